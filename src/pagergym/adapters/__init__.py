@@ -1,0 +1,1 @@
+"""One module per outside framework, imported only when used."""

@@ -1,0 +1,1 @@
+"""Scripted baselines and the LLM agent."""

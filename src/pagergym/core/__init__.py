@@ -1,0 +1,1 @@
+"""Task ids, tools, the episode loop and grades. No I/O and no frameworks."""

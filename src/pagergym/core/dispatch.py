@@ -1,0 +1,90 @@
+"""Check each action against the role's tools and the budget, and run it under the guards."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from pagergym.core.errors import InfrastructureError, ToolError, unknown
+from pagergym.core.guards import LoopDetector, TimeLimit
+from pagergym.core.messages import Action, explain
+from pagergym.core.tools import Args, Result, Tool
+from pagergym.core.world import World
+
+_log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(self, world: World) -> None:
+        self.spent = 0
+        self.invalid_calls = 0
+        self.loops = {role: LoopDetector() for role in world.roles}
+        self._world = world
+        self._running: TimeLimit | None = None
+
+    def dispatch(self, role: str, action: Action) -> Result:
+        world = self._world
+        try:
+            tool, args = self._resolve(role, action)
+        except ToolError as error:
+            self.spent += 1
+            return self._reject(role, action, str(error))
+        price = tool.price(args)
+        if world.budget is not None and price > world.budget - self.spent:
+            left = world.budget - self.spent
+            return self._reject(role, action, f"Refused: this costs {price}, and {left} is left.")
+        self.spent += price
+        return self._watch_loops(role, action, self._run(tool, args), waits=tool.waits)
+
+    def interrupt(self) -> None:
+        if running := self._running:
+            running.trip()
+
+    def _resolve(self, role: str, action: Action) -> tuple[Tool, Args]:
+        if action.malformed is not None:
+            raise ToolError(f"That was not a valid action: {action.malformed}")
+        if action.role not in (None, role):
+            raise ToolError(f"You play {role!r}, and cannot act as {str(action.role)[:80]!r}.")
+        tools = self._world.tools(role)
+        tool = next((tool for tool in tools if tool.name == action.tool), None)
+        if tool is None:
+            raise ToolError(unknown("tool", action.tool, (tool.name for tool in tools)))
+        try:
+            return tool, tool.args.model_validate(action.args)
+        except ValidationError as error:
+            raise ToolError(f"Bad arguments for {tool.name}: {explain(error)}") from None
+
+    def _reject(self, role: str, action: Action, reason: str) -> Result:
+        self.invalid_calls += 1
+        result = Result(self._world.rejected(role, action, reason), ok=False)
+        return self._watch_loops(role, action, result, waits=False)
+
+    def _run(self, tool: Tool, args: Args) -> Result:
+        limit = self._running = TimeLimit(self._world.step_timeout, self._world.interrupt)
+        try:
+            result = limit.run(lambda: tool.run(args))
+        except ToolError as error:
+            self.invalid_calls += 1
+            result = Result(str(error), ok=False)
+        except InfrastructureError:
+            if not limit.tripped:
+                raise
+            result = None
+        except Exception:
+            # The episode stays scored, or a call that crashes a tool would be a way out of it.
+            _log.exception("The tool %s crashed", tool.name)
+            result = Result(f"{tool.name} failed on that input.", ok=False, data={"crashed": True})
+        finally:
+            self._running = None
+        if result is None or limit.tripped:
+            seconds = self._world.step_timeout
+            return Result(f"{tool.name} was interrupted. A step may take {seconds:g} s.", ok=False)
+        return result
+
+    def _watch_loops(self, role: str, action: Action, result: Result, *, waits: bool) -> Result:
+        if not self.loops[role].record(action, result, exempt=waits or result.transient):
+            return result
+        warning = "[The same call gave the same result again. Repeating it costs reward.]"
+        return replace(result, text=f"{result.text}\n{warning}")

@@ -1,0 +1,99 @@
+"""An environment is a set of task families and a way to open one of their tasks."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from pagergym.core.errors import InputError
+from pagergym.core.policy import Policy
+from pagergym.core.tasks import TaskId
+from pagergym.core.world import World
+
+TIERS = ("easy", "medium", "hard")
+SEVERITY_WEIGHTS = {"P0": 3.0, "P1": 2.0, "P2": 1.5, "P3": 1.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """A kind of task. An environment subclasses this with what its generator needs."""
+
+    name: str
+    summary: str
+    tiers: tuple[str, ...] = TIERS
+    reserved: bool = False
+    """Training draws skip it and reports show it apart, so that transfer can be measured."""
+    severity: str | None = None
+
+    @property
+    def weight(self) -> float:
+        """How often training draws it, relative to the others."""
+        return SEVERITY_WEIGHTS.get(self.severity or "", 1.0)
+
+
+F_co = TypeVar("F_co", bound=Family, covariant=True)
+F = TypeVar("F", bound=Family)
+
+
+@dataclass(frozen=True)
+class Task(Generic[F_co]):
+    id: TaskId
+    family: F_co
+    source: str | None = None
+    """The path of the scenario file that it came from, if any."""
+
+    @property
+    def name(self) -> str:
+        """What to pass to `make` to get this task again."""
+        return self.source or str(self.id)
+
+
+class Options(BaseModel):
+    """Base of an environment's own keyword arguments to `make`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The caller's choices for one episode."""
+
+    options: Any = field(default_factory=Options)
+    """An instance of the environment's `options`."""
+    roles: tuple[str, ...] | None = None
+    max_steps: int | None = None
+
+
+class Environment(ABC, Generic[F]):
+    name: str
+    summary: str
+    version: int = 1
+    """Raise it whenever what a task id holds changes."""
+    tiers: tuple[str, ...] = TIERS
+    """From the easiest to the hardest."""
+    needs: Literal["host", "jail"] | None = None
+    options: type[Options] = Options
+
+    @abstractmethod
+    def families(self) -> Mapping[str, F]:
+        """The built-in families by name."""
+
+    @abstractmethod
+    def open(self, task: Task[F], setup: Setup) -> World:
+        """Build the task's world without starting it. The loop applies `setup.max_steps`."""
+
+    @abstractmethod
+    def policies(self, task: Task[F]) -> Sequence[Policy]:
+        """The task's scripted policies, `oracle`, `alternative` and `wrong-fix` among them."""
+
+    def prefetch(self, task: Task[F], copies: int) -> None:
+        """Start getting `copies` worlds of this task ready, and return at once."""
+        return
+
+    def load_scenario(self, content: bytes, source: str) -> F:
+        """Turn a user's YAML file into a family. Its first tier is the one that is played."""
+        raise InputError(f"{source}: the {self.name} environment takes no scenario files.")

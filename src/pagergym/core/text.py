@@ -1,0 +1,28 @@
+"""Make untrusted text safe to store, send and show."""
+
+from __future__ import annotations
+
+import re
+
+MAX_OUTPUT_CHARS = 16_000
+
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def valid_unicode(text: str) -> str:
+    """Replace lone surrogates, which no JSON encoder or database will take."""
+    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
+
+
+def clip(text: str, limit: int = MAX_OUTPUT_CHARS) -> str:
+    """Cap `text`, keeping its head and tail."""
+    if len(text) <= limit:
+        return text
+    kept = limit // 2
+    return f"{text[:kept]}\n[... {len(text) - 2 * kept} characters cut ...]\n{text[-kept:]}"
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a terminal shows them and does not obey them."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], valid_unicode(text))

@@ -1,0 +1,35 @@
+"""Await blocking work."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+async def in_thread(work: Callable[[], T], on_cancel: Callable[[], object] | None = None) -> T:
+    """Run `work` in a thread of its own, since a shared pool would let slow steps block others.
+
+    If the wait is cancelled, `on_cancel` runs in another thread and should make `work` return.
+    """
+    import asyncio  # slow to import, and most callers never await
+    from concurrent.futures import Future
+
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return await asyncio.wrap_future(outcome)
+    except asyncio.CancelledError:
+        if on_cancel:
+            threading.Thread(target=on_cancel, daemon=True).start()
+        raise

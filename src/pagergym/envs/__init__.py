@@ -1,0 +1,1 @@
+"""The environments, and the registry that finds them."""

@@ -1,0 +1,1 @@
+"""The runner, the ledger, statistics and the audit."""

@@ -1,0 +1,1 @@
+"""The image, booted hosts, one-shot jails and the warm pool."""

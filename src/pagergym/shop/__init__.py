@@ -1,0 +1,1 @@
+"""The small web shop that `incident` and `patch` both run."""

@@ -1,0 +1,1 @@
+"""The rollout collector and the trainers."""
