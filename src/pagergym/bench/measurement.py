@@ -1,0 +1,35 @@
+"""What a benchmark reports."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One figure. Only ratios measured within one run carry a target."""
+
+    name: str
+    value: float
+    unit: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def met(self) -> bool:
+        too_low = self.at_least is not None and self.value < self.at_least
+        too_high = self.at_most is not None and self.value > self.at_most
+        return not (too_low or too_high)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    return statistics.median(seconds(work) for _ in range(repeats))
