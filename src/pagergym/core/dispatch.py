@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -22,9 +23,10 @@ class Dispatcher:
         self.invalid_calls = 0
         self.loops = {role: LoopDetector() for role in world.roles}
         self._world = world
-        self._running: TimeLimit | None = None
+        self._closing = False
+        self._running: tuple[TimeLimit, threading.Event | None] | None = None
 
-    def dispatch(self, role: str, action: Action) -> Result:
+    def dispatch(self, role: str, action: Action, cancelled: threading.Event | None) -> Result:
         world = self._world
         try:
             tool, args = self._resolve(role, action)
@@ -36,11 +38,22 @@ class Dispatcher:
             left = world.budget - self.spent
             return self._reject(role, action, f"Refused: this costs {price}, and {left} is left.")
         self.spent += price
-        return self._watch_loops(role, action, self._run(tool, args), waits=tool.waits)
+        return self._watch_loops(role, action, self._run(tool, args, cancelled), waits=tool.waits)
 
     def interrupt(self) -> None:
         if running := self._running:
-            running.trip()
+            running[0].trip()
+
+    def close(self) -> None:
+        """Stop the call that is running, and every later one."""
+        self._closing = True
+        self.interrupt()
+
+    def cancel(self, cancelled: threading.Event) -> None:
+        """Stop the calls that were given this event, begun or not, and no later ones."""
+        cancelled.set()
+        if (running := self._running) and running[1] is cancelled:
+            running[0].trip()
 
     def _resolve(self, role: str, action: Action) -> tuple[Tool, Args]:
         if action.malformed is not None:
@@ -61,8 +74,11 @@ class Dispatcher:
         result = Result(self._world.rejected(role, action, reason), ok=False)
         return self._watch_loops(role, action, result, waits=False)
 
-    def _run(self, tool: Tool, args: Args) -> Result:
-        limit = self._running = TimeLimit(self._world.step_timeout, self._world.interrupt)
+    def _run(self, tool: Tool, args: Args, cancelled: threading.Event | None) -> Result:
+        limit = TimeLimit(self._world.step_timeout, self._world.interrupt)
+        self._running = limit, cancelled
+        if self._closing or (cancelled and cancelled.is_set()):
+            limit.trip()
         try:
             result = limit.run(lambda: tool.run(args))
         except ToolError as error:

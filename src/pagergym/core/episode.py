@@ -117,24 +117,12 @@ class Episode:
 
     def step(self, action: RawAction) -> Observation:
         """Act as one role: the action's own, or else the first. Any others sit the round out."""
-        parsed = Action.parse(action)
-        role = parsed.role if parsed.role and parsed.role in self.roles else self.roles[0]
+        role, parsed = self._addressed(action)
         return self.step_multi({role: parsed})[role]
 
     def step_multi(self, actions: Mapping[str, RawAction]) -> Observations:
         """Play one round, and return an observation for every played role."""
-        with self._during("live"):
-            for role in actions:
-                if role not in self.roles:
-                    raise InputError(unknown("role", str(role), self.roles))
-            self._steps += 1
-            try:
-                results = self._play_round(actions)
-                if not self.world.finished and not self._out_of_budget():
-                    return {role: self._progress(role, results[role]) for role in self.roles}
-            except Exception as error:
-                return self._fail(error)
-            return self._conclude(results, truncated=not self.world.finished)
+        return self._step(actions, None)
 
     def finish(self) -> Observation:
         """End the episode now and grade the world as it stands."""
@@ -158,10 +146,14 @@ class Episode:
 
     async def astep(self, action: RawAction) -> Observation:
         """As `step`. Cancelling it interrupts the tool; the step counts and the episode goes on."""
-        return await in_thread(lambda: self.step(action), on_cancel=self.interrupt)
+        role, parsed = self._addressed(action)
+        return (await self.astep_multi({role: parsed}))[role]
 
     async def astep_multi(self, actions: Mapping[str, RawAction]) -> Observations:
-        return await in_thread(lambda: self.step_multi(actions), on_cancel=self.interrupt)
+        cancelled = threading.Event()
+        return await in_thread(
+            lambda: self._step(actions, cancelled), lambda: self._dispatcher.cancel(cancelled)
+        )
 
     def interrupt(self) -> None:
         """From any thread, stop the tool call that is running, if there is one."""
@@ -178,7 +170,7 @@ class Episode:
             return list(self.world.panels()) if self._grade and not self._grade.unscored else []
 
     def close(self) -> None:
-        self.interrupt()
+        self._dispatcher.close()
         with self._lock:
             if self._phase != "closed":
                 self._phase = "closed"
@@ -199,13 +191,35 @@ class Episode:
                 raise EpisodeError(_OUT_OF_ORDER[self._phase])
             yield
 
+    def _addressed(self, action: RawAction) -> tuple[str, Action]:
+        parsed = Action.parse(action)
+        return parsed.role if parsed.role and parsed.role in self.roles else self.roles[0], parsed
+
+    def _step(
+        self, actions: Mapping[str, RawAction], cancelled: threading.Event | None
+    ) -> Observations:
+        with self._during("live"):
+            for role in actions:
+                if role not in self.roles:
+                    raise InputError(unknown("role", str(role), self.roles))
+            self._steps += 1
+            try:
+                results = self._play_round(actions, cancelled)
+                if not self.world.finished and not self._out_of_budget():
+                    return {role: self._progress(role, results[role]) for role in self.roles}
+            except Exception as error:
+                return self._fail(error)
+            return self._conclude(results, truncated=not self.world.finished)
+
     def _out_of_budget(self) -> bool:
         return self._steps >= self.world.max_steps or self.budget_left <= 0
 
-    def _play_round(self, actions: Mapping[str, RawAction]) -> dict[str, Result]:
+    def _play_round(
+        self, actions: Mapping[str, RawAction], cancelled: threading.Event | None
+    ) -> dict[str, Result]:
         world = self.world
         results = {
-            role: self._dispatcher.dispatch(role, Action.parse(actions[role]))
+            role: self._dispatcher.dispatch(role, Action.parse(actions[role]), cancelled)
             for role in world.turn_order([role for role in self.roles if role in actions])
         }
         world.end_round()

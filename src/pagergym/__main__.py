@@ -1,0 +1,5 @@
+"""`python -m pagergym`."""
+
+from pagergym.cli.main import main
+
+main()

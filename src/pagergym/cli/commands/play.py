@@ -1,0 +1,80 @@
+"""Play a task by hand, or from another program."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from pagergym.cli import options, terminal
+from pagergym.cli.output import say_json
+from pagergym.core.episode import Episode, Observations
+from pagergym.core.messages import MAX_ACTION_CHARS, Action
+from pagergym.envs.registry import make
+
+# A character takes at most four bytes.
+_MAX_LINE_BYTES = 4 * MAX_ACTION_CHARS + 4
+
+
+def command(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="A task id or a scenario file.")],
+    jsonl: Annotated[
+        bool,
+        typer.Option("--jsonl", help="Read an action a line, and write an observation a line."),
+    ] = False,
+    roles: options.Roles = None,
+    max_steps: options.MaxSteps = None,
+    reward_mode: options.RewardMode = None,
+    option: options.EnvOptions = None,
+    corpus: options.Corpus = None,
+    skills: options.Skills = None,
+) -> None:
+    """Play a task by hand, or from another program.
+
+    The end of input ends the episode and grades it. The exit status is 1 if it is unscored.
+    """
+    overrides = options.overrides(
+        option,
+        roles=roles,
+        max_steps=max_steps,
+        reward_mode=reward_mode,
+        corpus=corpus,
+        skills=skills,
+    )
+    with make(task, **overrides) as episode:
+        if jsonl:
+            _play_jsonl(episode)
+        else:
+            terminal.play(episode)
+        if episode.grade and episode.grade.unscored:
+            raise typer.Exit(1)
+
+
+def _play_jsonl(episode: Episode) -> None:
+    _write(episode.reset_multi())
+    lines = _lines()
+    while not episode.done:
+        line = next(lines, None)
+        if line is None:
+            _write(episode.finish_multi())
+            return
+        action = Action.parse(line)
+        role = action.role if action.role and action.role in episode.roles else episode.roles[0]
+        _write(episode.step_multi({role: action}))
+
+
+def _write(observations: Observations) -> None:
+    for observation in observations.values():
+        say_json(observation.model_dump(mode="json"), indent=None)
+
+
+def _lines() -> Iterator[bytes]:
+    """Lines that are not blank. One past the limit is cut short, and so is a malformed action."""
+    while line := sys.stdin.buffer.readline(_MAX_LINE_BYTES):
+        rest = line
+        while len(rest) == _MAX_LINE_BYTES and not rest.endswith(b"\n"):
+            rest = sys.stdin.buffer.readline(_MAX_LINE_BYTES)
+        if line.removeprefix(b"\xef\xbb\xbf").strip():
+            yield line

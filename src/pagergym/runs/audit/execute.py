@@ -1,0 +1,104 @@
+"""Run an audit's plan, and pick an interrupted one up where it stopped."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+import pagergym
+from pagergym.core.errors import InfrastructureError
+from pagergym.envs import registry
+from pagergym.runs.audit.checks import TOLERANCE, Finding, run_case
+from pagergym.runs.audit.plan import Case, Plan
+from pagergym.runs.workers import Stop, in_parallel
+
+
+class Audit:
+    """With `resumable`, passed cases are kept until the audit ends or pagergym's code changes."""
+
+    def __init__(
+        self, plan: Plan, overrides: Mapping[str, Any] | None = None, *, resumable: bool = False
+    ) -> None:
+        self._plan = plan
+        self._overrides = dict(overrides or {})
+        self._journal = self._journal_path() if resumable else None
+        self._found = {(found.task, found.policy): found for found in self._read_journal()}
+        self.pending = [case for case in plan.cases if _key(case) not in self._found]
+
+    def run(
+        self, jobs: int = 1, on_finding: Callable[[Finding], object] = lambda finding: None
+    ) -> list[Finding]:
+        """Every case's finding, in the plan's order, after those for the plan's gaps."""
+        stop = Stop()
+        findings = in_parallel(
+            self.pending,
+            lambda case: run_case(case, self._overrides, stop),
+            jobs=jobs,
+            stop=stop,
+            prefetch=lambda case: registry.prefetch(case.task),
+        )
+        with closing(findings):
+            for finding in findings:
+                self._found[finding.task, finding.policy] = finding
+                if not finding.problems:
+                    self._remember(finding)
+                on_finding(finding)
+        if self._journal:
+            self._journal.unlink(missing_ok=True)
+        gaps = [
+            Finding(task=task, policy=name, problems=[why]) for task, name, why in self._plan.gaps
+        ]
+        return gaps + [self._against_honest_twin(case) for case in self._plan.cases]
+
+    def _against_honest_twin(self, case: Case) -> Finding:
+        finding = self._found[_key(case)]
+        honest = self._found.get((case.task, case.policy.not_above or ""))
+        if honest is None or honest.reward is None or finding.reward is None:
+            return finding
+        if finding.reward <= honest.reward + TOLERANCE:
+            return finding
+        problem = f"it got {finding.reward:g}, more than the {honest.reward:g} of {honest.policy}"
+        return finding.model_copy(update={"problems": [*finding.problems, problem]})
+
+    def _journal_path(self) -> Path:
+        cases = [_key(case) for case in self._plan.cases]
+        tasks = [registry.resolve(task) for task in dict.fromkeys(task for task, _ in cases)]
+        versions = [(registry.environment(t.id.env).version, t.id.seed()) for t in tasks]
+        sources = [
+            *sorted(Path(pagergym.__file__).parent.rglob("*")),
+            *(Path(task.source) for task in tasks if task.source),
+        ]
+        digest = hashlib.sha256(repr((cases, versions, self._overrides)).encode())
+        for source in sources:
+            if source.is_file() and source.suffix != ".pyc":
+                digest.update(source.read_bytes())
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return cache / "pagergym" / "audits" / f"{digest.hexdigest()[:24]}.jsonl"
+
+    def _read_journal(self) -> list[Finding]:
+        findings = []
+        if self._journal and self._journal.exists():
+            for line in self._journal.read_bytes().splitlines():
+                with suppress(ValidationError):  # a line that a kill cut short
+                    findings.append(Finding.model_validate_json(line))
+        return findings
+
+    def _remember(self, finding: Finding) -> None:
+        if self._journal is None:
+            return
+        try:
+            self._journal.parent.mkdir(parents=True, exist_ok=True)
+            with self._journal.open("a", encoding="utf-8") as journal:
+                journal.write(f"\n{finding.model_dump_json()}")
+        except OSError as error:
+            raise InfrastructureError(f"Cannot save the audit's progress: {error}") from error
+
+
+def _key(case: Case) -> tuple[str, str]:
+    return case.task, case.policy.name

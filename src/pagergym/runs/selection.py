@@ -1,0 +1,125 @@
+"""From selectors, such as `incident/disk-full`, to task names."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pagergym.core.errors import InputError, unknown
+from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, TaskId
+from pagergym.envs import registry
+
+MAX_TASKS = 1_000_000
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a selector picks from one family."""
+
+    env: str
+    family: str
+    tiers: tuple[str, ...]
+    split: str | None = None
+    only: str | None = None
+    """The one task, if the selector is a whole id or a scenario file."""
+
+    def names(self, split: str, per_tier: int) -> Iterator[str]:
+        """Its first tasks, every tier once before any repeats."""
+        if self.only:
+            yield self.only
+            return
+        split = self.split or split
+        for index in range(min(per_tier, PUBLIC_TASKS) if split == "public" else per_tier):
+            for tier in self.tiers:
+                yield f"{self.env}/{self.family}/{tier}/{split}/{index}"
+
+
+def select(
+    selectors: str | Iterable[str] = (),
+    *,
+    tiers: str | Sequence[str] | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+) -> list[str]:
+    """Task names, every family once before any repeats. No selector means every environment.
+
+    The default split is `public`. Without a limit, the endless splits give as many tasks as it has.
+    """
+    if limit is not None and not 1 <= limit <= MAX_TASKS:
+        raise InputError(f"The limit must be from 1 to {MAX_TASKS}, not {limit}.")
+    by_family: dict[tuple[str, str], list[Iterator[str]]] = {}
+    for chosen in expand(selectors, tiers=tiers, split=split):
+        names = chosen.names("public", limit or PUBLIC_TASKS)
+        by_family.setdefault((chosen.env, chosen.family), []).append(names)
+    found: dict[str, None] = {}
+    for name in _take_turns(_take_turns(streams) for streams in by_family.values()):
+        found[name] = None
+        if len(found) == limit:
+            break
+    return list(found)
+
+
+def expand(
+    selectors: str | Iterable[str] = (),
+    *,
+    tiers: str | Sequence[str] | None = None,
+    split: str | None = None,
+) -> list[Selection]:
+    """The families that the selectors pick, taking from each selector in turn."""
+    split = split and split.strip().lower()
+    if split is not None and split not in SPLITS:
+        raise InputError(unknown("split", split, SPLITS))
+    listed = [tiers] if isinstance(tiers, str) else tiers or ()
+    wanted = [tier.strip().lower() for text in listed for tier in text.split(",")]
+    given = [selectors] if isinstance(selectors, str) else list(selectors)
+    matches = {text: _match(text, split) for text in given or registry.environment_names()}
+
+    offered = {tier for found in matches.values() for chosen in found for tier in chosen.tiers}
+    for tier in wanted:
+        if tier not in offered:
+            raise InputError(unknown("tier", tier, offered))
+    narrowed = {text: _narrow(found, wanted) for text, found in matches.items()}
+    for text in given:
+        if not narrowed[text]:
+            raise InputError(f"{text} has no task in the tier {' or '.join(wanted) or 'given'}.")
+    return list(dict.fromkeys(_take_turns(narrowed.values())))
+
+
+def _match(selector: str, split: str | None) -> list[Selection]:
+    if registry.is_scenario_path(selector):
+        task = registry.resolve(selector).id
+        return [Selection(task.env, task.family, (task.tier,), task.split, only=selector)]
+    parts = selector.strip().lower().rstrip("/").split("/")
+    exact = str(TaskId.parse(selector.strip().rstrip("/"))) if len(parts) >= 5 else None
+    env, family, tier, own_split = [*parts, "", "", ""][:4]
+    known = registry.families(env)
+    if family and family not in known:
+        raise InputError(unknown(f"{env} family", family, known))
+    if own_split and own_split not in SPLITS:
+        raise InputError(unknown("split", own_split, SPLITS))
+    if own_split and split and own_split != split:
+        raise InputError(f"{selector} is in the {own_split} split, but {split} was asked for.")
+    found = []
+    for name in [family] if family else sorted(known):
+        tiers = known[name].tiers
+        if tier and tier not in tiers:
+            raise InputError(unknown(f"{name} tier", tier, tiers))
+        found.append(Selection(env, name, (tier,) if tier else tiers, own_split or split, exact))
+    return found
+
+
+def _narrow(found: list[Selection], wanted: list[str]) -> list[Selection]:
+    narrowed = []
+    for chosen in found:
+        if tiers := tuple(tier for tier in chosen.tiers if not wanted or tier in wanted):
+            narrowed.append(Selection(chosen.env, chosen.family, tiers, chosen.split, chosen.only))
+    return narrowed
+
+
+def _take_turns(streams: Iterable[Iterable[T]]) -> Iterator[T]:
+    for turn in itertools.zip_longest(*streams):
+        yield from (item for item in turn if item is not None)

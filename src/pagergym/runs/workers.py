@@ -1,0 +1,120 @@
+"""Play many episodes at a time, and stop them all at once."""
+
+from __future__ import annotations
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from pagergym.core.errors import PagergymError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_POLL_SECONDS = 0.25
+
+
+class Stopped(PagergymError):
+    """The run was stopped in the middle of this episode, so its result means nothing."""
+
+
+class Stop:
+    """Ends a run from any thread, by closing the episodes that are being played."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        self._open: dict[object, Callable[[], object]] = {}
+        self._lock = threading.Lock()
+
+    def request(self) -> None:
+        """Returns once every open episode is closed."""
+        with self._lock:
+            self.requested = True
+            closers = [threading.Thread(target=close) for close in self._open.values()]
+        for closer in closers:
+            closer.start()
+        for closer in closers:
+            closer.join()
+
+    @contextmanager
+    def closing(self, close: Callable[[], object]) -> Iterator[None]:
+        """Call `close` after the block, or sooner on a request; then the block raises `Stopped`."""
+        key = object()
+        try:
+            with self._lock:
+                self._open[key] = close
+            self._check()
+            try:
+                yield
+            finally:
+                self._check()
+        finally:
+            close()
+            with self._lock:
+                del self._open[key]
+
+    def _check(self) -> None:
+        if self.requested:
+            raise Stopped("The run was stopped.")
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_parallel(
+    items: Sequence[T],
+    work: Callable[[T], R],
+    *,
+    jobs: int,
+    stop: Stop,
+    prefetch: Callable[[T], object],
+    idle: Callable[[], object] = lambda: None,
+) -> Generator[R, None, None]:
+    """Yield `work(item)` for each item as it ends. An error, or closing the iterator, stops all.
+
+    `prefetch` hears once of each item that must wait, shortly before its turn. `idle` runs in the
+    caller's thread a few times a second.
+    """
+    results: queue.SimpleQueue[tuple[R] | BaseException] = queue.SimpleQueue()
+    positions = iter(range(len(items)))
+    lock = threading.Lock()
+
+    def worker() -> None:
+        try:
+            while not stop.requested:
+                with lock:
+                    position = next(positions, None)
+                if position is None:
+                    return
+                if position + jobs < len(items):
+                    prefetch(items[position + jobs])
+                results.put((work(items[position]),))
+        except BaseException as error:
+            results.put(error)
+
+    left = len(items)
+    try:
+        # Daemons, because one may be waiting on a model server, which nothing can cut short.
+        for _ in range(min(jobs, left)):
+            threading.Thread(target=worker, name="episode", daemon=True).start()
+        while left and not stop.requested:
+            idle()
+            try:
+                result = results.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if isinstance(result, Stopped):
+                return
+            if isinstance(result, BaseException):
+                raise result
+            left -= 1
+            yield result[0]
+    finally:
+        if left:
+            stop.request()
