@@ -12,7 +12,8 @@ echo 'CREATE DATABASE app STRATEGY FILE_COPY' |
 # Nothing starts unless a host asks for it, and no timer fires by the clock.
 rm -rf /etc/systemd/system/*.wants /etc/systemd/system/redis.service
 rm -f /etc/cron.d/* /etc/cron.daily/* /etc/cron.weekly/* /etc/cron.monthly/*
-rm -f /usr/lib/systemd/system-generators/*
+rm -f /usr/lib/systemd/system-generators/* /usr/lib/systemd/system/*.timer
+find /usr/lib/systemd/system/*.wants -type l ! -name 'systemd-journald*' -delete
 
 ln -s "$(dpkg -L libfaketime | grep '/libfaketime\.so\.1$')" /usr/lib/libfaketime.so.1
 rm -f /usr/lib/postgresql/17/lib/llvmjit*.so
