@@ -300,7 +300,7 @@ class Episode:
 def _detached(data: Any) -> Any:
     """A copy of plain data that shares nothing with the world."""
     if isinstance(data, dict):
-        return {key: _detached(value) for key, value in data.items()}
+        return {_detached(key): _detached(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
         return [_detached(value) for value in data]
     return valid_unicode(data) if isinstance(data, str) else data

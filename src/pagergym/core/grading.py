@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pagergym.core.errors import InputError
 from pagergym.core.guards import loop_penalty
 from pagergym.core.messages import VIOLATION_REWARD, Grade
+from pagergym.core.text import valid_unicode
 from pagergym.core.world import Verdict
 
 RewardFn = Callable[[Grade], float]
@@ -40,7 +41,7 @@ def settle(verdict: Verdict, repeats: Mapping[str, int]) -> Grade:
         solved=verdict.solved and not verdict.violations,
         parts={name: round(value, 9) for name, value in parts.items()},
         by_role=by_role,
-        violations=list(verdict.violations),
+        violations=[valid_unicode(violation) for violation in verdict.violations],
         checks=list(verdict.checks),
         role_parts=dict(verdict.role_parts),
         metrics=dict(verdict.metrics),

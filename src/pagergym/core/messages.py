@@ -17,7 +17,7 @@ VIOLATION_REWARD = -0.25
 
 
 class Message(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
 
 
 class Action(Message):
@@ -74,6 +74,11 @@ class Check(Message):
     name: str
     passed: bool
     detail: str = ""
+
+    @field_validator("name", "detail")
+    @classmethod
+    def _storable(cls, text: str) -> str:
+        return valid_unicode(text)  # graders quote what the agent made, such as a file's name
 
 
 class Grade(Message):

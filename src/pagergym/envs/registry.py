@@ -128,7 +128,7 @@ def make(
         version=env.version,
         reward_mode=reward_mode,
         reward_fn=reward_fn,
-        overrides={name: _recordable(value) for name, value in chosen.items() if value is not None},
+        overrides={name: recordable(value) for name, value in chosen.items() if value is not None},
     )
 
 
@@ -159,16 +159,16 @@ def _options(env: Environment[Any], given: Mapping[str, Any]) -> Options:
         raise InputError(f"Bad {env.name} option: {explain(error)}") from None
 
 
-def _recordable(value: object) -> object:
+def recordable(value: object) -> object:
     """`value` as JSON data. Objects go by name, since their contents may hold keys."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):
-        return {str(key): _recordable(item) for key, item in value.items()}
+        return {str(key): recordable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_recordable(item) for item in value]
+        return [recordable(item) for item in value]
     owner: Any = value if hasattr(value, "__qualname__") else type(value)
     return f"{owner.__module__}:{owner.__qualname__}"
 

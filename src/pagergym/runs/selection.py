@@ -104,7 +104,7 @@ def _match(selector: str, split: str | None) -> list[Selection]:
     if own_split and split and own_split != split:
         raise InputError(f"{selector} is in the {own_split} split, but {split} was asked for.")
     found = []
-    for name in [family] if family else sorted(known):
+    for name in [family] if family else known:
         tiers = known[name].tiers
         if tier and tier not in tiers:
             raise InputError(unknown(f"{name} tier", tier, tiers))

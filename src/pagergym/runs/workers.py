@@ -6,10 +6,10 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from pagergym.core.errors import PagergymError
+from pagergym.core.errors import InfrastructureError, PagergymError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -46,17 +46,18 @@ class Stop:
         try:
             with self._lock:
                 self._open[key] = close
-            self._check()
+            self.check()
             try:
                 yield
             finally:
-                self._check()
+                self.check()
         finally:
             close()
             with self._lock:
                 del self._open[key]
 
-    def _check(self) -> None:
+    def check(self) -> None:
+        """Raise `Stopped` if a stop has been requested."""
         if self.requested:
             raise Stopped("The run was stopped.")
 
@@ -93,7 +94,8 @@ def in_parallel(
                 if position is None:
                     return
                 if position + jobs < len(items):
-                    prefetch(items[position + jobs])
+                    with suppress(InfrastructureError):  # the episode itself will report it
+                        prefetch(items[position + jobs])
                 results.put((work(items[position]),))
         except BaseException as error:
             results.put(error)

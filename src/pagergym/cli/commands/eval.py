@@ -1,0 +1,152 @@
+"""Run agents on tasks, and score them."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pagergym.agents.endpoint import Endpoint
+from pagergym.agents.factory import AgentFactory, load_agent
+from pagergym.agents.llm import ChatAgents
+from pagergym.cli import options
+from pagergym.cli.output import note, progress, say_json
+from pagergym.cli.scoreboard import show_scores
+from pagergym.core.errors import InputError
+from pagergym.runs.ledger import Ledger
+from pagergym.runs.records import EpisodeRecord
+from pagergym.runs.runner import Run
+from pagergym.runs.selection import select
+from pagergym.runs.workers import usable_cores
+
+# A model's episodes mostly wait for it, so more of them fit than there are cores.
+_MODEL_JOBS = 8
+_REASONS_SHOWN = 5
+
+
+def command(
+    selectors: Annotated[
+        list[str],
+        typer.Argument(metavar="SELECTOR", help="A task id, its prefix or a scenario file."),
+    ],
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="oracle, noop, another policy or module:object. May be repeated."
+        ),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A model at --base-url. May be repeated."),
+    ] = None,
+    base_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible API."),
+    ] = None,
+    api_key_env: Annotated[
+        str, typer.Option(metavar="VARIABLE", help="The variable that holds the API key.")
+    ] = Endpoint.api_key_env,
+    tool_calls: Annotated[
+        str, typer.Option(metavar="MODE", help="native, text (JSON in the reply) or auto.")
+    ] = ChatAgents.tool_calls,
+    temperature: Annotated[float | None, typer.Option(metavar="T", help="For sampling.")] = None,
+    max_tokens: Annotated[
+        int, typer.Option(metavar="N", help="The longest reply.")
+    ] = ChatAgents.max_tokens,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The longest wait for a reply.")
+    ] = Endpoint.timeout,
+    retries: Annotated[
+        int, typer.Option(metavar="N", help="Further tries of a request that fails.")
+    ] = Endpoint.retries,
+    tier: options.Tiers = None,
+    split: options.Split = None,
+    limit: options.Limit = None,
+    repeats: Annotated[int, typer.Option(metavar="K", help="Episodes of each task.")] = 1,
+    jobs: options.Jobs = None,
+    roles: options.Roles = None,
+    max_steps: options.MaxSteps = None,
+    reward_mode: options.RewardMode = None,
+    option: options.EnvOptions = None,
+    corpus: options.Corpus = None,
+    skills: options.Skills = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run's folder; a new one under runs/ by default."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run agents on tasks, and score them.
+
+    The same command with the same --out resumes a run, and retries its unscored episodes.
+    The exit status is 1 if no episode has a score.
+    """
+    agents: list[AgentFactory] = [load_agent(name) for name in agent or ()]
+    for name in model or ():
+        if not base_url:
+            raise InputError("--model needs --base-url, such as http://127.0.0.1:8000/v1.")
+        if api_key_env != Endpoint.api_key_env and api_key_env not in os.environ:
+            raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
+        endpoint = Endpoint(name, base_url, api_key_env, temperature, timeout, retries)
+        agents.append(ChatAgents(name, endpoint, tool_calls, max_tokens))
+    if not agents:
+        raise InputError("Say who plays: --agent oracle, or --model NAME --base-url URL.")
+    overrides = options.overrides(
+        option,
+        roles=roles,
+        max_steps=max_steps,
+        reward_mode=reward_mode,
+        corpus=corpus,
+        skills=skills,
+    )
+    tasks = select(selectors, tiers=tier, split=split, limit=limit)
+    folder = out or Path("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+    with Run(tasks, agents, folder, repeats=repeats, overrides=overrides) as run:
+        _play(run, jobs or (_MODEL_JOBS if model else usable_cores()))
+    _report(run.ledger, as_json)
+
+
+def _play(run: Run, jobs: int) -> None:
+    folder = run.ledger.folder
+    done = run.total - len(run.pending)
+    note(f"Resuming {folder}: {done} of {run.total} have a score." if done else f"Run: {folder}")
+    troubles: Counter[str] = Counter()
+
+    def count(record: EpisodeRecord) -> None:
+        if record.grade.unscored or record.error:
+            unscored = record.grade.unscored
+            trouble = f"Unscored: {unscored}" if unscored else f"The agent failed: {record.error}"
+            troubles[trouble] += 1
+            if troubles[trouble] == 1 and len(troubles) <= _REASONS_SHOWN:
+                note(f"{record.task}, {record.agent}. {trouble}")
+        advance()
+
+    try:
+        with progress("eval", run.total, done) as advance:
+            run.play(jobs, count)
+    except KeyboardInterrupt:
+        note(f"Stopped. To resume, run the same command with --out {folder}")
+        raise
+
+
+def _report(ledger: Ledger, as_json: bool) -> None:
+    summary = ledger.summary()
+    if as_json:
+        say_json(
+            {
+                "out": str(ledger.folder),
+                "episodes": [episode.model_dump(mode="json") for episode in ledger.episodes()],
+                "summary": {name: score.model_dump(mode="json") for name, score in summary.items()},
+            }
+        )
+    else:
+        show_scores(summary)
+    if unscored := sum(score.unscored for score in summary.values()):
+        note(f"{unscored} unscored. To retry, run the same command with --out {ledger.folder}")
+    if all(score.reward is None for score in summary.values()):
+        raise typer.Exit(1)

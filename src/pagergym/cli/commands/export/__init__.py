@@ -1,0 +1,1 @@
+"""Write runs and tasks in the formats of other tools."""

@@ -1,0 +1,67 @@
+"""Scores as tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from pagergym.cli.output import say, say_table
+from pagergym.runs.intervals import Estimate
+from pagergym.runs.stats import AgentScore, Score
+
+
+def show_scores(summary: Mapping[str, AgentScore], *, details: bool = True) -> None:
+    """A row for each agent. With `details`, each agent by family and tier comes first."""
+    for agent, score in summary.items() if details else ():
+        _table(agent, _parts(score))
+        say()
+    _table("agent", list(summary.items()))
+
+
+def estimate(value: Estimate | None, style: str) -> str:
+    if value is None:
+        return "-"
+    if value.low is None or value.high is None:
+        return f"{value.mean:{style}}"
+    return f"{value.mean:{style}} [{value.low:{style}}, {value.high:{style}}]"
+
+
+def _parts(score: AgentScore) -> list[tuple[str, Score]]:
+    families = sorted(score.by_family.items())
+    rows = [row for row in families if row[0] not in score.reserved_families]
+    if score.reserved:
+        rows += [("all but reserved", score.unreserved)] if score.unreserved else []
+        rows += [(f"{name} (reserved)", score.by_family[name]) for name in score.reserved_families]
+        rows.append(("all reserved", score.reserved))
+    if len(score.by_env) > 1:
+        rows += [(f"all {env}", part) for env, part in sorted(score.by_env.items())]
+    return rows + [(f"tier {tier}", part) for tier, part in score.by_tier.items()]
+
+
+def _table(title: str, rows: Sequence[tuple[str, Score]]) -> None:
+    always: dict[str, Callable[[Score], str]] = {
+        "episodes": lambda score: str(score.episodes),
+        "unscored": lambda score: str(score.unscored),
+        "reward [95%]": lambda score: estimate(score.reward, ".2f"),
+        "solved [95%]": lambda score: estimate(score.solve_rate, ".0%"),
+        "violations": lambda score: _number(score.violation_rate, ".0%"),
+    }
+    if_known: dict[str, Callable[[Score], str]] = {
+        "P0/P1": lambda score: _number(score.p0_p1_reward, ".2f"),
+        "steps/solve": lambda score: _number(score.steps_per_solve, ".1f"),
+        "s/solve": lambda score: _number(score.seconds_per_solve, ".1f"),
+        "tokens/solve": lambda score: _number(score.tokens_per_solve or None, ",.0f"),
+        "Brier": lambda score: _number(score.brier, ".3f"),
+        "calibration": lambda score: _number(score.calibration_error, ".3f"),
+    }
+    k = max((k for _, score in rows for k in score.pass_k), default=1)
+    if k > 1:
+        always[f"pass^{k}"] = lambda score: _number(score.pass_k.get(k), ".0%")
+    columns = always | {
+        name: cell for name, cell in if_known.items() if any(cell(row[1]) != "-" for row in rows)
+    }
+    lines = [[name, *(cell(score) for cell in columns.values())] for name, score in rows]
+    say_table([title, *columns], lines)
+
+
+def _number(value: float | None, style: str) -> str:
+    return "-" if value is None else f"{value:{style}}"

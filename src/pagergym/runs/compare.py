@@ -1,0 +1,82 @@
+"""Compare two agents on the tasks that both have played."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pagergym.core.errors import InputError
+from pagergym.core.messages import VIOLATION_REWARD, Message
+from pagergym.runs.intervals import Estimate, Sums, mean_interval
+from pagergym.runs.ledger import Ledger, TaskResult, refuse_mixing
+
+_Pair = tuple[TaskResult, TaskResult]
+
+
+class Difference(Message):
+    """The second agent less the first, paired by task. Repeats of a task are averaged first."""
+
+    tasks: int
+    reward: Estimate | None
+    solve_rate: Estimate | None
+    better: int
+    worse: int
+
+
+class Comparison(Difference):
+    first: str
+    second: str
+    unpaired: int
+    """Tasks that only one of the two has a score for."""
+    reserved: Difference | None
+    by_family: dict[str, Difference]
+
+
+def compare(
+    first: Ledger, second: Ledger, first_agent: str | None = None, second_agent: str | None = None
+) -> Comparison:
+    """An agent's name may be left out if its run has no other."""
+    refuse_mixing(
+        first.info().versions,
+        second.info().versions,
+        f"{first.folder} and {second.folder} cannot be compared",
+    )
+    names = first.agent(first_agent), second.agent(second_agent)
+    before, after = first.task_results(names[0]), second.task_results(names[1])
+    pairs = [(before[task], after[task]) for task in before if task in after]
+    if not pairs:
+        raise InputError(f"{names[0]} and {names[1]} have no scored task in common.")
+    reserved = [pair for pair in pairs if pair[0].reserved]
+    return Comparison(
+        **dict(_difference(pairs)),
+        first=names[0],
+        second=names[1],
+        unpaired=len(before.keys() ^ after.keys()),
+        reserved=_difference(reserved) if reserved else None,
+        by_family={name: _difference(group) for name, group in _by_family(pairs).items()},
+    )
+
+
+def _by_family(pairs: Sequence[_Pair]) -> dict[str, list[_Pair]]:
+    families: dict[str, list[_Pair]] = {}
+    for pair in pairs:
+        families.setdefault(pair[0].family, []).append(pair)
+    return families
+
+
+def _difference(pairs: Sequence[_Pair]) -> Difference:
+    rewards, solves = [], []
+    for family in _by_family(pairs).values():
+        rewards.append(Sums())
+        solves.append(Sums())
+        for before, after in family:
+            rewards[-1].add(after.reward - before.reward)
+            solves[-1].add(after.solve_rate - before.solve_rate)
+    widest = 1 - VIOLATION_REWARD
+    gains = [round(after.reward - before.reward, 9) for before, after in pairs]
+    return Difference(
+        tasks=len(pairs),
+        reward=mean_interval(rewards, (-widest, widest)),
+        solve_rate=mean_interval(solves, (-1.0, 1.0)),
+        better=sum(gain > 0 for gain in gains),
+        worse=sum(gain < 0 for gain in gains),
+    )

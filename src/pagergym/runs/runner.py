@@ -1,0 +1,167 @@
+"""Play agents on tasks, and keep every episode in a ledger."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from typing import Any, Self, cast
+
+from pagergym.agents.factory import AgentFactory, load_agent
+from pagergym.core.errors import InfrastructureError, InputError
+from pagergym.envs.registry import recordable
+from pagergym.runs.ledger import Ledger, LedgerWriter, refuse_mixing
+from pagergym.runs.records import EpisodeRecord, TaskInfo
+from pagergym.runs.venue import Job, Venue
+from pagergym.runs.workers import Stop, in_parallel
+
+MAX_REPEATS = 1000
+PATIENCE = 10
+"""After this many unscored episodes running, an agent's others in that environment are put off."""
+
+Agents = Iterable[str | AgentFactory]
+
+
+class Run:
+    """Every agent on every task. What the folder has a score for is not played again."""
+
+    def __init__(
+        self,
+        tasks: Iterable[str],
+        agents: Agents,
+        folder: str | os.PathLike[str],
+        *,
+        repeats: int = 1,
+        overrides: Mapping[str, Any] | None = None,
+        venue: Venue | None = None,
+    ) -> None:
+        if not 1 <= repeats <= MAX_REPEATS:
+            raise InputError(f"Repeats must be from 1 to {MAX_REPEATS}, not {repeats}.")
+        self._venue = venue or Venue()
+        self._stop = Stop()
+        self._failures: dict[tuple[str, str], list[str]] = {}
+        self._patience = PATIENCE
+        chosen = dict(overrides or {})
+        players = _load(agents)
+        infos = list({info.task: info for info in map(self._venue.describe, tasks)}.values())
+        self._check(infos, players, chosen)
+        jobs = {
+            (info.task, agent.name, repeat): Job(info, agent, repeat, chosen)
+            for info in infos
+            for repeat in range(repeats)
+            for agent in players
+        }
+        with ExitStack() as opened:
+            self._writer = opened.enter_context(LedgerWriter(folder))
+            self._writer.declare(
+                agents={agent.name: agent.settings() for agent in players},
+                versions={name: value for info in infos for name, value in info.versions().items()},
+                overrides=cast(dict[str, Any], recordable(chosen)),
+            )
+            unscored = self._writer.plan(set(jobs))
+            self.ledger = Ledger(folder)
+            opened.pop_all()
+        self.total = len(jobs)
+        self.pending = [job for key, job in jobs.items() if key in unscored]
+
+    def play(
+        self, jobs: int = 1, on_episode: Callable[[EpisodeRecord], object] = lambda record: None
+    ) -> None:
+        """Play what is pending, `jobs` at a time. `on_episode` is called in this thread."""
+        if jobs < 1:
+            raise InputError(f"jobs must be 1 or more, not {jobs}.")
+        self._patience = max(PATIENCE, 2 * jobs)
+        pending, self.pending = self.pending, []
+        records = in_parallel(
+            pending,
+            self._play,
+            jobs=jobs,
+            stop=self._stop,
+            prefetch=self._prefetch,
+            idle=self._writer.publish,
+        )
+        with closing(records):
+            for record in records:
+                on_episode(record)
+
+    def stop(self) -> None:
+        """From any thread: drop the episodes in play, and make `play` return."""
+        self._stop.request()
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _check(
+        self, infos: Sequence[TaskInfo], agents: Sequence[AgentFactory], overrides: dict[str, Any]
+    ) -> None:
+        """Find mistakes before the folder is touched."""
+        if not infos:
+            raise InputError("There is no task to play.")
+        for info in {(info.env, info.family, info.tier): info for info in infos}.values():
+            for agent in agents:
+                agent.check(info.task)
+            if overrides:
+                with suppress(InfrastructureError):  # the episodes will report it
+                    self._venue.open(info.task, overrides).close()
+
+    def _hopeless(self, job: Job) -> str | None:
+        reasons = self._failures.get((job.agent.name, job.info.env), [])
+        return reasons[-1] if len(reasons) >= self._patience else None
+
+    def _prefetch(self, job: Job) -> None:
+        if not self._hopeless(job):
+            self._venue.prefetch(job.info.task)
+
+    def _play(self, job: Job) -> EpisodeRecord:
+        if reason := self._hopeless(job):
+            record = job.unscored(f"not tried, because so many before it failed: {reason}")
+            self._writer.add(record)
+            return record
+        watch = partial(self._writer.watch, job.info.task, job.agent.name)
+        with ExitStack() as playing:
+            try:
+                record = playing.enter_context(self._venue.play(job, self._stop, watch))
+            except InfrastructureError as error:
+                self._stop.check()
+                record = job.unscored(str(error))
+            refuse_mixing(job.info.versions(), record.versions(), "A worker differs from this run")
+            self._writer.add(record)
+        key = job.agent.name, job.info.env
+        if record.grade.unscored is None:
+            self._failures[key] = []
+        else:
+            self._failures.setdefault(key, []).append(record.grade.unscored)
+        return record
+
+
+def evaluate(
+    tasks: Iterable[str],
+    agents: Agents,
+    folder: str | os.PathLike[str],
+    *,
+    repeats: int = 1,
+    jobs: int = 1,
+    **overrides: Any,
+) -> Ledger:
+    """Play a run to its end. `overrides` go to `make`."""
+    with Run(tasks, agents, folder, repeats=repeats, overrides=overrides) as run:
+        run.play(jobs)
+    return run.ledger
+
+
+def _load(agents: Agents) -> list[AgentFactory]:
+    loaded = [load_agent(agent) if isinstance(agent, str) else agent for agent in agents]
+    names = [agent.name for agent in loaded]
+    if not names:
+        raise InputError("There is no agent to play.")
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"The agent {name} is given twice. To play it twice, use repeats.")
+    return loaded

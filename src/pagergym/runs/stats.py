@@ -1,0 +1,133 @@
+"""Scores, from a ledger's totals."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from pagergym.core.messages import VIOLATION_REWARD, Message
+from pagergym.runs.intervals import Estimate, Sums, mean_interval, rate_interval
+from pagergym.runs.totals import Totals
+
+
+class Score(Message):
+    """Means leave unscored episodes out. A figure is None if nothing counts towards it."""
+
+    episodes: int
+    """Scored or not."""
+    unscored: int
+    crashes: int
+    reward: Estimate | None
+    solve_rate: Estimate | None
+    p0_p1_reward: float | None
+    violation_rate: float | None
+    mean_steps: float | None
+    steps_per_solve: float | None
+    """What all scored episodes spent, over the number solved. So are the next two."""
+    seconds_per_solve: float | None
+    tokens_per_solve: float | None
+    prompt_tokens: int
+    completion_tokens: int
+    pass_k: dict[int, float]
+    """For each k, the chance that k episodes of one task are all solved."""
+    brier: float | None
+    calibration_error: float | None
+
+
+class AgentScore(Score):
+    """An agent's score over all its episodes, and over parts of them."""
+
+    unreserved: Score | None
+    reserved: Score | None
+    reserved_families: list[str]
+    by_env: dict[str, Score]
+    by_tier: dict[str, Score]
+    by_family: dict[str, Score]
+    """Keyed by `ENV/FAMILY`."""
+    by_family_and_tier: dict[str, Score]
+    """Keyed by `ENV/FAMILY/TIER`."""
+
+
+def summarize(totals: Iterable[Totals]) -> dict[str, AgentScore]:
+    """Each agent's score. To score a part of a run, filter its totals first."""
+    by_agent = _grouped(totals, lambda cell: cell.agent)
+    return {agent: _agent_score(cells) for agent, cells in by_agent.items()}
+
+
+def score(cells: Sequence[Totals]) -> Score:
+    families = _grouped(cells, _family).values()
+    scored = sum(cell.reward.count for cell in cells)
+    unscored = sum(cell.unscored for cell in cells)
+    solves = sum(cell.solved.total for cell in cells)
+    steps = sum(cell.steps for cell in cells)
+    severe = sum((cell.reward for cell in cells if cell.severity in ("P0", "P1")), Sums())
+    forecasts = sum(cell.forecasts for cell in cells)
+    bins = zip(*(cell.overconfidence for cell in cells), strict=True)
+    rewards = [sum((cell.reward for cell in family), Sums()) for family in families]
+    outcomes = [sum((cell.solved for cell in family), Sums()) for family in families]
+    return Score(
+        episodes=scored + unscored,
+        unscored=unscored,
+        crashes=sum(cell.crashes for cell in cells),
+        reward=mean_interval(rewards, (VIOLATION_REWARD, 1.0)),
+        solve_rate=rate_interval(outcomes),
+        p0_p1_reward=_ratio(severe.total, severe.count),
+        violation_rate=_ratio(sum(cell.violations for cell in cells), scored),
+        mean_steps=_ratio(steps, scored),
+        steps_per_solve=_ratio(steps, solves),
+        seconds_per_solve=_ratio(sum(cell.seconds for cell in cells), solves),
+        tokens_per_solve=_ratio(sum(cell.tokens for cell in cells), solves),
+        prompt_tokens=sum(cell.prompt_tokens for cell in cells),
+        completion_tokens=sum(cell.completion_tokens for cell in cells),
+        pass_k=_pass_k(cells),
+        brier=_ratio(sum(cell.squared_error for cell in cells), forecasts),
+        calibration_error=_ratio(sum(abs(sum(gaps)) for gaps in bins), forecasts),
+    )
+
+
+def _agent_score(cells: Sequence[Totals]) -> AgentScore:
+    def by(key: Callable[[Totals], str]) -> dict[str, Score]:
+        return {name: score(group) for name, group in _grouped(cells, key).items()}
+
+    reserved = [cell for cell in cells if cell.reserved]
+    unreserved = [cell for cell in cells if not cell.reserved]
+    return AgentScore(
+        **dict(score(cells)),
+        unreserved=score(unreserved) if unreserved else None,
+        reserved=score(reserved) if reserved else None,
+        reserved_families=sorted({_family(cell) for cell in reserved}),
+        by_env=by(lambda cell: cell.env),
+        by_tier=by(lambda cell: cell.tier),
+        by_family=by(_family),
+        by_family_and_tier=by(lambda cell: f"{_family(cell)}/{cell.tier}"),
+    )
+
+
+def _pass_k(cells: Sequence[Totals]) -> dict[int, float]:
+    """The unbiased estimate C(solves, k) / C(episodes, k), over tasks with k episodes or more."""
+    tasks: Counter[tuple[int, int]] = Counter()
+    for cell in cells:
+        for episodes, by_solves in cell.outcomes.items():
+            tasks.update({(episodes, solves): count for solves, count in by_solves.items()})
+    chances = {}
+    for k in range(1, max((episodes for episodes, _ in tasks), default=0) + 1):
+        enough = [(n, solves, count) for (n, solves), count in tasks.items() if n >= k]
+        passing = sum(math.comb(solves, k) / math.comb(n, k) * count for n, solves, count in enough)
+        chances[k] = round(passing / sum(count for _, _, count in enough), 9)
+    return chances
+
+
+def _family(cell: Totals) -> str:
+    return f"{cell.env}/{cell.family}"
+
+
+def _grouped(cells: Iterable[Totals], key: Callable[[Totals], str]) -> dict[str, list[Totals]]:
+    groups: dict[str, list[Totals]] = {}
+    for cell in cells:
+        groups.setdefault(key(cell), []).append(cell)
+    return groups
+
+
+def _ratio(total: float, count: float) -> float | None:
+    return round(total / count, 9) if count else None
