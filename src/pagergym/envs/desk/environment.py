@@ -1,0 +1,93 @@
+"""The environment: its families, its options, and how a task is opened."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from pagergym.core.documents import parse_document
+from pagergym.core.environment import TIERS, Environment, Family, Options, Setup, Task
+from pagergym.core.errors import InputError, unknown
+from pagergym.core.policy import Agent, Policy
+from pagergym.core.world import World
+from pagergym.envs.desk import drill
+from pagergym.envs.desk.runbook import ROLES
+from pagergym.envs.desk.scenario import MAX_NOISE_RATE, Scenario
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScenarioFamily(Family):
+    scenario: Scenario
+
+
+class DeskOptions(Options):
+    noise_rate: float | None = Field(default=None, ge=0, le=MAX_NOISE_RATE)
+    """The share of calls that time out, in place of the scenario's own."""
+    drop_messages: bool = False
+    """Deliver no message, to measure what talking is worth. The reward's scale stays."""
+    teammates: dict[str, Any] = Field(default_factory=dict)
+    """By unplayed role: an `Agent`, or a function that makes one for each episode."""
+
+    @field_validator("teammates")
+    @classmethod
+    def _agents_by_role(cls, teammates: dict[str, Any]) -> dict[str, Any]:
+        for role, teammate in teammates.items():
+            if role.lower() not in ROLES:
+                raise ValueError(unknown("role", role, ROLES))
+            if not isinstance(teammate, Agent) and not callable(teammate):
+                raise ValueError(f"{role} must be an agent, or a function that returns one")
+        return {role.lower(): teammate for role, teammate in teammates.items()}
+
+
+class Desk(Environment[Family]):
+    name = "desk"
+    summary = "Run an operations desk with three other roles, under enforced rights and budgets."
+    tiers = ("drill", *TIERS)
+    options = DeskOptions
+
+    def families(self) -> Mapping[str, Family]:
+        return self._families
+
+    @cached_property
+    def _families(self) -> dict[str, Family]:
+        """The files are numbered by rising difficulty, and the families keep that order."""
+        paths = sorted((files("pagergym.envs.desk") / "families").iterdir(), key=str)
+        loaded = [self.load_scenario(p.read_bytes(), p.name) for p in paths if ".yaml" in p.name]
+        return {family.name: family for family in (drill.FAMILY, *loaded)}
+
+    def load_scenario(self, content: bytes, source: str) -> Family:
+        scenario = parse_document(content, source, Scenario)
+        return ScenarioFamily(
+            name=scenario.name,
+            summary=scenario.summary,
+            tiers=scenario.tiers,
+            reserved=scenario.reserved,
+            scenario=scenario,
+        )
+
+    def open(self, task: Task[Family], setup: Setup) -> World:
+        if not isinstance(task.family, ScenarioFamily):
+            if setup.options.noise_rate or setup.options.teammates:
+                raise InputError("The drill tier has neither noise nor teammates.")
+            return drill.DrillWorld(task.id)
+        from pagergym.envs.desk.world import DeskWorld
+
+        scenario = task.family.scenario
+        for role in setup.roles or (scenario.role,):
+            if role not in ROLES:
+                raise InputError(unknown("role", role, ROLES))
+            if role in setup.options.teammates:
+                raise InputError(f"{role} is played by the caller, so it takes no teammate.")
+        return DeskWorld(scenario, task.id.tier, task.id.seed(f"shift/{scenario.seed}"), setup)
+
+    def policies(self, task: Task[Family]) -> Sequence[Policy]:
+        if not isinstance(task.family, ScenarioFamily):
+            return drill.POLICIES
+        from pagergym.envs.desk.policies import policies
+
+        return policies(task.family.scenario, task.id.tier)
