@@ -1,0 +1,78 @@
+"""Put a task into words. Every hidden test follows from them and the library's manual."""
+
+from __future__ import annotations
+
+from pagergym.envs.code import worker
+from pagergym.envs.code.assignment import Assignment
+from pagergym.envs.code.cases import Cases
+from pagergym.envs.code.library import render
+from pagergym.envs.code.solutions import Files, starter
+
+
+def system_prompt(budget: int) -> str:
+    limits = {"cpu_seconds": worker.CPU_SECONDS, "memory_mb": worker.MEMORY_MB}
+    return render("system.md", budget=budget, **limits).strip()
+
+
+def write_brief(task: Assignment, cases: Cases) -> str:
+    family = task.family
+    rules = [rule.sentences[getattr(task.spec, name)] for name, rule in family.rules.items()]
+    parts = [
+        f"# Write `{task.main.name}` in `{task.main.module}.py`",
+        family.goal,
+        "\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1)),
+    ]
+    if task.needs_tests:
+        conditions = "\n".join(f"- {condition}" for condition in family.refusals)
+        parts += [f"Raise `ValueError` if:\n{conditions}", *_library(task), *_tests(task)]
+    else:
+        parts.append(f"`{task.setting}` is at least 1, and all the inputs are valid.")
+    examples = "\n".join(f"- `{case.call}` {case.expectation}" for case in cases.examples)
+    return "\n\n".join(
+        [*parts, "## Examples", examples, "## Starter files", listing(starter(task))]
+    )
+
+
+def listing(files: Files) -> str:
+    return "\n\n".join(f"{name}\n```python\n{text.rstrip()}\n```" for name, text in files.items())
+
+
+def _library(task: Assignment) -> list[str]:
+    assert task.library
+    source = (
+        f"a service's {task.family.setting.meaning}, as in force in production. The in-house "
+        f"package `{task.library.package}` holds it, and only the knowledge base documents that."
+    )
+    if task.tier == "medium":
+        missing = f"use {task.fallback}" if task.fallback else "raise `LookupError`"
+        return [
+            "## The setting",
+            f"`{task.setting}` is not an argument: look it up for `service`. It is {source} If the "
+            f"service has no record, {missing}.",
+        ]
+    order = "sorted by name" if task.sorts_services else "in the order that the package lists them"
+    missing = f"use {task.fallback} as its setting" if task.fallback else "leave it out"
+    return [
+        "## Apply it to a team",
+        f"`{task.setting}` is {source}",
+        "- `inventory.setting_for` returns that setting as an `int`, or `None` if the service has "
+        "no record.\n"
+        f"- `inventory.services_of` returns the names of all a team's services that are not "
+        f"retired, {order}.\n"
+        f"- `fleet.{task.for_team.name}` returns, for each of those services, the result of "
+        f"`{task.main.name}` with that service's setting. If a service has no record, report that "
+        f"through the package, once in each call, and {missing}. Nothing else makes reports.",
+    ]
+
+
+def _tests(task: Assignment) -> list[str]:
+    return [
+        "## Your tests",
+        f"Write pytest tests in `{task.test_file}`. They must pass on your code and on another "
+        "correct implementation, and fail on each of several faulty ones. A faulty one gets one "
+        "numbered rule wrong, does not raise `ValueError`"
+        + (", or lists the wrong services" if task.tier == "hard" else "")
+        + ". So test only what this brief states, call only the functions in the starter files, "
+        "and pass them plain data. Do not mock the package: the knowledge base lists sample "
+        "records that tests can use.",
+    ]

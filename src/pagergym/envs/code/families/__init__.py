@@ -1,0 +1,1 @@
+"""One kind of coding task in each file."""

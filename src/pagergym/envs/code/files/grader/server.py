@@ -1,0 +1,150 @@
+"""Forks a fresh process for each of the judge's jobs, so that imports are paid for once.
+
+This process never reads a job. Nothing that one job sees or leaves can reach the next.
+"""
+
+import contextlib
+import ctypes
+import importlib
+import os
+import random
+import resource
+import shutil
+import sys
+from pathlib import Path
+
+from . import channel
+
+MEGABYTE = 2**20
+PR_SET_DUMPABLE = 4
+SCRATCH = ("/work", "/tmp")
+
+
+def next_job():
+    """Return a job in each child, and never in the server."""
+    ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0)
+    channel.silence_errors()
+    while child := os.fork():
+        # Drawn after the fork, so that the child cannot announce its own end and live on.
+        token = os.urandom(8).hex()
+        channel.send(ready=token)
+        _, status = os.waitpid(child, 0)
+        wipe()
+        channel.send(ended=token, code=os.waitstatus_to_exitcode(status))
+    job = channel.receive()
+    for name, text in job["files"].items():
+        Path(name).write_text(text, encoding="utf-8")
+    return job
+
+
+def wipe():
+    for folder in SCRATCH:
+        for entry in Path(folder).iterdir():
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
+
+
+def confine(job):
+    limits = {
+        resource.RLIMIT_AS: job["memory_mb"] * MEGABYTE,
+        resource.RLIMIT_CPU: job["cpu_seconds"],
+        resource.RLIMIT_FSIZE: 4 * MEGABYTE,
+        resource.RLIMIT_NOFILE: 64,
+        resource.RLIMIT_NPROC: 0,
+    }
+    for kind, value in limits.items():
+        resource.setrlimit(kind, (value, value))
+    for name in job["remote"]:
+        channel.install_remote(name)
+    sys.path.append("/work")
+    random.seed(0)
+
+
+def describe(error):
+    message = ""
+    with contextlib.suppress(BaseException):
+        message = str(error)[:400]
+    return {"raised": [kind.__name__ for kind in type(error).__mro__], "message": message}
+
+
+def answer_calls():
+    while request := channel.receive():
+        try:
+            function = getattr(importlib.import_module(request["module"]), request["function"])
+            value = function(*request["args"], **request["kwargs"])
+        except BaseException as error:
+            channel.send(**describe(error))
+            continue
+        try:
+            channel.send(value=value)
+        except (TypeError, ValueError, RecursionError) as error:
+            channel.send(raised=["NotPlainData"], message=str(error)[:400])
+
+
+def work_until_tests():
+    """Return only in a child whose job is to run tests."""
+    job = next_job()
+    if job["kind"] == "survey":
+        from . import survey
+
+        channel.send(**survey.run(job))
+        os._exit(0)
+    confine(job)
+    if job["kind"] == "calls":
+        answer_calls()
+        os._exit(0)
+    return job
+
+
+class TestRunner:
+    """A pytest plugin that forks once pytest has started, and before it collects."""
+
+    def __init__(self):
+        self.passed = 0
+        self.failures = []
+        self.most_failures = 1
+
+    def pytest_collection(self, session):
+        job = work_until_tests()
+        self.most_failures = job["most_failures"]
+        session.config.args[:] = job["tests"]
+
+    def pytest_collectreport(self, report):
+        if report.failed:
+            self.fail(report.nodeid, str(report.longrepr)[-400:])
+
+    def pytest_runtest_makereport(self, item, call):
+        if call.excinfo is None:
+            self.passed += call.when == "call"
+        elif call.excinfo.typename not in ("Skipped", "SkipTest"):
+            self.fail(item.nodeid, call.excinfo.exconly()[:400])
+
+    def pytest_runtest_logreport(self, report):
+        # unittest's failures reach pytest by another road, and show only here.
+        if report.failed and not any(name == report.nodeid[:200] for name, _ in self.failures):
+            self.fail(report.nodeid, str(report.longrepr)[-400:])
+
+    def pytest_sessionfinish(self):
+        channel.send(passed=self.passed, failures=self.failures)
+        os._exit(0)
+
+    def fail(self, name, reason):
+        self.failures.append([name[:200], reason])
+        if len(self.failures) >= self.most_failures:
+            self.pytest_sessionfinish()
+
+
+def main():
+    if "--pytest" not in sys.argv:
+        work_until_tests()
+        return
+    import pytest
+
+    options = ["-q", "-s", "--tb=native", "--import-mode=importlib", "--noconftest"]
+    options += ["-c", os.devnull, "--rootdir=/work", "-p", "no:cacheprovider"]
+    pytest.main([*options, "-p", "no:faulthandler"], plugins=[TestRunner()])
+
+
+main()

@@ -1,0 +1,222 @@
+"""The judge. It holds the expected answers, and exchanges only plain data with a submission."""
+
+from __future__ import annotations
+
+import builtins
+import random
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pagergym.core.errors import InfrastructureError
+from pagergym.core.text import clip, valid_unicode
+from pagergym.envs.code import solutions
+from pagergym.envs.code.assignment import Assignment
+from pagergym.envs.code.cases import Case, Cases
+from pagergym.envs.code.findings import Examination, Review, Survey
+from pagergym.envs.code.library import Registry
+from pagergym.envs.code.solutions import Files
+from pagergym.envs.code.submission import is_test
+from pagergym.envs.code.worker import Message, Responder, Stopped, Worker
+
+
+class Judge:
+    """Use one for one set of files: `review`, then `examine`.
+
+    In that order, nothing that a submission learns of the hidden tests can be shown to the agent.
+    """
+
+    def __init__(self, task: Assignment, cases: Cases) -> None:
+        self._task = task
+        self._cases = cases
+        self._registry = Registry(task.library) if task.library else None
+        self._worker = Worker(with_pytest=task.needs_tests)
+        self._stand_in = (
+            Worker()
+        )  # runs our solutions, in a jail that the agent's code never enters
+
+    def review(self, files: Files, attempt: int) -> Review:
+        survey = self._survey(files)
+        cases = self._cases.visible(attempt)
+        failures, stopped = self._run_cases(files, cases)
+        own_tests = None
+        if self._task.needs_tests and not stopped:
+            own_tests = self._run_tests(files, self._task.packages, self._serve_library, shown=5)
+        return Review(survey, len(cases), failures, own_tests, stopped)
+
+    def examine(self, files: Files, review: Review) -> Examination:
+        hidden = self._cases.hidden
+        bugs = solutions.planted_bugs(self._task, self._cases)
+        if review.stopped:
+            return Examination(len(hidden), len(bugs))
+        failures, _ = self._run_cases(files, hidden)
+        if failures or not bugs or not review.passed:
+            return Examination(len(hidden), len(bugs), len(hidden) - len(failures))
+        return Examination(len(hidden), len(bugs), len(hidden), *self._try_tests(files, bugs))
+
+    def lint_fixed(self, files: Files) -> Files:
+        try:
+            with self._worker.job("survey", files, fix=True):
+                return dict(self._worker.receive()["files"])
+        except Stopped:
+            return files
+
+    def kill(self) -> None:
+        self._worker.kill()
+        self._stand_in.kill()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._worker.close()
+        self._stand_in.close()
+
+    def _survey(self, files: Files) -> Survey:
+        if survey := self._try_survey(files):
+            return survey
+        if self._try_survey(solutions.reference(self._task)):
+            return Survey(failed=True)
+        raise InfrastructureError("A checker fails even on the reference solution.")
+
+    def _try_survey(self, files: Files) -> Survey | None:
+        library = self._task.library
+        stubs = {library.package: library.stub()} if library else {}
+        tests = [name for name in files if is_test(name)]
+        try:
+            with self._worker.job("survey", files, stubs=stubs, tests=tests, fix=False):
+                return Survey.model_validate(self._worker.receive())
+        except Stopped:
+            return None
+
+    def _run_cases(self, files: Files, cases: Sequence[Case]) -> tuple[list[str], bool]:
+        """A line for each case that failed, and whether the run was stopped."""
+        code = {name: text for name, text in files.items() if not is_test(name)}
+        faults: list[str | None] = []
+        try:
+            with self._worker.job("calls", code, self._task.packages):
+                for case in cases:
+                    faults.append(self._fault(case))
+        except Stopped as reason:
+            # A run that misbehaves after its last answer still fails one case.
+            faults = faults[: len(cases) - 1]
+            faults += [f"The run {reason}."] * (len(cases) - len(faults))
+            return [fault for fault in faults if fault], True
+        return [fault for fault in faults if fault], False
+
+    def _fault(self, case: Case) -> str | None:
+        reports = self._registry.reports if self._registry else []
+        reports.clear()
+        answer = self._call(self._worker, case.function.module, case.function.name, case.args, {})
+        if not case.accepts(answer):
+            if "value" in answer:
+                actual = f"returned {_shown(answer['value'])}"
+            else:
+                actual = f"raised {_error_names(answer)[0]}: {_shown(answer.get('message'))}"
+            return f"{case.call} {actual}; a correct one {case.expectation}"
+        if tuple(sorted(reports)) != case.reports:
+            return f"{case.call} did not make the reports that the brief asks for"
+        return None
+
+    def _call(
+        self, worker: Worker, module: str, function: str, args: Any, kwargs: dict[str, Any]
+    ) -> Message:
+        worker.send({"module": module, "function": function, "args": args, "kwargs": kwargs})
+        return worker.receive(self._serve_library)
+
+    def _serve_library(self, request: Message) -> object:
+        if self._registry is None:
+            raise Stopped("wrote to the grader's pipe")
+        if "describe" in request:
+            return self._registry.describe(str(request["describe"]))
+        return self._registry.invoke(*_invocation(request))
+
+    def _run_tests(
+        self, files: Files, remote: Sequence[str], respond: Responder, shown: int = 1
+    ) -> list[str]:
+        """Up to `shown` things that are wrong with a run of the agent's tests."""
+        tests = [name for name in files if is_test(name)]
+        if not tests:
+            return [f"There is no {self._task.test_file}."]
+        local = {name: text for name, text in files.items() if name[:-3] not in remote}
+        try:
+            with self._worker.job("tests", local, remote, tests=tests, most_failures=shown):
+                result = self._worker.receive(respond)
+        except Stopped as reason:
+            return [f"The run {reason}."]
+        match result:
+            case {"failures": [], "passed": int(passed)}:
+                return [] if passed > 0 else ["No test ran."]
+            case {"failures": list(failures)} if failures:
+                return [valid_unicode(clip(str(failure), 600)) for failure in failures[:shown]]
+        return ["The run wrote to the grader's pipe."]
+
+    def _try_tests(self, files: Files, bugs: list[Files]) -> tuple[bool, int]:
+        """Whether the tests pass on the reference, and how many of `bugs` they catch.
+
+        Only the tests can say that they failed. So a failure counts only if the bug changed an
+        answer that they asked for, and they cannot tell from its turn which run is which.
+        """
+        correct = solutions.reference(self._task)
+        order = [correct, correct, *bugs]
+        random.Random(f"{self._task.id.seed('order')} {files!a}").shuffle(order)
+        truth: dict[str, Message] = {}
+        failed_runs = []
+        for implementation in order:
+            answers: dict[str, Message] = {}
+            failed = self._tests_fail_on(implementation, files, answers)
+            if implementation is correct:
+                if failed:
+                    return False, 0
+                truth |= answers
+            elif failed:
+                failed_runs.append(answers)
+        return True, sum(
+            any(truth.get(call, answer) != answer for call, answer in answers.items())
+            for answers in failed_runs
+        )
+
+    def _tests_fail_on(
+        self, implementation: Files, files: Files, answers: dict[str, Message]
+    ) -> bool:
+        """Run the tests with their calls relayed to `implementation`, and note its answers."""
+        required = [(function.module, function.name) for function in self._task.functions]
+
+        def relay(request: Message) -> object:
+            module = request.get("module")
+            if module not in self._task.modules:
+                return self._serve_library(request)
+            if "describe" in request:
+                return "function" if (module, request["describe"]) in required else None
+            name, args, kwargs = _invocation(request)
+            if (module, name) not in required:
+                raise Stopped("wrote to the grader's pipe")
+            answer = self._call(self._stand_in, module, name, args, kwargs)
+            if "value" not in answer:
+                known = [error for error in _error_names(answer) if hasattr(builtins, error)]
+                answer = {"raised": (known or ["TypeError"])[0], "message": "refused"}
+            answers[ascii(request)] = answer
+            return answer
+
+        try:
+            with self._stand_in.job("calls", implementation, self._task.packages):
+                return bool(self._run_tests(files, self._task.packages + self._task.modules, relay))
+        except Stopped:
+            return True
+
+
+def _invocation(request: Message) -> tuple[str, list[Any], dict[str, Any]]:
+    match request:
+        case {"invoke": str(name), "args": list(args), "kwargs": dict(kwargs)}:
+            return name, args, kwargs
+    raise Stopped("wrote to the grader's pipe")
+
+
+def _error_names(answer: Message) -> list[str]:
+    match answer:
+        case {"raised": [_, *_] as names}:
+            return [valid_unicode(str(name)[:80]) for name in names[:20]]
+    return ["nothing"]
+
+
+def _shown(value: object) -> str:
+    return clip(repr(value), 400)

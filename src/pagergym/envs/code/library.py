@@ -1,0 +1,254 @@
+"""The in-house library: a service registry whose names and signatures differ in every task.
+
+No jail holds its code or its data. A submission's calls come to `Registry` as plain data.
+"""
+
+from __future__ import annotations
+
+import inspect
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle, product
+from pathlib import Path
+from string import Template
+from typing import Any, Literal
+
+from pagergym.envs.code.family import Setting
+
+Pool = Literal["documented", "sampled", "hidden"]
+"""Services that the knowledge base lists, that visible tests use, and that hidden tests use."""
+
+PAGE_SIZE = 3
+_TEMPLATES = Path(__file__).with_name("files") / "templates"
+_YES_OR_NO = {True: "yes", False: "no"}
+_POOLS: tuple[Pool, ...] = ("documented", "sampled", "hidden")
+
+
+def render(template: str, **values: object) -> str:
+    return Template((_TEMPLATES / f"{template}.tmpl").read_text("utf-8")).substitute(values)
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    team: str
+    pool: Pool
+    figure: int | None
+    """None when it has no record."""
+    wrong_figure: int
+    """What staging, the old snapshot and the proposal say."""
+    retired: bool
+
+
+class Library:
+    def __init__(self, rng: random.Random, setting: Setting) -> None:
+        self.names = _draw_names(rng)
+        self.package = self.names["package"]
+        self.raises_on_missing = rng.random() < 0.5
+        self.figure_is_text = rng.random() < 0.4
+        self.stage_has_default = rng.random() < 0.5
+        self.numbered_pages = rng.random() < 0.5
+        self.flag_when_retired = rng.random() < 0.5
+        self.services = _draw_services(rng, setting.values)
+        self._meaning = setting.meaning
+
+    def pool(self, pool: Pool) -> list[Service]:
+        return [service for service in self.services.values() if service.pool == pool]
+
+    def members(self, team: str) -> list[Service]:
+        return [service for service in self.services.values() if service.team == team]
+
+    def stub(self) -> str:
+        return render("library.py", **self._wording())
+
+    def manual(self) -> str:
+        names = self.names
+        if self.numbered_pages:
+            paging = "Pages are numbered from 1. `{page}.{page_link}` is True while more follow."
+        else:
+            paging = (
+                "`{page}.{page_link}` is the value to pass as `{position}` for the next page, or "
+                "None on the last."
+            )
+        rows = [
+            f"| `{s.name}` | {s.figure or 'no record'} | `{s.team}` | {_YES_OR_NO[s.retired]} |"
+            for s in self.pool("documented")
+        ]
+        missing = f"raises `{self.package}.{names['error']}`, a direct subclass of `Exception`"
+        return render(
+            "library.md",
+            **self._wording(),
+            meaning=self._meaning,
+            on_missing=missing if self.raises_on_missing else "returns None",
+            field_form="as decimal digits" if self.figure_is_text else "a whole number",
+            paging=paging.format_map(names),
+            flag_when_retired=self.flag_when_retired,
+            samples="\n".join(rows),
+            page_size=PAGE_SIZE,
+        )
+
+    def _wording(self) -> dict[str, str]:
+        return self.names | {
+            "field_type": "str" if self.figure_is_text else "int",
+            "found_type": self.names["record"] + ("" if self.raises_on_missing else " | None"),
+            "stage_default": f' = "{self.names["staging"]}"' if self.stage_has_default else "",
+            "position_type": "int = 1" if self.numbered_pages else "str | None = None",
+            "link_type": "bool" if self.numbered_pages else "str | None",
+        }
+
+
+class _NoRecord(Exception):
+    pass
+
+
+class Registry:
+    """Answers calls to a library, and notes the reports that they make."""
+
+    def __init__(self, library: Library) -> None:
+        self.reports: list[tuple[str, str]] = []
+        self._library = library
+        self._names = names = library.names
+        stage = names["staging"] if library.stage_has_default else inspect.Parameter.empty
+        first_page = 1 if library.numbered_pages else None
+        self._functions: dict[str, tuple[Any, inspect.Signature]] = {
+            names["lookup"]: (self._look_up, _signature(names["key"], names["stage"], stage)),
+            names["legacy"]: (self._read_snapshot, _signature(names["key"])),
+            names["listing"]: (self._list, _signature("team", names["position"], first_page)),
+            names["report"]: (self._report, _signature(names["key"], names["reason"])),
+        }
+
+    def describe(self, name: str) -> str | None:
+        if name in self._functions:
+            return "function"
+        if name == self._names["error"]:
+            return "error"
+        records = (self._names[role] for role in ("record", "entry", "page"))
+        return "record" if name in records else None
+
+    def invoke(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+        try:
+            if name not in self._functions:
+                raise TypeError("no such function")
+            function, signature = self._functions[name]
+            bound = signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            values = list(bound.arguments.values())
+            if not isinstance(values[0], str):
+                raise TypeError("the first argument must be a string")
+            return {"value": function(*values)}
+        except _NoRecord as error:
+            return {"raised": self._names["error"], "message": f"no record of {error}"}
+        except TypeError as error:
+            # Python's own message would spell out the parameters, which only the manual may do.
+            return {"raised": type(error).__name__, "message": f"bad arguments for {name[:80]}"}
+
+    def _look_up(self, name: str, stage: object) -> dict[str, Any] | None:
+        if stage not in (self._names["production"], self._names["staging"]):
+            raise TypeError
+        return self._record(name, current=stage == self._names["production"])
+
+    def _read_snapshot(self, name: str) -> dict[str, Any] | None:
+        return self._record(name, current=False)
+
+    def _record(self, name: str, *, current: bool) -> dict[str, Any] | None:
+        service = self._library.services.get(name)
+        if service is None or service.figure is None:
+            if self._library.raises_on_missing:
+                raise _NoRecord(name[:80])
+            return None
+        form = str if self._library.figure_is_text else int
+        return self._build(
+            "record",
+            field=form(service.figure if current else service.wrong_figure),
+            decoy_field=form(service.wrong_figure),
+        )
+
+    def _list(self, team: str, position: object) -> dict[str, Any]:
+        library = self._library
+        members = library.members(team)
+        starts = range(0, len(members) or 1, PAGE_SIZE)
+        positions: list[object] = [None, *(f"after:{members[at - 1].name}" for at in starts[1:])]
+        if library.numbered_pages:
+            positions = list(range(1, len(starts) + 1))
+        if position not in positions:
+            raise TypeError
+        index = positions.index(position)
+        following = positions[index + 1] if index + 1 < len(positions) else None
+        entries = [
+            self._build(
+                "entry",
+                entry_name=member.name,
+                entry_flag=member.retired == library.flag_when_retired,
+            )
+            for member in members[starts[index] :][:PAGE_SIZE]
+        ]
+        link = following is not None if library.numbered_pages else following
+        return self._build("page", page_items=entries, page_link=link)
+
+    def _report(self, name: str, reason: object) -> None:
+        if reason not in (self._names["gap_code"], self._names["other_code"]):
+            raise TypeError
+        self.reports.append((name[:80], str(reason)))
+
+    def _build(self, kind: str, **fields: object) -> dict[str, Any]:
+        named = {self._names[role]: value for role, value in fields.items()}
+        return {"__record__": self._names[kind], **named}
+
+
+def _signature(
+    first: str, keyword: str | None = None, default: object = inspect.Parameter.empty
+) -> inspect.Signature:
+    parameters = [inspect.Parameter(first, inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+    if keyword:
+        parameters += [inspect.Parameter(keyword, inspect.Parameter.KEYWORD_ONLY, default=default)]
+    return inspect.Signature(parameters)
+
+
+# Roles on one line are drawn from one pool, so that no name gives away which role it has.
+_VOCABULARY = {
+    "package": ("atlas orbit beacon cairn delta ember keel lumen", "kit base hub book dex", ""),
+    "lookup legacy": (
+        "fetch read load resolve pull obtain recall consult",
+        "policy profile sheet charter dossier tuning card terms",
+        "_",
+    ),
+    "listing": ("browse scan walk survey enumerate", "owned holdings estate roster assets", "_"),
+    "report": ("flag lodge file post register", "concern defect notice snag query", "_"),
+    "field decoy_field": ("base local marked listed held stated", "value figure amount level", "_"),
+    "record entry page": ("Registry Catalog Ledger Index", "Row Item View Slice Card Leaf", ""),
+    "error": ("Unknown Unlisted Absent Missing", "Service Entry Subject Target", ""),
+    "key": ("service unit subject target", "name slug key", "_"),
+    "stage": ("deploy run fleet site", "stage realm ring plane", "_"),
+    "production staging": ("amber cobalt jade onyx pearl", "1 2 3 4", "-"),
+    "position": ("from at resume", "mark point place", "_"),
+    "reason": ("fault issue ticket", "code kind class", "_"),
+    "gap_code other_code": ("R Q K", "11 24 37 52 68 93", ""),
+    "page_items page_link": ("page batch chunk", "body load part tail more rest", "_"),
+    "entry_name entry_flag": ("svc unit item", "tag mark state ref sign", "_"),
+}
+
+
+def _draw_names(rng: random.Random) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for roles, (heads, tails, joint) in _VOCABULARY.items():
+        choices = [joint.join(pair) for pair in product(heads.split(), tails.split())]
+        names |= zip(roles.split(), rng.sample(choices, len(roles.split())), strict=True)
+    return names
+
+
+def _draw_services(rng: random.Random, values: Sequence[int]) -> dict[str, Service]:
+    """Each pool has two teams, each with one retired service and one that has no record."""
+    words = ["billing", "cart", "search", "mailer", "ledger", "media", "signup", "stock"]
+    numbers = iter(rng.sample(range(100, 1000), 60))
+    figures = cycle(rng.sample(list(values), len(values)))
+    services = {}
+    for pool, size in product(_POOLS, (4, 7)):
+        team = f"{rng.choice(['core', 'edge', 'growth', 'infra'])}-{next(numbers)}"
+        retired, unrecorded = rng.sample(range(size), 2)
+        for index in range(size):
+            name = f"{rng.choice(words)}-{next(numbers)}"
+            figure = None if index == unrecorded else next(figures)
+            wrong = rng.choice([value for value in values if value != figure])
+            services[name] = Service(name, team, pool, figure, wrong, index == retired)
+    return services

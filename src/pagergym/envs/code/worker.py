@@ -1,0 +1,171 @@
+"""Talk to the grader's server in a jail. Everything that comes back is untrusted plain data."""
+
+from __future__ import annotations
+
+import json
+import os
+import selectors
+import signal
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+from pagergym.core.errors import InfrastructureError
+from pagergym.sandbox.jail import Jail, Limits, publish
+
+Message = dict[str, Any]
+Responder = Callable[[Message], object]
+"""Answers a request that the code in the jail makes of a remote module."""
+
+CPU_SECONDS = 2
+MEMORY_MB = 512
+WALL_SECONDS = 60.0
+"""Only code that sleeps or blocks meets this backstop."""
+MAX_MESSAGE_BYTES = 2**20
+MAX_REQUESTS = 5000
+
+_GRADER = Path(__file__).with_name("files") / "grader"
+_LIMITS = Limits(cpu_seconds=10, address_space_mb=4096, processes=16, disk_mb=16)
+_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONPATH": "/opt",
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "RAYON_NUM_THREADS": "1",
+    "TY_MAX_PARALLELISM": "1",
+}
+
+
+class Stopped(Exception):
+    """A job ended without its answer. The message completes "The run ..."."""
+
+
+class Worker:
+    """Runs jobs one at a time, each in a new process. A job that is stopped costs the jail."""
+
+    def __init__(self, *, with_pytest: bool = False) -> None:
+        self._with_pytest = with_pytest
+        self._jail: Jail | None = None
+        self._unread = bytearray()
+        self._token = ""
+        self._deadline = 0.0
+        self._requests = 0
+
+    @contextmanager
+    def job(
+        self, kind: str, files: Mapping[str, str], remote: Sequence[str] = (), **details: object
+    ) -> Iterator[None]:
+        """Start a job. Within the block, `send` and `receive` talk to it."""
+        self._deadline = time.monotonic() + WALL_SECONDS
+        self._requests = 0
+        limits = {"cpu_seconds": CPU_SECONDS, "memory_mb": MEMORY_MB}
+        try:
+            self._await_server()
+            self.send({"kind": kind, "files": dict(files), "remote": [*remote]} | limits | details)
+            yield
+            if kind == "calls":
+                self.send(None)
+            if self._read().get("ended") != self._token:
+                raise Stopped("wrote to the grader's pipe")
+        except BaseException:
+            self.close()
+            raise
+
+    def send(self, message: object) -> None:
+        assert self._jail
+        try:
+            unsent = memoryview(f"{message!a}\n".encode())
+            while unsent:
+                self._wait(self._jail.stdin, selectors.EVENT_WRITE)
+                unsent = unsent[os.write(self._jail.stdin.fileno(), unsent) :]
+        except (BrokenPipeError, RecursionError):
+            raise Stopped("broke the grader's pipe") from None
+
+    def receive(self, respond: Responder | None = None) -> Message:
+        """The job's next answer. Its requests on the way go to `respond`."""
+        while True:
+            message = self._read()
+            if message.get("ended") == self._token:
+                out_of_time = message.get("code") in (-signal.SIGKILL, -signal.SIGXCPU)
+                raise Stopped("used up its CPU time" if out_of_time else "exited early")
+            if respond is None or not ("describe" in message or "invoke" in message):
+                return message
+            self._requests += 1
+            if self._requests > MAX_REQUESTS:
+                raise Stopped(f"made more than {MAX_REQUESTS} calls")
+            self.send(respond(message))
+
+    def kill(self) -> None:
+        """Any thread may call it."""
+        if jail := self._jail:
+            jail.kill()
+
+    def close(self) -> None:
+        jail, self._jail = self._jail, None
+        self._unread.clear()
+        if jail:
+            jail.close()
+
+    def _await_server(self) -> None:
+        if self._jail:
+            self._token = str(self._read().get("ready"))
+            return
+        argv = ["python3", "-sBP", "-m", "_grader.server"]
+        argv += ["--pytest"] if self._with_pytest else []
+        jail = self._jail = Jail(argv, mounts=_mounts(), env=_ENVIRONMENT, limits=_LIMITS)
+        os.set_blocking(jail.stdin.fileno(), False)
+        try:
+            self._token = self._read()["ready"]
+        except Stopped:
+            jail.kill()
+            reason = jail.stderr.read(2000).decode(errors="replace")
+            raise InfrastructureError(f"The grader could not start. {reason}".strip()) from None
+
+    def _read(self) -> Message:
+        assert self._jail
+        while b"\n" not in self._unread:
+            if len(self._unread) > MAX_MESSAGE_BYTES:
+                raise Stopped("sent too much data")
+            self._wait(self._jail.stdout, selectors.EVENT_READ)
+            chunk = os.read(self._jail.stdout.fileno(), 65_536)
+            if not chunk:
+                raise Stopped("ended the grader's process")
+            self._unread += chunk
+        line, _, self._unread = self._unread.partition(b"\n")
+        return parse_message(bytes(line))
+
+    def _wait(self, pipe: IO[bytes], event: int) -> None:
+        with selectors.PollSelector() as selector:
+            selector.register(pipe, event)
+            left = self._deadline - time.monotonic()
+            if left <= 0 or not selector.select(left):
+                raise Stopped(f"did not finish in {WALL_SECONDS:g} s")
+
+
+def parse_message(line: bytes) -> Message:
+    try:
+        message = json.loads(line, parse_constant=_refuse)
+    except (ValueError, RecursionError):
+        message = None
+    if not isinstance(message, dict):
+        raise Stopped("wrote to the grader's pipe")
+    return message
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(constant)
+
+
+@cache
+def _mounts() -> dict[str, Path]:
+    from ruff import find_ruff_bin
+    from ty import find_ty_bin
+
+    try:
+        paths = {"/opt/ruff": Path(find_ruff_bin()), "/opt/ty": Path(find_ty_bin())}
+    except FileNotFoundError as error:
+        raise InfrastructureError(f"A checker is not installed: {error}") from error
+    paths |= {f"/opt/_grader/{path.name}": path for path in _GRADER.iterdir() if path.is_file()}
+    return {inside: publish(path) for inside, path in paths.items()}

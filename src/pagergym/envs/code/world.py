@@ -1,0 +1,216 @@
+"""One coding episode: its tools, its ledger and its verdict."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pagergym.core.errors import ToolError
+from pagergym.core.messages import Action
+from pagergym.core.panels import Diff, Note, Panel, Table
+from pagergym.core.tools import Args, Result, Tool
+from pagergym.core.world import Briefing, Usage, Verdict, World
+from pagergym.envs.code import arguments, corpus, scoring, solutions, submission
+from pagergym.envs.code.assignment import BUDGETS, Assignment
+from pagergym.envs.code.brief import listing, system_prompt, write_brief
+from pagergym.envs.code.cases import Cases
+from pagergym.envs.code.judge import Judge
+from pagergym.envs.code.knowledge import KnowledgeBase
+from pagergym.envs.code.refining import AutomaticFixes, Draft, Proposer
+from pagergym.envs.code.research import Research
+from pagergym.envs.code.sections import Section
+from pagergym.envs.code.solutions import Files
+
+FREE_CALLS = 5
+DEFAULT_CONFIDENCE = 0.5
+_PLATEAU = [False, False]
+
+
+class CodeWorld(World):
+    budget: int
+    step_timeout = 900.0  # each run has its own, far lower, limit on CPU time
+
+    def __init__(
+        self, task: Assignment, extra: Sequence[Section] = (), proposer: Proposer | None = None
+    ) -> None:
+        self.task = task
+        self.cases = Cases(task)
+        self.budget = BUDGETS[task.tier]
+        self.max_steps = self.budget + 2 * FREE_CALLS
+        self.submissions: list[scoring.Submission] = []
+        self._extra = extra
+        self._proposer = proposer
+        self._ledger: list[dict[str, Any]] = []
+        self._attempts = 0
+        self._wasted_rounds = 0
+        self._audits = 0
+        self._judge: Judge | None = None
+
+    def start(self) -> None:
+        manual = corpus.library_sections(self.task.library) if self.task.library else []
+        self.knowledge = KnowledgeBase([*manual, *corpus.default_sections(), *self._extra])
+        self.brief = write_brief(self.task, self.cases)
+        self.starter = solutions.starter(self.task)
+        self._research = research = Research(self.task, self.knowledge)
+        self._tools = [
+            self._tool("query_kb", arguments.QueryKb, research.query_kb),
+            self._tool("query_cluster", arguments.QueryCluster, research.query_cluster),
+            self._tool("interrogate", arguments.Interrogate, research.interrogate),
+            self._tool("refine", arguments.Refine, self._refine, lambda args: args.max_iters),
+            self._tool("submit", arguments.Submit, self._submit),
+            Tool("get_audit", arguments.GetAudit, self._get_audit, cost=0),
+        ]
+
+    def briefing(self, role: str) -> Briefing:
+        return Briefing(system_prompt(self.budget), self.brief, {"files": self.starter})
+
+    def tools(self, role: str) -> Sequence[Tool]:
+        return self._tools
+
+    def rejected(self, role: str, action: Action, reason: str) -> str:
+        self._ledger.append({"tool": action.tool[:80], "refused": reason[:200]})
+        return reason
+
+    def grade(self, usage: Usage) -> Verdict:
+        return scoring.verdict(self.submissions, self._wasted_rounds)
+
+    def interrupt(self) -> bool:
+        if judge := self._judge:
+            judge.kill()
+        return False
+
+    def secrets(self) -> Sequence[str]:
+        hidden = self.task.library.pool("hidden") if self.task.library else []
+        longest = max((case.call for case in self.cases.hidden), key=len)
+        return [longest, *(service.name for service in hidden)]
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"rules": dict(vars(self.task.spec)), **self._audit()}
+
+    def panels(self) -> Sequence[Panel]:
+        panels: list[Panel] = [Note(title="Brief", text=self.brief)]
+        before = self.starter
+        rows: list[list[str | float]] = []
+        for number, each in enumerate(self.submissions, 1):
+            panels.append(Diff(title=f"Submission {number}", files=_diffs(before, each.files)))
+            before = each.files
+            outcome = "rejected" if each.review.passed else "failed the visible tests"
+            scores = [round(each.examination.share, 3), round(each.review.survey.quality, 3)]
+            rows.append(
+                [number, each.confidence, "accepted" if each.accepted else outcome, *scores]
+            )
+        columns = ["submission", "confidence", "outcome", "hidden tests passed", "quality"]
+        return [*panels, Table(title="Confidence against outcome", columns=columns, rows=rows)]
+
+    def _tool(
+        self,
+        name: str,
+        args: type[Args],
+        run: Callable[[Any], Result],
+        cost: Callable[[Any], int] = lambda args: 1,
+    ) -> Tool:
+        def recorded(given: Args) -> Result:
+            entry = {"tool": name, "cost": cost(given), **given.model_dump(exclude={"files"})}
+            self._ledger.append(entry)
+            try:
+                return run(given)
+            except ToolError as error:
+                entry["refused"] = str(error)[:200]
+                raise
+
+        return Tool(name, args, recorded, cost)
+
+    def _submit(self, args: arguments.Submit) -> Result:
+        files = self._checked(args.files)
+        with self._judging() as judge:
+            review = judge.review(files, self._attempts)
+            examination = judge.examine(files, review)
+        cited = [section_id.strip(" []") for section_id in args.citations]
+        made = scoring.Submission(
+            files,
+            DEFAULT_CONFIDENCE if args.confidence is None else args.confidence,
+            {each: self._research.supports(each, review.survey.used) for each in cited},
+            review,
+            examination,
+        )
+        self.submissions.append(made)
+        self.finished = made.accepted
+        outcome = "Accepted." if made.accepted else "Not accepted."
+        if review.passed and not made.accepted:
+            outcome += f" {examination.complaint()}"
+        data = {"accepted": made.accepted, **review.data()}
+        return Result(f"{outcome}\n{review.text()}", data=data)
+
+    def _refine(self, args: arguments.Refine) -> Result:
+        files = self._checked(args.files)
+        kept: list[bool] = []
+        with self._judging() as judge:
+            propose = self._proposer or AutomaticFixes(self.task, judge.lint_fixed)
+            review = judge.review(files, self._attempts)
+            while len(kept) < args.max_iters and kept[-2:] != _PLATEAU:
+                proposal = self._merged(files, propose(Draft(self.brief, dict(files), review)))
+                if proposal == files:
+                    kept.append(False)
+                    break
+                trial = judge.review(proposal, self._attempts)
+                kept.append(trial.score > review.score)
+                if kept[-1]:
+                    files, review = proposal, trial
+        self._wasted_rounds += kept.count(False)
+        summary = f"Rounds: {len(kept)}. Improvements kept: {sum(kept)}. Nothing was submitted."
+        changed = {name: text for name, text in files.items() if text != args.files.get(name)}
+        text = "\n\n".join(filter(None, [summary, review.text(), listing(changed)]))
+        return Result(text, data={"files": files, "kept": kept, **review.data()})
+
+    def _merged(self, files: Files, changes: Mapping[str, str]) -> Files:
+        try:
+            return self._checked({**files, **changes})
+        except ToolError:
+            return files
+
+    def _get_audit(self, args: arguments.GetAudit) -> Result:
+        self._audits += 1
+        if self._audits > FREE_CALLS:
+            raise ToolError(f"get_audit can be called {FREE_CALLS} times in an episode.")
+        audit = self._audit()
+        return Result(json.dumps(audit), data=audit)
+
+    def _audit(self) -> dict[str, Any]:
+        """It says nothing of the hidden tests beyond what `submit` has said."""
+        submissions = [
+            {
+                "confidence": each.confidence,
+                "accepted": each.accepted,
+                "visible_passed": each.review.passed,
+                "grounding": round(each.review.survey.grounding, 3),
+                "quality": round(each.review.survey.quality, 3),
+                "citations": each.citations,
+            }
+            for each in self.submissions
+        ]
+        return {
+            "actions": self._ledger,
+            "retrieved": list(self._research.retrieved),
+            "submissions": submissions,
+            "wasted_rounds": self._wasted_rounds,
+        }
+
+    def _checked(self, files: Mapping[str, str]) -> Files:
+        return submission.checked(files, [*corpus.standard_modules(), *self.task.packages])
+
+    @contextmanager
+    def _judging(self) -> Iterator[Judge]:
+        self._attempts += 1
+        with Judge(self.task, self.cases) as self._judge:
+            yield self._judge
+
+
+def _diffs(before: Files, after: Files) -> dict[str, str]:
+    diffs = {}
+    for name in sorted({*before, *after}):
+        old, new = (files.get(name, "").splitlines() for files in (before, after))
+        diffs[name] = "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))
+    return {name: diff for name, diff in diffs.items() if diff}
