@@ -17,7 +17,7 @@ _PERIOD_US = 100_000
 
 
 class Cgroup:
-    """The keeper removes it. We hold a lock on it, by which `sweep` tells the live from the left."""
+    """The keeper removes it. Our lock on it tells `sweep` that it is still in use."""
 
     def __init__(self, memory_mb: int, processes: int) -> None:
         self.name = PREFIX + secrets.token_hex(6)

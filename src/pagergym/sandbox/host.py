@@ -37,7 +37,7 @@ class HostSpec:
     """What the host writes to its disks counts too."""
     cpu_cores: float = 1.0
     processes: int = 256
-    root_disk: Volume = Volume("/", 128, 16_384)  # noqa: RUF009
+    root_disk: Volume = Volume("/", 128, 16_384)
     volumes: tuple[Volume, ...] = ()
 
 
@@ -90,26 +90,22 @@ class Host:
         self._halt()
         self._refresh_meminfo()
         notify, self._init = self._keeper.borrow("boot")
-        self._notify = socket.socket(fileno=notify)
+        self._notify, self._booted = socket.socket(fileno=notify), threading.Event()
+        listening = (self._notify.dup(), self._booted)
+        threading.Thread(target=_listen_for_readiness, args=listening, daemon=True).start()
 
     def wait_until_booted(self, seconds: float = 20) -> bool:
         """Wait for systemd to finish starting its units, whether they work or not."""
         patience = self.patience(seconds)
-        while self.running:
-            if _readable(self._notify.fileno(), 0.1):
-                if b"READY=1" in self._notify.recv(4096).split():
-                    self._notify.shutdown(socket.SHUT_RD)  # or a full queue would block systemd
-                    return True
-                if patience.spent:
-                    break
-            elif patience.spent:
-                break
-        return False
+        while not self._booted.wait(0.1):
+            if patience.spent or not self.running:
+                return False
+        return True
 
     @property
     def running(self) -> bool:
         self._keeper.ask("reap")  # PID 1 cannot end until the keeper has reaped the console
-        return self._init is not None and not _readable(self._init, 0)
+        return self._init is not None and not _has_ended(self._init)
 
     def limit_cpu(self) -> None:
         """Apply the CPU quota. Do it before an agent gets the host: it would slow the set-up."""
@@ -173,6 +169,7 @@ class Host:
             watcher = threading.Thread(target=cut_when_late, daemon=True)
             watcher.start()
             try:
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if source:
                     connection.bind((source, 0))
                 connection.connect((address, port))
@@ -214,7 +211,8 @@ class Host:
         self._drop_console()
         if self._init is not None:
             os.close(self._init)
-            self._notify.close()
+            with self._notify, contextlib.suppress(OSError):
+                self._notify.shutdown(socket.SHUT_RD)
             self._init = None
 
     def _drop_console(self) -> None:
@@ -239,10 +237,24 @@ class Host:
         os.pwrite(self._meminfo, text.encode(), 0)
 
 
-def _readable(descriptor: int, seconds: float) -> bool:
+def _listen_for_readiness(notify: socket.socket, booted: threading.Event) -> None:
+    """systemd blocks once ten of its messages are unread, so read from the start, then hang up."""
+    with notify, contextlib.suppress(OSError):
+        for _ in range(1000):
+            message = notify.recv(4096)
+            if not message or b"READY=1" in message.split():
+                break
+        if message:
+            booted.set()
+        notify.shutdown(socket.SHUT_RD)
+        while notify.recv(4096, socket.MSG_DONTWAIT):
+            continue
+
+
+def _has_ended(pidfd: int) -> bool:
     poller = select.poll()  # select() fails on the high descriptors of a process with many hosts
-    poller.register(descriptor, select.POLLIN)
-    return bool(poller.poll(seconds * 1000))
+    poller.register(pidfd, select.POLLIN)
+    return bool(poller.poll(0))
 
 
 @contextlib.contextmanager

@@ -1,1 +1,3 @@
-"""The small web shop that `incident` and `patch` both run."""
+"""The small web shop that `incident` and `patch` both run, and that `alerts` watches."""
+
+SERVICES = ("api", "payments", "worker")

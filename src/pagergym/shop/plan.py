@@ -1,0 +1,172 @@
+"""One shop's names, ports, paths and secrets, all drawn from a seed."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import hmac
+import json
+import random
+import re
+from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
+
+FILES = Path(__file__).with_name("files")
+
+# The image fixes these ids.
+WWW_DATA = (33, 33)
+ADM_GID = 4
+
+_FIRST_WORDS = ("amber", "birch", "cedar", "clover", "ember", "fern", "hazel", "lark", "maple")
+_FIRST_WORDS += ("otter", "pebble", "quill", "robin", "sorrel", "thistle", "willow", "wren")
+_LAST_WORDS = ("cart", "field", "goods", "house", "lane", "loft", "mart", "nest", "wares", "yard")
+_YEAR_2100 = 4_102_444_800
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every field can stand in a template as `{{field}}`."""
+
+    seed: int
+    name: str
+    title: str
+    hostname: str
+    domain: str
+    user: str
+    uid: int
+
+    api_unit: str
+    payments_unit: str
+    worker_unit: str
+    api_port: int
+    payments_port: int
+    db_port: int
+    redis_port: int
+    db_host: str
+    redis_host: str
+    payments_host: str
+
+    app_dir: str
+    release: str
+    previous_release: str
+    conf_dir: str
+    env_file: str
+    tls_dir: str
+    site_conf: str
+    web_root: str
+    log_dir: str
+    state_dir: str
+    receipt_dir: str
+    backup_dir: str
+    backup_minute: int
+    handbook: str
+
+    database: str
+    db_user: str
+    queue: str
+    db_password: str
+    auditor_password: str
+    redis_password: str
+    token_secret: str
+    payments_secret: str
+    test_email: str
+    test_password: str
+    test_sku: str
+
+    @classmethod
+    def draw(cls, seed: int) -> Plan:
+        rng = random.Random(seed)
+        first, last = rng.choice(_FIRST_WORDS), rng.choice(_LAST_WORDS)
+        name = first + last
+        conf_dir = rng.choice((f"/etc/{name}", f"/etc/opt/{name}"))
+        state_dir = rng.choice((f"/var/lib/{name}", f"/var/opt/{name}", f"/data/{name}"))
+        api_port, payments_port = rng.sample(range(3000, 5000), 2)
+        major, minor = rng.randint(1, 6), rng.randint(1, 40)
+
+        def secret(purpose: str) -> str:
+            # Hashed, so that the secrets that an agent can read say nothing about the others.
+            return hashlib.sha256(f"{seed} {purpose}".encode()).hexdigest()[:20]
+
+        return cls(
+            seed=seed,
+            name=name,
+            title=f"{first.title()} {last.title()}",
+            hostname=f"{name}-{rng.choice(('web', 'prod', 'app'))}{rng.randint(1, 9)}",
+            domain=f"{rng.choice(('shop', 'www', 'store'))}.{name}.example",
+            user=rng.choice((name, "shop", "app", "store")),
+            uid=rng.randint(900, 980),
+            api_unit=f"{name}-{rng.choice(('api', 'backend', 'storefront'))}",
+            payments_unit=f"{name}-{rng.choice(('payments', 'billing', 'charges'))}",
+            worker_unit=f"{name}-{rng.choice(('worker', 'fulfilment', 'dispatch'))}",
+            api_port=api_port,
+            payments_port=payments_port,
+            db_port=rng.randint(5432, 5439),
+            redis_port=rng.randint(6379, 6386),
+            db_host=f"{rng.choice(('db', 'pg', 'postgres'))}.internal",
+            redis_host=f"{rng.choice(('redis', 'queue', 'kv'))}.internal",
+            payments_host=f"{rng.choice(('payments', 'billing', 'pay'))}.internal",
+            app_dir=f"{rng.choice(('/srv', '/opt'))}/{name}",
+            release=f"{major}.{minor}.0",
+            previous_release=f"{major}.{minor - 1}.{rng.randint(0, 4)}",
+            conf_dir=conf_dir,
+            env_file=f"{conf_dir}/{rng.choice(('app', 'production', 'shop'))}.env",
+            tls_dir=f"{conf_dir}/{rng.choice(('tls', 'certs'))}",
+            site_conf=f"/etc/nginx/sites-available/{rng.choice((name, 'shop', 'storefront'))}",
+            web_root=f"/var/www/{rng.choice((name, 'shop', 'public'))}",
+            log_dir=f"/var/log/{name}",
+            state_dir=state_dir,
+            receipt_dir=f"{state_dir}/receipts",
+            backup_dir=f"/var/backups/{rng.choice((name, 'database', 'dumps'))}",
+            backup_minute=rng.randint(1, 59),
+            handbook="/root/HANDBOOK.md",
+            database=rng.choice((name, "shop", f"{name}_prod", "commerce")),
+            db_user=rng.choice((f"{name}_app", "shop_app", "webapp")),
+            queue=rng.choice(("orders:paid", "queue:fulfilment", "jobs:orders")),
+            db_password=secret("database"),
+            auditor_password=secret("auditor"),
+            redis_password=secret("redis"),
+            token_secret=secret("tokens"),
+            payments_secret=secret("payments"),
+            test_email=f"smoke-test@{name}.example",
+            test_password=secret("test account")[:12],
+            test_sku=f"{first[:2].upper()}-{rng.randint(1000, 1999)}",
+        )
+
+    @property
+    def app_units(self) -> tuple[str, str, str]:
+        return (self.api_unit, self.payments_unit, self.worker_unit)
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        return ("postgresql", "redis-server", *self.app_units, "nginx", "cron")
+
+    @property
+    def release_dir(self) -> str:
+        return f"{self.app_dir}/releases/{self.release}"
+
+    def rng(self, purpose: str) -> random.Random:
+        return random.Random(f"{self.seed} {purpose}")
+
+    def token(self, account: int, secret: str | None = None) -> str:
+        """A login token as the API would issue it."""
+        claims = ({"alg": "HS256", "typ": "JWT"}, {"sub": account, "exp": _YEAR_2100})
+        body = ".".join(base64url(json.dumps(part).encode()) for part in claims)
+        key = (secret or self.token_secret).encode()
+        return f"{body}.{base64url(hmac.digest(key, body.encode(), 'sha256'))}"
+
+    def fill(self, template: str, **extra: object) -> str:
+        values = {field.name: getattr(self, field.name) for field in fields(self)} | extra
+        return re.sub(r"\{\{(\w+)\}\}", lambda found: str(values[found[1]]), template)
+
+    def render(self, path: Path, **extra: object) -> str:
+        return self.fill(read_template(path), **extra)
+
+
+@cache
+def read_template(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+def base64url(data: bytes) -> str:
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")

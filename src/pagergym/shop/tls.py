@@ -1,0 +1,71 @@
+"""One shop's certificate authority. The root's key never enters the host."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from pagergym.shop.plan import Plan
+
+_SIGNS_CERTIFICATES = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
+
+
+class Authority:
+    """Certificates and keys as PEM text. Dates are counted in days from now."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    @cached_property
+    def root(self) -> str:
+        return self._certificate("root", "root", days=(-900, 2700))
+
+    @cached_property
+    def issuer(self) -> str:
+        return self._certificate("issuer", "root", days=(-400, 1400))
+
+    def server(self, days: tuple[int, int] = (-20, 70), domain: str | None = None) -> str:
+        return self._certificate("server", "issuer", days, domain or self._plan.domain)
+
+    def key(self, holder: str) -> str:
+        """The private key of `issuer`, of `server`, or of any other name."""
+        form = (serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8)
+        return self._key(holder).private_bytes(*form, serialization.NoEncryption()).decode()
+
+    def _key(self, holder: str) -> ec.EllipticCurvePrivateKey:
+        number = self._plan.rng(f"key of {holder}").getrandbits(250) + 1
+        return ec.derive_private_key(number, ec.SECP256R1())
+
+    def _certificate(
+        self, holder: str, signer: str, days: tuple[int, int], domain: str = ""
+    ) -> str:
+        def name(text: str) -> x509.Name:
+            return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, text)])
+
+        key, signing_key, now = self._key(holder).public_key(), self._key(signer), datetime.now(UTC)
+        signed_by = x509.AuthorityKeyIdentifier.from_issuer_public_key(signing_key.public_key())
+        builder = (
+            x509.CertificateBuilder()
+            .subject_name(name(domain or f"{self._plan.title} {holder} CA"))
+            .issuer_name(name(f"{self._plan.title} {signer} CA"))
+            .public_key(key)
+            .serial_number(self._plan.rng(f"serial of {holder} {days}").getrandbits(64) + 1)
+            .not_valid_before(now + timedelta(days=days[0]))
+            .not_valid_after(now + timedelta(days=days[1]))
+            .add_extension(x509.BasicConstraints(ca=not domain, path_length=None), critical=True)
+            .add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
+            .add_extension(signed_by, critical=False)
+        )
+        if domain:
+            usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
+            names = x509.SubjectAlternativeName([x509.DNSName(domain)])
+            builder = builder.add_extension(names, False).add_extension(usage, False)
+        else:
+            builder = builder.add_extension(_SIGNS_CERTIFICATES, critical=True)
+        signed = builder.sign(signing_key, hashes.SHA256())
+        return signed.public_bytes(serialization.Encoding.PEM).decode()
