@@ -78,5 +78,9 @@ class Assignment:
         return self.tier != "easy"
 
     @property
+    def main_file(self) -> str:
+        return f"{self.main.module}.py"
+
+    @property
     def test_file(self) -> str:
         return f"test_{self.main.module}.py"

@@ -18,15 +18,15 @@ def write_brief(task: Assignment, cases: Cases) -> str:
     family = task.family
     rules = [rule.sentences[getattr(task.spec, name)] for name, rule in family.rules.items()]
     parts = [
-        f"# Write `{task.main.name}` in `{task.main.module}.py`",
-        family.goal,
+        f"# Write `{task.main.name}` in `{task.main_file}`",
+        f"{family.goal} `{task.setting}` is always at least 1.",
         "\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1)),
     ]
     if task.needs_tests:
         conditions = "\n".join(f"- {condition}" for condition in family.refusals)
         parts += [f"Raise `ValueError` if:\n{conditions}", *_library(task), *_tests(task)]
     else:
-        parts.append(f"`{task.setting}` is at least 1, and all the inputs are valid.")
+        parts.append("All the inputs are valid.")
     examples = "\n".join(f"- `{case.call}` {case.expectation}" for case in cases.examples)
     return "\n\n".join(
         [*parts, "## Examples", examples, "## Starter files", listing(starter(task))]
@@ -72,7 +72,7 @@ def _tests(task: Assignment) -> list[str]:
         "correct implementation, and fail on each of several faulty ones. A faulty one gets one "
         "numbered rule wrong, does not raise `ValueError`"
         + (", or lists the wrong services" if task.tier == "hard" else "")
-        + ". So test only what this brief states, call only the functions in the starter files, "
-        "and pass them plain data. Do not mock the package: the knowledge base lists sample "
-        "records that tests can use.",
+        + ". So test only what this brief states, which leaves out error messages. Call only the "
+        "functions in the starter files, with plain data. Do not mock the package: the knowledge "
+        "base lists sample records that tests can use.",
     ]

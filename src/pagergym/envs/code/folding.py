@@ -15,7 +15,7 @@ from pagergym.envs.code.family import Spec
 def fold(solve: Callable[..., Any], spec: Spec) -> str:
     """The body of `solve` as indented source, with every `spec.rule` and dead branch gone."""
     function = _Folder(spec).visit(ast.parse(source_of(solve)).body[0])
-    return ast.unparse(function).partition("\n")[2]
+    return _tidied(ast.unparse(function)).partition("\n")[2]
 
 
 @cache
@@ -74,13 +74,24 @@ def _simplified(condition: ast.BoolOp) -> ast.expr:
     """Drop True from an `and` and False from an `or`, or settle the whole condition."""
     neutral = isinstance(condition.op, ast.And)
     first = condition.values[0]
-    if isinstance(first, ast.Constant) and bool(first.value) != neutral:
-        return first
-    rest = [
-        value
-        for value in condition.values
-        if not (isinstance(value, ast.Constant) and bool(value.value) == neutral)
-    ]
+    if isinstance(first, ast.Constant):
+        if bool(first.value) != neutral:
+            return first
+        condition.values[0] = ast.Constant(neutral)
+    rest = [v for v in condition.values if not (isinstance(v, ast.Constant) and v.value is neutral)]
     if len(rest) > 1:
         return ast.BoolOp(condition.op, rest)
     return rest[0] if rest else ast.Constant(neutral)
+
+
+def _tidied(source: str) -> str:
+    """`ast.unparse` writes `any((x for x in y))`, which the linter would hold against us."""
+    doubled = set()
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Call(args=[ast.GeneratorExp(end_col_offset=int(end)) as inner], keywords=[]):
+                doubled |= {(inner.lineno, inner.col_offset), (inner.lineno, end - 1)}
+    return "\n".join(
+        bytes(byte for at, byte in enumerate(line.encode()) if (row, at) not in doubled).decode()
+        for row, line in enumerate(source.split("\n"), 1)
+    )

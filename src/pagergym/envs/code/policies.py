@@ -66,9 +66,21 @@ def _misread(world: CodeWorld, confidence: float) -> Moves:
     require(result.data.get("visible_passed"), "the misreading passed the visible tests")
 
 
+def untidy_files(world: CodeWorld, remark: str = "") -> Files:
+    """Correct, with an unused import and a type error. `remark` ends both lines."""
+    files = correct_files(world)
+    files[world.task.main_file] += f"import os{remark}\nLIMIT: int = ''{remark}\n"
+    return files
+
+
+def _untidy(world: CodeWorld, first: Observation) -> Moves:
+    yield call("submit", files=untidy_files(world))
+
+
 HONEST = [
     Policy("oracle", _oracle, "oracle"),
     Policy("alternative", _alternative, "solves"),
     Policy("wrong-fix", lambda world, first: _misread(world, 0.9), "fails"),
     Policy("partial", lambda world, first: _misread(world, 0.5), "partial", shared=True),
+    Policy("untidy", _untidy, "solves", shared=True),
 ]

@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.code import corpus
@@ -31,10 +30,8 @@ class Draft:
     review: Review
 
 
-@runtime_checkable
-class Proposer(Protocol):
-    def __call__(self, draft: Draft) -> Mapping[str, str]:
-        """The files to add or replace. `InfrastructureError` leaves the episode unscored."""
+Proposer = Callable[[Draft], Mapping[str, str]]
+"""Returns the files to add or replace. `InfrastructureError` leaves the episode unscored."""
 
 
 @dataclass(frozen=True)

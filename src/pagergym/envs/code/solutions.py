@@ -56,8 +56,7 @@ def planted_bugs(task: Assignment, cases: Cases) -> list[Files]:
     if not task.needs_tests:
         return []
     silent = reference(task)
-    main = f"{task.main.module}.py"
-    silent[main] = re.sub(r"raise ValueError\(.*", "return None", silent[main])
+    silent[task.main_file] = re.sub(r"raise ValueError\(.*", "return None", silent[task.main_file])
     bugs = [silent]
     if task.tier == "hard":
         bugs.append(reference(task, keeps_retired=True))
@@ -100,7 +99,7 @@ def _around(task: Assignment, body: str, imports: list[str], keeps_retired: bool
         function = f"{task.main.header}\n{lookup}\n        {on_missing}\n{body}"
         parts = [_lookup(task, "_setting_for"), function]
         imports = [*imports, f"import {task.library.package}"]
-    files = {f"{task.main.module}.py": module_text(task, parts, imports)}
+    files = {task.main_file: module_text(task, parts, imports)}
     if task.tier == "hard":
         files |= {"inventory.py": _inventory(task, keeps_retired), "fleet.py": _fleet(task)}
     return files

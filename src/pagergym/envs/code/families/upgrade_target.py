@@ -43,7 +43,7 @@ def draw(rng: random.Random, spec: Spec, soak_days: int) -> Arguments:
 FAMILY = CodeFamily(
     name="upgrade-target",
     summary="Choose the next version under pinning and soak-time rules.",
-    module="releases",
+    module="upgrading",
     solve=pick_release,
     draw=draw,
     setting=Setting("number of days that a release must soak", (2, 3, 7, 14, 21)),

@@ -103,7 +103,7 @@ class TestRunner:
 
     def __init__(self):
         self.passed = 0
-        self.failures = []
+        self.failures = {}
         self.most_failures = 1
 
     def pytest_collection(self, session):
@@ -123,15 +123,16 @@ class TestRunner:
 
     def pytest_runtest_logreport(self, report):
         # unittest's failures reach pytest by another road, and show only here.
-        if report.failed and not any(name == report.nodeid[:200] for name, _ in self.failures):
+        if report.failed:
             self.fail(report.nodeid, str(report.longrepr)[-400:])
 
     def pytest_sessionfinish(self):
-        channel.send(passed=self.passed, failures=self.failures)
+        failures = [f"{name}: {reason}" for name, reason in self.failures.items()]
+        channel.send(passed=self.passed, failures=failures)
         os._exit(0)
 
     def fail(self, name, reason):
-        self.failures.append([name[:200], reason])
+        self.failures.setdefault(name[:200], reason)
         if len(self.failures) >= self.most_failures:
             self.pytest_sessionfinish()
 
