@@ -62,10 +62,11 @@ def with_reasoning(action: Action, reasoning: str) -> Action:
 
 def _end_of_thinking(text: str) -> int:
     """Calls that a model only thinks about are not made. Some templates open the tag themselves."""
-    end = text.find("</think>")
     if text.lstrip().startswith("<think>"):
+        end = text.find("</think>")
         return len(text) if end < 0 else end
-    return end if end >= 0 and not _CALL_START.match(text.lstrip()) else 0
+    alone_on_its_line = re.search(r"^</think>$", text, re.MULTILINE)
+    return alone_on_its_line.end() if alone_on_its_line else 0
 
 
 def _calls(text: str, position: int) -> Iterator[tuple[int, Action]]:

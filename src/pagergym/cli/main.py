@@ -9,8 +9,11 @@ from __future__ import annotations
 
 import ast
 import pkgutil
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -64,10 +67,21 @@ def main(argv: Sequence[str] | None = None) -> None:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     try:
-        program.main(arguments, prog_name="pagergym")
+        with _terminating_like_ctrl_c():
+            program.main(arguments, prog_name="pagergym")
     except PagergymError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+@contextmanager
+def _terminating_like_ctrl_c() -> Iterator[None]:
+    """Give a scheduler's SIGTERM the same orderly stop."""
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            undo.callback(signal.signal, signal.SIGTERM, before)
+        yield
 
 
 def _summary(source: Path) -> str:

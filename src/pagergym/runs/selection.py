@@ -94,6 +94,8 @@ def _match(selector: str, split: str | None) -> list[Selection]:
         task = registry.resolve(selector).id
         return [Selection(task.env, task.family, (task.tier,), task.split, only=selector)]
     parts = selector.strip().lower().rstrip("/").split("/")
+    if "" in parts:
+        raise InputError(f"{selector[:200]!r} has an empty part. A selector is a task id's start.")
     exact = str(TaskId.parse(selector.strip().rstrip("/"))) if len(parts) >= 5 else None
     env, family, tier, own_split = [*parts, "", "", ""][:4]
     known = registry.families(env)

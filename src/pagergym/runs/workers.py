@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import queue
 import threading
@@ -15,6 +16,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _POLL_SECONDS = 0.25
+
+_log = logging.getLogger(__name__)
 
 
 class Stopped(PagergymError):
@@ -33,7 +36,7 @@ class Stop:
         """Returns once every open episode is closed."""
         with self._lock:
             self.requested = True
-            closers = [threading.Thread(target=close) for close in self._open.values()]
+            closers = [threading.Thread(target=_free, args=[c]) for c in self._open.values()]
         for closer in closers:
             closer.start()
         for closer in closers:
@@ -52,7 +55,7 @@ class Stop:
             finally:
                 self.check()
         finally:
-            close()
+            _free(close)
             with self._lock:
                 del self._open[key]
 
@@ -60,6 +63,14 @@ class Stop:
         """Raise `Stopped` if a stop has been requested."""
         if self.requested:
             raise Stopped("The run was stopped.")
+
+
+def _free(close: Callable[[], object]) -> None:
+    """An episode that fails to tidy up has its grade already, and must not end the run."""
+    try:
+        close()
+    except Exception:
+        _log.exception("An episode could not be closed")
 
 
 def usable_cores() -> int:

@@ -1,0 +1,207 @@
+import json
+import pickle
+import time
+from email.utils import formatdate
+from types import SimpleNamespace
+
+import pytest
+from model_server import HANG, Answer, ModelServer, fails, says
+from toy import TASK
+
+import pagergym
+from pagergym.agents import endpoint
+from pagergym.agents.chat import chat_messages, turns_of
+from pagergym.agents.endpoint import Endpoint, retry_after
+from pagergym.agents.llm import ChatAgents
+from pagergym.core.rollout import rollout
+from pagergym.core.tools import Result
+
+CODE = pagergym.make(TASK).world.code
+LOOK, UNLOCK, SUBMIT = ("look", {}), ("unlock", {"code": CODE}), ("submit", {})
+TOO_LONG = fails(400, "This model's maximum context length is 2048 tokens.")
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The pauses between tries, which are noted and not taken."""
+    taken = []
+    monkeypatch.setattr(endpoint, "time", SimpleNamespace(sleep=taken.append, time=time.time))
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    return taken
+
+
+def play(*answers, tool_calls="auto", episode=None, **settings):
+    episode = episode or pagergym.make(TASK)
+    with ModelServer(*answers) as server:
+        agents = ChatAgents("m", Endpoint("m", server.url, **settings), tool_calls)
+        agents = pickle.loads(pickle.dumps(agents))
+        return rollout(episode, lambda role: agents.create(episode, role)), server
+
+
+def tools_in(request):
+    return [tool["function"]["name"] for tool in request["tools"]]
+
+
+def test_native_calls_solve_a_task_and_tokens_are_counted():
+    played, server = play(says("Let me look.", LOOK), says(None, UNLOCK), says(None, SUBMIT))
+    agent = played.agents["keeper"]
+    assert played.grade.solved
+    assert (agent.prompt_tokens, agent.completion_tokens) == (300, 30)
+    assert played.steps[0].action.reasoning == "Let me look."
+    assert server.requests[1]["messages"][-1] == {
+        "role": "tool",
+        "tool_call_id": "id-0",
+        "content": f"The note says {CODE}.\n[budget left: 9]",
+    }
+    assert ["unlock" in tools_in(request) for request in server.requests] == [True, True, False]
+
+
+def test_parallel_calls_run_in_order_a_step_each():
+    played, server = play(says(None, LOOK, ("unlock", "{oops"), UNLOCK), says(None, SUBMIT, LOOK))
+    assert [step.observation.ok for step in played.steps] == [True, False, True, True]
+    assert "not valid JSON" in played.steps[1].observation.text
+    *_, said, one, two, three = server.requests[1]["messages"]
+    assert [result["tool_call_id"] for result in (one, two, three)] == ["id-0", "id-1", "id-2"]
+    assert said["tool_calls"][1]["function"]["arguments"] == "{}"
+
+
+def test_text_mode_sends_no_tools_and_tells_of_changes():
+    replies = [f"Next.\n{json.dumps({'tool': t, 'args': a})}" for t, a in (LOOK, UNLOCK, SUBMIT)]
+    played, server = play(*map(says, replies), tool_calls="text")
+    last = server.requests[-1]
+    assert played.grade.solved
+    assert "tools" not in last
+    assert "- unlock: Try a code." in last["messages"][0]["content"]
+    assert "Your tools have changed" in last["messages"][-1]["content"]
+    recorded = chat_messages(played.opening[0], turns_of(played.steps[:-1], "keeper"), native=False)
+    assert recorded == last["messages"]
+
+
+@pytest.mark.parametrize(("mode", "reward"), [("auto", 0), ("native", None)])
+def test_auto_falls_back_to_text_when_tools_are_refused(mode, reward):
+    def answer(request):
+        return (
+            fails(400, "m does not support tools")
+            if "tools" in request
+            else says('{"tool":"submit"}')
+        )
+
+    assert play(answer, tool_calls=mode)[0].grade.reward == reward
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        says(None),
+        says(""),
+        says("I would look at the note. \ud83d"),
+        says(None, (None, {})),
+        says(None, ("no such\ntool", {})),
+        says(None, ("look", "[1]")),
+    ],
+)
+def test_an_empty_reply_or_broken_call_costs_a_step(reply):
+    played, server = play(reply, says(None, SUBMIT))
+    assert [step.observation.ok for step in played.steps] == [False, True]
+    assert played.steps[0].observation.text in server.requests[1]["messages"][-1]["content"]
+    assert played.grade.reward == 0
+
+
+@pytest.mark.parametrize(
+    "trouble", [fails(429), fails(500), fails(503), Answer("<html>"), Answer({"choices": []})]
+)
+def test_passing_trouble_is_retried_with_backoff(trouble, waits):
+    played, _ = play(trouble, trouble, trouble, says(None, SUBMIT))
+    assert (played.grade.reward, len(played.steps)) == (0, 1)
+    assert waits == pytest.approx([0.5, 1, 2], rel=0.25)
+
+
+def test_retry_after_is_honoured(waits):
+    assert play(fails(429, Retry_After=90), says(None, SUBMIT))[0].grade.reward == 0
+    assert waits == [90]
+    assert 3000 < retry_after(formatdate(time.time() + 3600, usegmt=True)) <= 3600
+    assert [retry_after(header) for header in (None, "soon", "-3", "nan")] == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "requests", "cause"),
+    [
+        (fails(429, "slow down"), 3, "HTTP 429"),
+        (fails(429, Retry_After=86_400), 1, "HTTP 429"),
+        (fails(500), 4, "HTTP 500"),
+        (fails(400, "no credit left"), 2, "no credit left"),
+        (fails(404, "no such model"), 1, "no such model"),
+    ],
+)
+def test_lasting_trouble_is_unscored(trouble, requests, cause):
+    played, server = play(says(None, LOOK), trouble, retries=2)
+    assert played.grade.reward is None
+    assert cause in played.grade.unscored
+    assert len(server.requests) == 1 + requests
+
+
+def test_a_time_out_is_retried_and_then_unscored(waits):
+    played, _ = play(HANG, timeout=0.05, retries=1)
+    assert played.grade.unscored.endswith("no reply within 0.05 s")
+    assert len(waits) == 1
+
+
+def test_a_dead_server_is_unscored():
+    episode = pagergym.make(TASK)
+    with ModelServer(says(None, LOOK)) as server:
+        agents = ChatAgents("m", Endpoint("m", server.url, retries=1))
+    played = rollout(episode, lambda role: agents.create(episode, role))
+    assert "Connection" in played.grade.unscored
+
+
+@pytest.mark.parametrize("refusal", [TOO_LONG, fails(413), fails(500, "index out of range")])
+def test_an_overflow_trims_the_oldest_turns_and_goes_on(refusal):
+    def answer(request):
+        return refusal if len(request["messages"]) > 8 else says(None, ("wait", {}))
+
+    played, server = play(answer, retries=0)
+    briefing = server.requests[-1]["messages"][1]["content"]
+    assert (played.grade.reward, played.error, len(played.steps)) == (0, None, 10)
+    assert briefing.startswith(played.opening[0].text)
+    assert "left out to save room" in briefing
+
+
+def test_one_huge_result_is_cut_to_fit():
+    episode = pagergym.make(TASK)
+    episode.world.look = lambda args: Result("head" + "x" * 15_000 + "tail")
+
+    def answer(request):
+        return TOO_LONG if len(json.dumps(request["messages"])) > 3000 else says(None, SUBMIT)
+
+    _, server = play(says(None, LOOK), answer, episode=episode)
+    result = server.requests[-1]["messages"][-1]["content"]
+    assert result.startswith("head")
+    assert "tail" in result
+
+
+def test_an_overflow_that_cannot_be_cured_is_scored():
+    played, server = play(says(None, LOOK), TOO_LONG)
+    assert (played.grade.reward, played.grade.unscored) == (0.1, None)
+    assert "maximum context length" in played.error
+    assert server.requests[-1]["max_tokens"] == 64
+
+
+def test_the_newer_name_for_max_tokens_is_learnt():
+    refusal = fails(
+        400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    )
+    _, server = play(refusal, says(None, LOOK), says(None, SUBMIT))
+    assert [request.get("max_completion_tokens") for request in server.requests] == [
+        None,
+        4096,
+        4096,
+    ]
+
+
+def test_the_key_is_sent_and_never_repeated(monkeypatch, caplog):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-for-a-test")
+    caplog.set_level("DEBUG")
+    played, server = play(fails(401, "Wrong key: sk-made-up-for-a-test"))
+    assert server.authorization == "Bearer sk-made-up-for-a-test"
+    assert "Wrong key: [key]" in played.grade.unscored
+    assert "sk-made-up" not in repr(played) + caplog.text
