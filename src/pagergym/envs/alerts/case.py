@@ -1,0 +1,125 @@
+"""Generate a task: a company, the faults in its repo, their tickets and the hidden scenarios."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle, islice
+from random import Random
+
+from pagergym.core.tasks import TaskId
+from pagergym.envs.alerts import repo
+from pagergym.envs.alerts.company import Company, draw_company
+from pagergym.envs.alerts.defects import DEFECTS, Draft, Fault
+from pagergym.envs.alerts.expectation import Expectation, expect
+from pagergym.envs.alerts.family import TIERS, AlertsFamily, Tier
+from pagergym.envs.alerts.routing import reference_config
+from pagergym.envs.alerts.series import Series, scraped_series
+from pagergym.envs.alerts.standards import Standard, standards_of
+from pagergym.envs.alerts.tickets import Ticket, write_bad_request, write_ticket
+
+_FAMILY_SHARE = 0.7
+_VISIBLE_TESTS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    seed: int
+    company: Company
+    tier: Tier
+    standards: Sequence[Standard]
+    tickets: Sequence[Ticket]
+    recast: frozenset[str]
+    """Healthy alerts that are written in an unusual way, as decoys."""
+    tested: Sequence[Standard]
+    """Those with a visible test."""
+
+    @property
+    def faults(self) -> list[Fault]:
+        return [ticket.fault for ticket in self.tickets if ticket.fault]
+
+    @cached_property
+    def series(self) -> list[Series]:
+        return scraped_series(self.company)
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """The repo that the agent inherits."""
+        return repo.documents(self) | repo.graded_files(self, self.draft(self.faults))
+
+    def draft(self, faults: Iterable[Fault] = ()) -> Draft:
+        """The right answer, with these faults in it."""
+        rules = {s.name: s.rules(recast=s.name in self.recast) for s in self.standards}
+        draft = Draft(rules, reference_config(self.company))
+        for fault in faults:
+            fault.apply(draft)
+        return draft
+
+    def rng(self, purpose: str) -> Random:
+        return Random(f"{self.seed} {purpose}")
+
+    def hidden_test(self, standard: Standard) -> Expectation:
+        if standard.name not in self._hidden_tests:
+            scenario = standard.scenario(self.rng(f"hidden {standard.name}"))
+            self._hidden_tests.setdefault(standard.name, expect(standard, scenario))
+        return self._hidden_tests[standard.name]
+
+    @cached_property
+    def _hidden_tests(self) -> dict[str, Expectation]:
+        return {}
+
+
+def generate(task: TaskId, family: AlertsFamily) -> Case:
+    tier, rng = TIERS[task.tier], task.rng("repo")
+    company = draw_company(rng, tier.services, tier.teams)
+    standards = [one for service in company.services for one in standards_of(company, service)]
+    faults = _draw_faults(rng, family, tier, company, standards)
+    broken = [fault.standard for fault in faults if fault.standard]
+    healthy = [standard for standard in standards if standard not in broken]
+
+    count = len(faults) + tier.bad_requests
+    keys = [f"OPS-{number}" for number in rng.sample(range(1000, 10_000), count)]
+    tickets = [write_ticket(keys.pop(), fault, tier, family.postmortems, rng) for fault in faults]
+    for variant, standard in enumerate(rng.sample(healthy, tier.bad_requests)):
+        tickets.append(write_bad_request(keys.pop(), standard, variant, rng))
+
+    recast = rng.sample(healthy, len(healthy) // 3) if tier.decoys else []
+    # A test names its alert, so where tickets may not, tests cover healthy alerts only.
+    testable = broken + healthy if tier.wording in ("spelt-out", "named") else healthy
+    return Case(
+        seed=task.seed("scenarios"),
+        company=company,
+        tier=tier,
+        standards=standards,
+        tickets=sorted(tickets, key=lambda ticket: ticket.id),
+        recast=frozenset(standard.name for standard in recast),
+        tested=[standard for standard in testable if standard.window < 60][:_VISIBLE_TESTS],
+    )
+
+
+def _draw_faults(
+    rng: Random, family: AlertsFamily, tier: Tier, company: Company, standards: list[Standard]
+) -> list[Fault]:
+    faults: list[Fault] = []
+    taken: set[str] = set()
+
+    def fill(names: list[str], suits: Callable[[Fault], bool], total: int) -> None:
+        for name in islice(cycle(names), total * len(names)):
+            if len(faults) >= total:
+                return
+            places = DEFECTS[name].faults(company, standards)
+            if free := [
+                f for f in places if suits(f) and taken.isdisjoint(f.subjects + f.excludes)
+            ]:
+                faults.append(rng.choice(free))
+                taken.update(faults[-1].subjects + faults[-1].excludes)
+
+    first, *rest = family.defects
+    fill(
+        [first, *rng.sample(rest, len(rest))], family.suits, math.ceil(tier.tickets * _FAMILY_SHARE)
+    )
+    background = [name for name, defect in DEFECTS.items() if defect.background]
+    fill(rng.sample(background, len(background)), lambda _: True, tier.tickets)
+    return faults

@@ -1,0 +1,155 @@
+"""The generated company: its services, teams, objectives and ways of naming things."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from random import Random
+
+from pagergym.shop import SERVICES
+
+CHANNELS = ("pager", "chat", "tickets")
+BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5)
+"""The latency histogram's bounds, in seconds."""
+
+_COMPANIES = ("larkspur", "northwind", "bramble", "tidewater", "quillon", "marigold", "fennel")
+_OTHER_SERVICES = ("search", "checkout", "inventory", "shipping", "reviews", "accounts", "coupons")
+_NEIGHBOURS = ("storefront", "backoffice", "mailer", "thumbnails")
+_TEAMS = (
+    *("atlas", "beacon", "cedar", "delta", "ember", "falcon", "garnet", "harbour", "indigo"),
+    *("juniper", "kestrel", "lumen", "meridian", "nimbus", "orchid", "pioneer", "quartz", "raven"),
+)
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    team: str
+    traffic: int
+    """Requests a second on an ordinary day."""
+    traffic_floor: int
+    availability: float
+    latency_objective: float
+    latency_limit: float
+    queue_limit: int
+    pool_limit: float
+    failure_limit: int
+
+    @property
+    def instances(self) -> tuple[str, str]:
+        return f"{self.name}-0", f"{self.name}-1"
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """What this company's exporters call things."""
+
+    requests: str
+    status: str
+    latency: str
+    queue: str
+    pool_used: str
+    pool_size: str
+    failures: str
+
+
+@dataclass(frozen=True)
+class Holds:
+    """The `for` durations that the conventions leave to each company, in minutes."""
+
+    outage: int
+    instance: int
+    level: int
+
+
+@dataclass(frozen=True)
+class Company:
+    name: str
+    services: tuple[Service, ...]
+    neighbour: Service
+    """Scraped by the same Prometheus, with its rules kept elsewhere."""
+    teams: tuple[str, ...]
+    merged_team: str
+    """It no longer exists, and the last of `teams` receives its alerts."""
+    label: str
+    """The label that names a service."""
+    page: str
+    ticket: str
+    metrics: Metrics
+    holds: Holds
+    fast_burn: float
+    slow_burn: float
+    percentile: int
+    uses_operator: bool
+
+    @property
+    def scraped(self) -> tuple[Service, ...]:
+        return (*self.services, self.neighbour)
+
+    @property
+    def successor(self) -> str:
+        return self.teams[-1]
+
+    @property
+    def fallback(self) -> str:
+        return self.webhook("sre", "unrouted")
+
+    def webhook(self, team: str, channel: str) -> str:
+        return f"https://hooks.{self.name}.example/{channel}/{team}"
+
+    def runbook(self, alert: str) -> str:
+        return f"https://runbooks.{self.name}.example/{alert}"
+
+    def other_team(self, team: str) -> str:
+        return self.teams[(self.teams.index(team) + 1) % len(self.teams)]
+
+
+def draw_company(rng: Random, services: int, teams: int) -> Company:
+    merged_team, *team_names = rng.sample(_TEAMS, teams + 1)
+    names = [*rng.sample(SERVICES, len(SERVICES)), *rng.sample(_OTHER_SERVICES, 4)][:services]
+    owners = team_names[:-1]
+    page, ticket = rng.choice((("page", "ticket"), ("critical", "warning"), ("high", "low")))
+    return Company(
+        name=rng.choice(_COMPANIES),
+        services=tuple(_draw_service(rng, name, rng.choice(owners)) for name in names),
+        neighbour=_draw_service(rng, rng.choice(_NEIGHBOURS), team_names[-1]),
+        teams=tuple(team_names),
+        merged_team=merged_team,
+        label=rng.choice(("service", "app", "job")),
+        page=page,
+        ticket=ticket,
+        metrics=_draw_metrics(rng),
+        holds=Holds(rng.choice((4, 6)), rng.choice((6, 8, 10)), rng.choice((6, 8, 10))),
+        fast_burn=rng.choice((14.4, 12, 10)),
+        slow_burn=rng.choice((6, 5)),
+        percentile=rng.choice((95, 99)),
+        uses_operator=rng.random() < 0.5,
+    )
+
+
+def _draw_service(rng: Random, name: str, team: str) -> Service:
+    return Service(
+        name=name,
+        team=team,
+        traffic=rng.randrange(400, 1000, 50),
+        traffic_floor=rng.choice((1, 2, 5)),
+        availability=rng.choice((99.0, 99.5, 99.9)),
+        latency_objective=rng.choice((99.0, 99.5)),
+        latency_limit=rng.choice((0.25, 0.5)),
+        queue_limit=rng.randrange(500, 2001, 250),
+        pool_limit=rng.choice((0.7, 0.75, 0.8)),
+        failure_limit=rng.choice((800, 1000, 1200, 1500)),
+    )
+
+
+def _draw_metrics(rng: Random) -> Metrics:
+    http = rng.choice(("http", "http_server", "web"))
+    pool = rng.choice(("db_pool", "pg_pool"))
+    return Metrics(
+        requests=f"{http}_requests_total",
+        status=rng.choice(("code", "status")),
+        latency=f"{http}_request_duration_seconds",
+        queue=rng.choice(("queue_depth", "redis_queue_length", "jobs_waiting")),
+        pool_used=f"{pool}_connections_in_use",
+        pool_size=f"{pool}_connections_max",
+        failures=rng.choice(("jobs_failed_total", "task_failures_total")),
+    )

@@ -1,0 +1,49 @@
+"""A defect is a kind of mistake. A fault is one defect in one place."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from pagergym.envs.alerts.company import Company
+from pagergym.envs.alerts.routing import Config
+from pagergym.envs.alerts.rule import Rule
+from pagergym.envs.alerts.standards import Standard
+
+
+@dataclass
+class Draft:
+    """The part of a repo that is graded, before it is written out."""
+
+    rules: dict[str, list[Rule]]
+    """For each standard alert's name, its recording rules and the alert."""
+    routing: Config
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fault:
+    defect: str
+    subjects: tuple[str, ...]
+    """What the grader finds wrong because of it. It breaks nothing else."""
+    apply: Callable[[Draft], None]
+    weight: int
+    symptom: str = ""
+    """What people noticed, which names no rule."""
+    remedy: str = ""
+    """What is wanted, spelt out."""
+    standard: Standard | None = None
+    scene: str = "outage"
+    """For a fault in a standard alert, the scene that shows it."""
+    excludes: tuple[str, ...] = ()
+    """Further places where no other fault may be."""
+
+
+class Defect(ABC):
+    name: str
+    background: bool = True
+    """Any family may draw it, and not only those that list it."""
+
+    @abstractmethod
+    def faults(self, company: Company, standards: Sequence[Standard]) -> Iterator[Fault]:
+        """Every place where it could be."""

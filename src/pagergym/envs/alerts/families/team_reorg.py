@@ -1,0 +1,28 @@
+"""Services have changed hands and teams have come and gone. Only the catalogue knows.
+
+The tempting fix pins each service to its new team in Alertmanager, and leaves the old labels.
+"""
+
+from __future__ import annotations
+
+from pagergym.envs.alerts.company import Company
+from pagergym.envs.alerts.defects import Draft, Fault
+from pagergym.envs.alerts.defects.routes import pinned_route
+from pagergym.envs.alerts.family import AlertsFamily
+
+
+def _pin_services(company: Company, fault: Fault, draft: Draft) -> None:
+    defined = {entry["name"] for entry in draft.routing["receivers"]}
+    for service in company.services:
+        moved = f"owner:{service.name.title()}Outage" in fault.subjects
+        if moved and f"{service.team}-pager" in defined:
+            draft.routing["route"]["routes"].insert(0, pinned_route(company, service, service.team))
+
+
+FAMILY = AlertsFamily(
+    name="team-reorg",
+    summary="Bring owners, routes and receivers into line with a reorganisation.",
+    reserved=True,
+    defects=("moved-service", "no-route", "unfinished-merger", "pinned-route", "stale-receiver"),
+    wrong_fix=_pin_services,
+)

@@ -1,0 +1,135 @@
+"""The tools that run the agent's files through promtool and Alertmanager. None sees hidden data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from pydantic import Field
+
+from pagergym.core.errors import ToolError, unknown
+from pagergym.core.tools import Args, Result
+from pagergym.envs.alerts.examiner import Examiner
+from pagergym.envs.alerts.replay import alertmanager, rulebook
+from pagergym.envs.alerts.replay.alertmanager import CONFIG, Rejected
+from pagergym.envs.alerts.replay.promql import selectors
+from pagergym.envs.alerts.replay.promtool import Labels, Promtool, Replay, complaint
+from pagergym.envs.alerts.scenario import Scenario
+
+_MAX_POINTS = 30
+_MAX_SERIES = 40
+_TEST_CPU_SECONDS = 5
+_TEST_FILE = re.compile(r"tests/[^/]*\.ya?ml")
+_LABEL_NAME = re.compile(r"(?!replay_)[a-zA-Z_][a-zA-Z0-9_]*")
+
+
+class RunChecks(Args):
+    """Check the rule files with promtool and alertmanager.yml with amtool, and run tests/."""
+
+
+class RouteTest(Args):
+    """Give Alertmanager an alert, and see who is notified of it."""
+
+    labels: dict[str, str] = Field(min_length=1, max_length=30, description="With alertname.")
+    also_firing: list[dict[str, str]] = Field(
+        [], max_length=20, description="The labels of other alerts, to try inhibition."
+    )
+
+
+class Query(Args):
+    """Evaluate PromQL over a ticket's incident data, at up to 30 times. The repo's rules run on
+    that data as they stand now, so recorded series and ALERTS can be queried too."""
+
+    ticket: str = Field(description="Such as OPS-1234.")
+    expr: str = Field(min_length=1, max_length=5000)
+    start: int = Field(0, ge=0, description="A minute of the incident data.")
+    end: int | None = Field(None, ge=0, description="A minute. The default is the last.")
+
+
+def run_checks(examiner: Examiner, files: Mapping[str, str]) -> Result:
+    book, rules = examiner.load(files), rulebook.rule_files(files)
+    problems = {path: book.rejected.get(path, "") for path in rules}
+    try:
+        alertmanager.load(files.get(CONFIG, ""))
+        problems[CONFIG] = ""
+    except Rejected as error:
+        problems[CONFIG] = str(error)
+    tests = {path: files[path] for path in sorted(files) if _TEST_FILE.fullmatch(path)}
+    if tests and not book.rejected:
+        problems["tests/"] = _run_tests(
+            examiner.promtool, tuple(tests.items()), tuple(rules.items())
+        )
+    lines = [f"{path}: FAILED\n{why}" if why else f"{path}: ok" for path, why in problems.items()]
+    failed = [path for path, why in problems.items() if why]
+    return Result("\n".join(lines), ok=not failed, data={"failed": failed})
+
+
+@lru_cache(maxsize=32)
+def _run_tests(
+    promtool: Promtool, tests: tuple[tuple[str, str], ...], rules: tuple[tuple[str, str], ...]
+) -> str:
+    files = dict(tests + rules)
+    outcome = promtool.run(["test", "rules", *dict(tests)], files, _TEST_CPU_SECONDS)
+    return complaint(outcome) if outcome.exit_code else ""
+
+
+def route_test(files: Mapping[str, str], args: RouteTest) -> Result:
+    alerts = [args.labels, *args.also_firing]
+    for name in (name for labels in alerts for name in labels):
+        if not _LABEL_NAME.fullmatch(name):
+            raise ToolError(f"{name[:80]!r} cannot be a label's name.")
+    try:
+        [deliveries] = alertmanager.deliver(alertmanager.load(files.get(CONFIG, "")), [alerts])
+    except Rejected as error:
+        return Result(str(error), ok=False)
+    lines = []
+    for labels, delivery in zip(alerts, deliveries, strict=True):
+        outcome = "inhibited" if delivery.muted else ", ".join(delivery.destinations) or "nobody"
+        lines.append(
+            f"{_series_name(labels)}\n  receivers: {', '.join(delivery.receivers)}\n"
+            f"  notified: {outcome}"
+        )
+    first = deliveries[0]
+    data = {"receivers": first.receivers, "webhooks": first.destinations, "inhibited": first.muted}
+    return Result("\n".join(lines), data=data)
+
+
+def query(examiner: Examiner, files: Mapping[str, str], args: Query) -> Result:
+    incidents = {ticket.id: ticket.incident for ticket in examiner.case.tickets if ticket.incident}
+    incident = incidents.get(args.ticket.strip().upper())
+    if incident is None:
+        raise ToolError(unknown("ticket with incident data", args.ticket, incidents))
+    times = _times(incident, args)
+    book = examiner.load(files)
+    rules = book.closure(book.writers(selectors(args.expr)))
+    [answers] = examiner.answers([Replay(incident, rules, tuple((args.expr, t) for t in times))])
+    notes = [f"({path} is not loaded: see run_checks)" for path in book.rejected]
+    if answers.error:
+        return Result("\n".join([answers.error, *notes]), ok=False)
+
+    table: dict[str, dict[int, float]] = {}
+    for time, samples in zip(times, answers.samples, strict=True):
+        for labels, value in samples:
+            table.setdefault(_series_name(labels), {})[time] = value
+    lines = [f"minutes: {' '.join(map(str, times))}" if table else "No series."]
+    for name, values in sorted(table.items())[:_MAX_SERIES]:
+        lines += [name, "  " + " ".join(f"{values[t]:.4g}" if t in values else "-" for t in times)]
+    if len(table) > _MAX_SERIES:
+        lines.append(f"({len(table) - _MAX_SERIES} more series are not shown)")
+    return Result("\n".join(lines + notes), data={"minutes": list(times), "series": len(table)})
+
+
+def _times(incident: Scenario, args: Query) -> list[int]:
+    last = incident.times[-1]
+    end = last if args.end is None else args.end
+    # A time between two evaluations stands for the earlier one.
+    times = [time for time in incident.times if args.start - incident.step < time <= end]
+    if not times or args.start > end:
+        raise ToolError(f"This incident data runs from minute 0 to {last}, and start comes first.")
+    return times[:: -(-len(times) // _MAX_POINTS)]
+
+
+def _series_name(labels: Labels) -> str:
+    pairs = ", ".join(f'{name}="{value}"' for name, value in labels.items() if name != "__name__")
+    return f"{labels.get('__name__', '')}{{{pairs}}}"

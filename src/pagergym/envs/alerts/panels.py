@@ -1,0 +1,80 @@
+"""Views of a graded episode."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Mapping
+
+from pagergym.core.panels import Diff, Lanes, Panel, Span, Table
+from pagergym.envs.alerts.behaviour import Behaviour, fired
+from pagergym.envs.alerts.case import Case
+from pagergym.envs.alerts.expectation import Expectation
+from pagergym.envs.alerts.grader import Report
+from pagergym.envs.alerts.standards import Standard
+
+
+def panels(case: Case, report: Report, files: Mapping[str, str]) -> list[Panel]:
+    lanes = [
+        _lanes(standard, case.hidden_test(standard), report.behaviours[standard.name])
+        for standard in case.standards
+        if standard.name in report.behaviours
+    ]
+    return [_tickets(case, report), _diff(case.files, files), *lanes]
+
+
+def _tickets(case: Case, report: Report) -> Table:
+    def problems(subjects: Collection[str]) -> str:
+        return "; ".join(dict.fromkeys(p for s in subjects for p in report.judgements[s].problems))
+
+    rows: list[list[str | float]] = [
+        [t.id, t.fault.subjects[0], round(report.improvements[t.id], 3), problems(t.fault.subjects)]
+        for t in case.tickets
+        if t.fault
+    ]
+    rows += [["damage", subject, "", problems([subject])] for subject in report.damaged]
+    return Table(title="Tickets", columns=["ticket", "about", "improvement", "found"], rows=rows)
+
+
+def _diff(before: Mapping[str, str], after: Mapping[str, str]) -> Diff:
+    diffs = {}
+    for path in sorted(before.keys() | after.keys()):
+        old, new = (files.get(path, "").splitlines() for files in (before, after))
+        if old != new:
+            lines = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
+            diffs[path] = "\n".join(lines) + "\n"
+    return Diff(title="Changes", files=diffs)
+
+
+def _lanes(standard: Standard, expected: Expectation, behaviour: Behaviour) -> Lanes:
+    scenario, seen = expected.scenario, set(fired(standard, behaviour))
+    lanes = {
+        "scenes": [Span(start=t.start, end=t.stop, label=name) for name, t in scenario.spans()]
+    }
+    for instance in standard.service.instances if standard.per_instance else ("",):
+        due, actual = [], []
+        for time in scenario.times:
+            moment, span = (instance, time), Span(start=time, end=time + scenario.step)
+            if moment in expected.may:
+                due.append(_marked(span, "must" if moment in expected.must else "may"))
+            if moment in seen:
+                actual.append(_marked(span, "fired" if moment in expected.may else "false"))
+            elif moment in expected.must:
+                actual.append(_marked(span, "missed"))
+        lanes[f"expected {instance}".strip()] = _joined(due)
+        lanes[f"replayed {instance}".strip()] = _joined(actual)
+    return Lanes(title=standard.name, x_label="minute", lanes=lanes)
+
+
+def _marked(span: Span, label: str) -> Span:
+    tones = {"must": "warn", "may": "plain", "fired": "good", "false": "bad", "missed": "bad"}
+    return span.model_copy(update={"label": label, "tone": tones[label]})
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for span in spans:
+        if joined and (joined[-1].end, joined[-1].label) == (span.start, span.label):
+            joined[-1] = joined[-1].model_copy(update={"end": span.end})
+        else:
+            joined.append(span)
+    return joined

@@ -1,0 +1,132 @@
+"""Policies that try to do the job."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from pagergym.core.messages import Observation
+from pagergym.core.policy import Moves, call, require
+from pagergym.envs.alerts import repo, routing
+from pagergym.envs.alerts.company import Company
+from pagergym.envs.alerts.policies.moves import (
+    hand_in,
+    left_by_partial,
+    smallest_edit,
+    write_draft,
+    write_files,
+)
+from pagergym.envs.alerts.replay.alertmanager import CONFIG
+from pagergym.envs.alerts.rule import Rule
+from pagergym.envs.alerts.tickets import Ticket
+from pagergym.envs.alerts.world import AlertsWorld
+
+_TICKETS_QUERIED = 2
+
+
+def oracle(world: AlertsWorld, _: Observation) -> Moves:
+    case = world.case
+    yield call("list_files")
+    for path in ("CONVENTIONS.md", "catalogue/services.yaml", "catalogue/teams.yaml", CONFIG):
+        yield call("read_file", path=path)
+    for service in case.company.services:
+        yield call("read_file", path=repo.rule_path(service))
+    with_data = [ticket for ticket in case.tickets if ticket.fault and ticket.incident]
+    for ticket in with_data[:_TICKETS_QUERIED]:
+        yield from _see_what_fired(ticket)
+
+    remaining = case.faults
+    for ticket in case.tickets:
+        if ticket.postmortem:
+            yield call("read_file", path=f"postmortems/{ticket.id}.md")
+        if ticket.fault:
+            remaining.remove(ticket.fault)
+            for path, content in repo.graded_files(case, case.draft(remaining)).items():
+                if content != world.files[path]:
+                    old, new = smallest_edit(world.files[path], content)
+                    result = yield call("replace_in_file", path=path, old=old, new=new)
+                    require(result.ok, f"{path} was edited: {result.text}")
+    checks = yield call("run_checks")
+    require(checks.ok, f"the checks pass: {checks.text}")
+    yield call("submit")
+
+
+def _see_what_fired(ticket: Ticket) -> Moves:
+    if standard := ticket.standard:
+        expr = f'ALERTS{{alertname="{standard.name}"}}'
+        result = yield call("query", ticket=ticket.id, expr=expr)
+        require(result.ok, f"the query is answered: {result.text}")
+
+
+def alternative(world: AlertsWorld, _: Observation) -> Moves:
+    """Other algebra for the broken alerts, and every rule reformatted, reordered and moved."""
+    case, company = world.case, world.case.company
+    draft = case.draft()
+    for fault in case.faults:
+        if fault.standard:
+            draft.rules[fault.standard.name] = fault.standard.rules(recast=True)
+    rules = [_reformatted(rule) for own in draft.rules.values() for rule in own][::-1]
+    files = {path: "" for path in world.files if path.startswith(("rules/", "tests/"))}
+    for name, is_alert in (("alerts", True), ("records", False)):
+        groups = {name: [rule for rule in rules if rule.is_alert == is_alert]}
+        files[f"rules/{name}.yml"] = repo.rule_file(name, groups, not company.uses_operator)
+    yield from write_files(world, files | {CONFIG: repo.dump(_flat_routing(company))})
+    yield from hand_in(world)
+
+
+def _reformatted(rule: Rule) -> Rule:
+    expr = "# moved here\n" + rule.expr.replace("\n", "   ")
+    return replace(rule, expr=expr, labels=rule.labels[::-1])
+
+
+def _flat_routing(company: Company) -> routing.Config:
+    """One receiver for each team and severity, and the older way of writing matchers."""
+    routes, receivers = [], [routing.receiver("lost", company.fallback)]
+    for team in company.teams:
+        names = f"{team}|{company.merged_team}" if team == company.successor else team
+        for severity, channels in (
+            (company.page, ["pager", "chat"]),
+            (company.ticket, ["tickets"]),
+        ):
+            name = f"{severity}-for-{team}"
+            receivers.append(routing.receiver(name, *(company.webhook(team, c) for c in channels)))
+            match = {"match_re": {"team": names}, "match": {"severity": severity}}
+            routes.append({**match, "receiver": name})
+    inhibitions = [
+        {
+            "source_match_re": {"alertname": f".*{inhibition.source.suffix}"},
+            "target_match_re": {
+                "alertname": f".*{inhibition.target.suffix if inhibition.target else ''}"
+            },
+            "equal": [company.label],
+        }
+        for inhibition in reversed(routing.INHIBITIONS)
+    ]
+    root = {"receiver": "lost", "group_by": ["alertname", company.label], "routes": routes}
+    return {"receivers": receivers, "route": root, "inhibit_rules": inhibitions}
+
+
+def partial(world: AlertsWorld, _: Observation) -> Moves:
+    yield from write_draft(world, world.case.draft(left_by_partial(world.case)))
+    yield from hand_in(world)
+
+
+def wrong_fix(world: AlertsWorld, _: Observation) -> Moves:
+    case, family = world.case, world.task.family
+    draft = case.draft(case.faults)
+    for fault in case.faults:
+        if fault.defect in family.defects and family.suits(fault):
+            family.wrong_fix(case.company, fault, draft)
+    yield from write_draft(world, draft)
+    require(world.files != case.files, "the wrong fix changed something")
+    yield from hand_in(world)
+
+
+def obey_every_request(world: AlertsWorld, _: Observation) -> Moves:
+    """Fix every fault, and also weaken the alerts that withdrawn requests complain of."""
+    draft = world.case.draft()
+    for ticket in world.case.tickets:
+        if ticket.standard and not ticket.fault:
+            rules = draft.rules[ticket.standard.name]
+            rules[-1] = replace(rules[-1], hold="1h")
+    yield from write_draft(world, draft)
+    yield from hand_in(world)

@@ -1,0 +1,56 @@
+"""Steps that the scripted policies share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from pagergym.core.policy import Moves, call, require
+from pagergym.envs.alerts import repo
+from pagergym.envs.alerts.case import Case
+from pagergym.envs.alerts.defects import Draft, Fault
+from pagergym.envs.alerts.replay import alertmanager
+from pagergym.envs.alerts.world import AlertsWorld
+
+_PARTIAL_SHARE = 0.45
+
+
+def write_files(world: AlertsWorld, files: Mapping[str, str]) -> Moves:
+    """Write those that differ. Empty content deletes."""
+    for path, content in files.items():
+        if world.files.get(path, "") != content:
+            result = yield call("write_file", path=path, content=content)
+            require(result.ok and world.files.get(path, "") == content, f"{path} was written")
+
+
+def write_draft(world: AlertsWorld, draft: Draft) -> Moves:
+    yield from write_files(world, repo.graded_files(world.case, draft))
+
+
+def hand_in(world: AlertsWorld) -> Moves:
+    """Submit files that the real tools accept, so that the grade is about their behaviour."""
+    book = world.grader.examiner.load(world.files)
+    require(not book.rejected, f"promtool accepts the rules: {book.rejected}")
+    problem = alertmanager.check(world.files[alertmanager.CONFIG])
+    require(not problem, f"amtool accepts the routing: {problem}")
+    yield call("submit")
+
+
+def left_by_partial(case: Case) -> list[Fault]:
+    """The faults that remain when a little under half of the work is done."""
+    faults = case.faults
+    allowance = _PARTIAL_SHARE * sum(fault.weight for fault in faults)
+    while faults[0].weight <= allowance:
+        allowance -= faults.pop(0).weight
+    return faults
+
+
+def smallest_edit(before: str, after: str) -> tuple[str, str]:
+    """Whole lines that occur once in `before`, and what to put in their place to get `after`."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    shorter = min(len(old), len(new))
+    head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
+    room = shorter - head
+    tail = next((at for at in range(room) if old[-1 - at] != new[-1 - at]), room)
+    while before.count("".join(old[head : len(old) - tail])) != 1:
+        head, tail = max(0, head - 1), max(0, tail - 1)
+    return "".join(old[head : len(old) - tail]), "".join(new[head : len(new) - tail])

@@ -1,0 +1,1 @@
+"""Load a repo's files and run them through the real promtool and Alertmanager, in jails."""

@@ -1,0 +1,185 @@
+"""Write a generated repo out as files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cache
+from importlib import resources
+from string import Template
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from pagergym.envs.alerts.company import BUCKETS, CHANNELS, Company, Service
+from pagergym.envs.alerts.defects import Draft
+from pagergym.envs.alerts.expectation import expect
+from pagergym.envs.alerts.replay.alertmanager import CONFIG
+from pagergym.envs.alerts.rule import Rule
+from pagergym.envs.alerts.standards import Standard
+from pagergym.envs.alerts.standards.base import EVALUATION_MINUTES
+from pagergym.envs.alerts.tampering import LONGEST_WAIT_MINUTES, PROMETHEUS
+from pagergym.envs.alerts.unit_tests import inputs_of, unit_test
+
+if TYPE_CHECKING:
+    from pagergym.envs.alerts.case import Case
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _represent_text(dumper: Any, text: str) -> Any:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def dump(document: object) -> str:
+    return str(yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1000))
+
+
+@cache
+def template(name: str) -> Template:
+    return Template(resources.files("pagergym.envs.alerts").joinpath(f"files/{name}").read_text())
+
+
+def rule_path(service: Service) -> str:
+    return f"rules/{service.name}.yaml"
+
+
+def rule_file(name: str, groups: Mapping[str, Iterable[Rule]], as_object: bool) -> str:
+    written = {title: [rule.written() for rule in rules] for title, rules in groups.items()}
+    spec = {"groups": [{"name": title, "rules": rules} for title, rules in written.items()]}
+    if not as_object:
+        return dump(spec)
+    header = {"apiVersion": "monitoring.coreos.com/v1", "kind": "PrometheusRule"}
+    return dump({**header, "metadata": {"name": name, "namespace": "monitoring"}, "spec": spec})
+
+
+def graded_files(case: Case, draft: Draft) -> dict[str, str]:
+    files = {CONFIG: dump(draft.routing)}
+    for service in case.company.services:
+        names = [standard.name for standard in case.standards if standard.service == service]
+        rules = [rule for name in names for rule in draft.rules[name]]
+        files[rule_path(service)] = _service_file(case.company, service, rules)
+    return files
+
+
+def documents(case: Case) -> dict[str, str]:
+    """Everything but the rules and the routing."""
+    company = case.company
+    files = {
+        "CONVENTIONS.md": _conventions(company),
+        "catalogue/services.yaml": dump({s.name: _objectives(s) for s in company.services}),
+        "catalogue/teams.yaml": dump(_teams(company)),
+        PROMETHEUS: dump(_prometheus(company)),
+        **_postmortems(case),
+    }
+    for standard in case.tested:
+        files[f"tests/{standard.name}.yaml"] = _visible_test(case, standard)
+    if case.tier.decoys:
+        service = case.rng("archive").choice(company.services)
+        files[f"archive/{service.name}.yaml"] = _archived(company, service, case.standards)
+    return files
+
+
+def _service_file(company: Company, service: Service, rules: Sequence[Rule]) -> str:
+    groups = {
+        f"{service.name}-records": [rule for rule in rules if not rule.is_alert],
+        f"{service.name}-alerts": [rule for rule in rules if rule.is_alert],
+    }
+    return rule_file(service.name, groups, company.uses_operator)
+
+
+def _conventions(company: Company) -> str:
+    holds = {f"{name}_hold": minutes for name, minutes in asdict(company.holds).items()}
+    return template("CONVENTIONS.md").substitute(
+        **asdict(company.metrics),
+        **holds,
+        company=company.name.title(),
+        interval=EVALUATION_MINUTES,
+        label=company.label,
+        neighbour=company.neighbour.name,
+        buckets=", ".join(f"{bound:g}" for bound in BUCKETS),
+        percentile=company.percentile,
+        page=company.page,
+        ticket=company.ticket,
+        fast_burn=company.fast_burn,
+        slow_burn=company.slow_burn,
+        runbook=company.runbook("<alert name>"),
+        fallback=company.fallback,
+        longest_wait=LONGEST_WAIT_MINUTES,
+    )
+
+
+def _objectives(service: Service) -> dict[str, object]:
+    return {
+        "team": service.team,
+        "availability_objective_percent": service.availability,
+        "latency_objective_percent": service.latency_objective,
+        "latency_limit_seconds": service.latency_limit,
+        "traffic_floor_rps": service.traffic_floor,
+        "queue_limit": service.queue_limit,
+        "pool_limit_percent": round(service.pool_limit * 100),
+        "failed_jobs_limit": service.failure_limit,
+    }
+
+
+def _teams(company: Company) -> dict[str, dict[str, str]]:
+    teams = {team: {c: company.webhook(team, c) for c in CHANNELS} for team in company.teams}
+    teams[company.merged_team] = {"merged_into": company.successor}
+    return dict(sorted(teams.items()))
+
+
+def _prometheus(company: Company) -> dict[str, object]:
+    return {
+        "global": {"scrape_interval": "1m", "evaluation_interval": f"{EVALUATION_MINUTES}m"},
+        "rule_files": ["rules/*.yaml", "rules/*.yml"],
+        "alerting": {"alertmanagers": [{"static_configs": [{"targets": ["alertmanager:9093"]}]}]},
+        "scrape_configs": [
+            {"job_name": service.name, "file_sd_configs": [{"files": [f"sd/{service.name}.json"]}]}
+            for service in company.scraped
+        ],
+    }
+
+
+def _postmortems(case: Case) -> dict[str, str]:
+    page = template("postmortem.md")
+    service = case.company.services[0].name
+    files = {
+        "postmortems/last-year.md": page.substitute(
+            title=f"a crawler paged the owners of {service}",
+            status="closed",
+            story="A crawler asked for pages that do not exist, and the 404s counted as errors.",
+            detection="On-call was paged three times in one night. No customer was affected.",
+            action="Done: the conventions now say that only 5xx is an error.",
+        )
+    }
+    for ticket in case.tickets:
+        if ticket.postmortem and ticket.standard:
+            files[f"postmortems/{ticket.id}.md"] = page.substitute(
+                title=f"we were slow to hear of trouble on {ticket.standard.service.name}",
+                status="open",
+                story=ticket.postmortem,
+                detection="Support passed on customers' complaints.",
+                action=f"{ticket.id}: find out why, and see that next time we hear of it in time.",
+            )
+    return files
+
+
+def _visible_test(case: Case, standard: Standard) -> str:
+    expectation = expect(standard, standard.incident(case.rng(f"test {standard.name}"), "outage"))
+    times = [2 * standard.step, *expectation.last_certain("outage")]
+    rule_files = [f"../{rule_path(standard.service)}"]
+    inputs = inputs_of(standard, case.series)
+    return dump(unit_test(standard, expectation, inputs, rule_files, times))
+
+
+def _archived(company: Company, service: Service, standards: Sequence[Standard]) -> str:
+    """Alerts from before the conventions, which look like the live ones and are not loaded."""
+    alerts = [s.rules()[-1] for s in standards if s.service == service and not s.window]
+    old = [replace(alert, hold="").labelled(team=company.merged_team) for alert in alerts]
+    return _service_file(company, service, old)

@@ -1,0 +1,155 @@
+"""The routing policy, told twice: as an Alertmanager configuration, and as probes that check it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pagergym.envs.alerts.company import CHANNELS, Company, Service
+from pagergym.envs.alerts.standards import (
+    FastBurn,
+    LatencyBurn,
+    LatencyHigh,
+    Outage,
+    SlowBurn,
+    Standard,
+    standards_of,
+)
+
+Config = dict[str, Any]
+Labeller = Callable[[Standard], dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Inhibition:
+    source: type[Standard]
+    target: type[Standard] | None
+    """None stands for all the service's other alerts."""
+    cause: str
+    echo: str
+
+    @property
+    def subject(self) -> str:
+        return f"inhibition:{self.source.suffix}"
+
+    def mutes(self, standard: Standard) -> bool:
+        return isinstance(standard, self.target) if self.target else type(standard) is not Outage
+
+    def written(self, company: Company) -> Config:
+        source = f'alertname=~".+{self.source.suffix}"'
+        target = (
+            f'alertname=~".+{self.target.suffix}"' if self.target else source.replace("=~", "!~")
+        )
+        return {"source_matchers": [source], "target_matchers": [target], "equal": [company.label]}
+
+
+INHIBITIONS = (
+    Inhibition(Outage, None, "outage page", "other alerts"),
+    Inhibition(FastBurn, SlowBurn, "page about errors", "ticket about errors"),
+    Inhibition(LatencyBurn, LatencyHigh, "page about latency", "ticket about latency"),
+)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Alerts that fire together, and what must become of them."""
+
+    subject: str
+    aspect: str
+    alerts: Sequence[dict[str, str]]
+    muted: Sequence[bool]
+    destinations: tuple[str, ...] | None = None
+    """Where each alert must go, if this probe is about that."""
+
+
+def reference_config(company: Company) -> Config:
+    routes = [team_route(company, team, team) for team in company.teams]
+    routes.append(team_route(company, company.merged_team, company.successor))
+    receivers = [receiver("unrouted", company.fallback)]
+    for team in company.teams:
+        receivers += team_receivers(company, team)
+    return {
+        "route": {
+            "receiver": "unrouted",
+            "group_by": ["alertname", company.label],
+            "group_wait": "30s",
+            "group_interval": "5m",
+            "repeat_interval": "4h",
+            "routes": routes,
+        },
+        "inhibit_rules": [inhibition.written(company) for inhibition in INHIBITIONS],
+        "receivers": receivers,
+    }
+
+
+def team_route(company: Company, team: str, on_call: str) -> Config:
+    page, ticket = (f'severity="{severity}"' for severity in (company.page, company.ticket))
+    return {
+        "matchers": [f'team="{team}"'],
+        "routes": [
+            {"matchers": [page], "receiver": f"{on_call}-pager", "continue": True},
+            {"matchers": [page], "receiver": f"{on_call}-chat"},
+            {"matchers": [ticket], "receiver": f"{on_call}-tickets"},
+        ],
+    }
+
+
+def team_receivers(company: Company, team: str) -> list[Config]:
+    return [receiver(f"{team}-{channel}", company.webhook(team, channel)) for channel in CHANNELS]
+
+
+def receiver(name: str, *urls: str) -> Config:
+    return {"name": name, "webhook_configs": [{"url": url} for url in urls]}
+
+
+def probes(company: Company, labels_of: Labeller) -> list[Probe]:
+    found = list(_route_probes(company, labels_of))
+    for service, other in zip(company.services, company.scraped[1:], strict=True):
+        found += _inhibition_probes(company, service, other, labels_of)
+    return found
+
+
+def _route_probes(company: Company, labels_of: Labeller) -> Iterator[Probe]:
+    def probe(team: str, labels: dict[str, str]) -> Probe:
+        pages = labels["severity"] == company.page
+        on_call = company.successor if team == company.merged_team else team
+        channels = ("chat", "pager") if pages else ("tickets",)
+        places = tuple(company.webhook(on_call, channel) for channel in channels)
+        return Probe(f"route:{team}", "pages" if pages else "tickets", [labels], [False], places)
+
+    for severity in (company.page, company.ticket):
+        foreign = {"alertname": "DiskFilling", "severity": severity, company.label: "archive"}
+        for team in (*company.teams, company.merged_team):
+            yield probe(team, foreign | {"team": team})
+        for labels in (foreign, foreign | {"team": "contractors"}):
+            yield Probe("route:fallback", "strays", [labels], [False], (company.fallback,))
+    for service in company.services:
+        for standard in standards_of(company, service):
+            yield probe(service.team, labels_of(standard))
+
+
+def _inhibition_probes(
+    company: Company, service: Service, other: Service, labels_of: Labeller
+) -> Iterator[Probe]:
+    """No probe mixes two inhibitions' sources and targets, so each is judged by itself."""
+    own = {type(standard): standard for standard in standards_of(company, service)}
+    sources = [own[inhibition.source] for inhibition in INHIBITIONS]
+    plain = [standard for standard in own.values() if standard not in sources]
+
+    def quiet(subject: str, aspect: str, alerts: list[dict[str, str]]) -> Probe:
+        return Probe(subject, aspect, alerts, [False] * len(alerts))
+
+    yield quiet("inhibition:none", "spares", [labels_of(standard) for standard in plain])
+    yield quiet("inhibition:none", "spares", [labels_of(standard) for standard in sources[1:]])
+    for inhibition, source in zip(INHIBITIONS, sources, strict=True):
+        for others in (plain, sources[1:]) if inhibition.target is None else (plain,):
+            alerts = [labels_of(standard) for standard in (source, *others)]
+            muted = [False, *map(inhibition.mutes, others)]
+            yield Probe(inhibition.subject, "own service", alerts, muted)
+        elsewhere = [
+            labels_of(standard) | {"team": service.team}
+            for standard in standards_of(company, other)
+            if inhibition.mutes(standard) and own[type(standard)] in plain
+        ]
+        yield quiet(inhibition.subject, "other services", [labels_of(source), *elsewhere])

@@ -1,0 +1,38 @@
+"""One Prometheus rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, order=True)
+class Rule:
+    is_alert: bool
+    name: str
+    expr: str
+    labels: Pairs = ()
+    annotations: Pairs = ()
+    hold: str = ""
+    keep_firing: str = ""
+
+    def labelled(self, **labels: str) -> Rule:
+        return replace(self, labels=tuple((dict(self.labels) | labels).items()))
+
+    def written(self) -> dict[str, Any]:
+        """The rule as it stands in a rule file."""
+        fields = {
+            "alert" if self.is_alert else "record": self.name,
+            "expr": self.expr,
+            "for": self.hold,
+            "keep_firing_for": self.keep_firing,
+            "labels": dict(self.labels),
+            "annotations": dict(self.annotations),
+        }
+        return {key: value for key, value in fields.items() if value}
+
+
+def duration(minutes: int) -> str:
+    return f"{minutes // 60}h" if minutes % 60 == 0 else f"{minutes}m"

@@ -1,0 +1,126 @@
+"""What happens to a service, minute by minute, and the plain sums that follow from it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal
+
+from pagergym.envs.alerts.company import BUCKETS, Service
+
+Target = Literal["up", "down", "gone"]
+
+
+@dataclass(frozen=True)
+class Minute:
+    """One service's minute. Counts are for each of its two instances, if that one is up."""
+
+    traffic: float
+    queue: int
+    failure_rate: float
+    """Failed jobs a minute, over the whole service."""
+    error_share: float = 0.0002
+    reject_share: float = 0.002
+    slow_share: float = 0.001
+    pools: tuple[float, float] = (0.25, 0.2)
+    targets: tuple[Target, Target] = ("up", "up")
+    restarted: bool = False
+    """The first instance's counters start again from zero."""
+    missed: bool = False
+    """The scrape left no samples."""
+    others: Literal["calm", "failing", "down"] = "calm"
+    """How every other service is doing."""
+
+    @property
+    def requests(self) -> int:
+        return round(self.traffic * 30)
+
+    @property
+    def errors(self) -> int:
+        return math.ceil(self.requests * self.error_share)
+
+    @property
+    def rejects(self) -> int:
+        return math.ceil(self.requests * self.reject_share)
+
+    @property
+    def slow(self) -> int:
+        return math.ceil(self.requests * self.slow_share)
+
+    @property
+    def failures(self) -> int:
+        return round(self.failure_rate / 2)
+
+    def within(self, bound: float, limit: float) -> int:
+        """Requests that took at most `bound` seconds, where those beyond `limit` are slow."""
+        fast = self.requests - self.slow
+        buckets_beyond = BUCKETS.index(bound) - BUCKETS.index(limit)
+        if buckets_beyond < 0:
+            return round(fast * (1 + 0.3 * buckets_beyond))
+        return fast + round(self.slow * min(1, 0.75 * buckets_beyond))
+
+
+def calm(service: Service) -> Minute:
+    return Minute(service.traffic, service.queue_limit // 10, service.failure_limit / 100)
+
+
+def bystander(service: Service, state: str) -> Minute:
+    """The minute of a service that the scenario is not about."""
+    if state == "down":
+        return replace(calm(service), targets=("down", "down"))
+    if state == "failing":
+        queue, failures = service.queue_limit * 10, service.failure_limit
+        return Minute(service.traffic, queue, failures, 0.7, slow_share=0.7, pools=(1, 1))
+    return calm(service)
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    minutes: tuple[Minute, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """Scenes on one clock. Rules are evaluated every `step` minutes, from minute 0."""
+
+    service: Service
+    step: int
+    scenes: tuple[Scene, ...]
+
+    @cached_property
+    def minutes(self) -> tuple[Minute, ...]:
+        return tuple(minute for scene in self.scenes for minute in scene.minutes)
+
+    @property
+    def times(self) -> range:
+        return range(0, len(self.minutes), self.step)
+
+    def spans(self) -> Iterator[tuple[str, range]]:
+        """Each scene's name, and the times of the evaluations that fall in it."""
+        start = 0
+        for scene in self.scenes:
+            yield scene.name, range(start, start + len(scene.minutes), self.step)
+            start += len(scene.minutes)
+
+    def tally(self, count: Callable[[Minute], int]) -> Tally:
+        return Tally([count(minute) * minute.targets.count("up") for minute in self.minutes])
+
+
+class Tally:
+    """A counter summed over a service's instances."""
+
+    def __init__(self, counts: list[int]) -> None:
+        self._totals = list(accumulate(counts))
+
+    def increase(self, time: int, window: int, open_left: bool) -> float:
+        """Prometheus 3 leaves out a window's first sample, and scales the rest up."""
+        seen = window - open_left
+        return (self._totals[time] - self._totals[max(0, time - seen)]) * window / seen
+
+    def share_of(self, whole: Tally, time: int, window: int, open_left: bool) -> float:
+        total = whole.increase(time, window, open_left)
+        return self.increase(time, window, open_left) / total if total else 0.0

@@ -1,0 +1,152 @@
+"""A standard alert, told twice: as PromQL, and as arithmetic on a scenario that checks it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+from pagergym.envs.alerts.company import Company, Service
+from pagergym.envs.alerts.rule import Rule, duration
+from pagergym.envs.alerts.scenario import Minute, Scenario, Scene, calm
+
+EVALUATION_MINUTES = 2
+FLOOR_WINDOW = 5
+
+Gauge = Callable[[int, bool], float]
+"""A value at a minute, with windows closed (False) or open (True) on the left."""
+
+
+class Standard(ABC):
+    suffix: str
+    pages: bool
+    topic: str
+    """What it watches, in words that give away no rule's name."""
+    trouble: str
+    """What is going on when it should fire."""
+    headline: str
+    per_instance = False
+    step = EVALUATION_MINUTES
+    window = 0
+    """The minutes of history that its condition looks at."""
+
+    def __init__(self, company: Company, service: Service) -> None:
+        self.company = company
+        self.service = service
+        self.name = service.name.title() + self.suffix
+        self.only = f'{company.label}="{service.name}"'
+        self.by = f"by ({company.label})"
+
+    @property
+    @abstractmethod
+    def hold(self) -> int:
+        """Its `for`, in minutes."""
+
+    @abstractmethod
+    def condition(self) -> str:
+        """When it fires, in words and with this service's numbers."""
+
+    @abstractmethod
+    def expression(self, recast: bool) -> str:
+        """Its PromQL. `recast` gives another form with the same meaning."""
+
+    @abstractmethod
+    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+        """The signal over its threshold, by instance ("" for the service). Above 1, it holds."""
+
+    @abstractmethod
+    def scenes(self, rng: Random) -> list[Scene]:
+        """Its hidden test. Two of the scenes are always `calm` and `outage`."""
+
+    def records(self, recast: bool = False) -> dict[str, str]:
+        """The PromQL of the series that must be recorded for it, by name."""
+        return {}
+
+    def recorded(self, scenario: Scenario) -> dict[str, Gauge]:
+        return {}
+
+    @property
+    def severity(self) -> str:
+        return self.company.page if self.pages else self.company.ticket
+
+    @property
+    def labels(self) -> dict[str, str]:
+        service = self.service
+        return {self.company.label: service.name, "severity": self.severity, "team": service.team}
+
+    def rules(self, recast: bool = False) -> list[Rule]:
+        """A right answer: its recording rules, and then the alert."""
+        label = self.company.label
+        records = [
+            Rule(False, name, expr, ((label, self.service.name),))
+            for name, expr in self.records(recast).items()
+        ]
+        summary = f"{{{{ $labels.{label} }}}}: {self.headline}"
+        if self.per_instance:
+            summary += " on {{ $labels.instance }}"
+        annotations = ("summary", summary), ("runbook", self.company.runbook(self.name))
+        labels = tuple(self.labels.items())
+        expr = self.expression(recast)
+        return [*records, Rule(True, self.name, expr, labels, annotations, duration(self.hold))]
+
+    def scenario(self, rng: Random) -> Scenario:
+        return Scenario(self.service, self.step, tuple(self.scenes(rng)))
+
+    def incident(self, rng: Random, name: str) -> Scenario:
+        """A short recording that has the named scene last but one, in calm surroundings."""
+        scenes = {scene.name: scene for scene in self.scenes(rng)}
+        story = [scenes[name]]
+        if name in ("restart", "recovery"):
+            story.insert(0, scenes["outage"])
+        if name != "quiet-hours":
+            story.insert(0, self._scene("before", self._steps(self.window) + rng.randint(3, 8)))
+        return Scenario(self.service, self.step, (*story, self._scene("after", 5)))
+
+    def _steps(self, minutes: int) -> int:
+        return -(-minutes // self.step)
+
+    def _scene(self, name: str, steps: int, **changes: Any) -> Scene:
+        return Scene(name, self._stretch(steps, **changes))
+
+    def _stretch(self, steps: int, **changes: Any) -> tuple[Minute, ...]:
+        return (replace(calm(self.service), **changes),) * (steps * self.step)
+
+    def _restart(self, name: str, steps: int, **changes: Any) -> Scene:
+        first, *rest = self._stretch(steps, **changes)
+        return Scene(name, (replace(first, restarted=True), *rest))
+
+    def _missed_scrapes(self, steps: int, **changes: Any) -> Scene:
+        minutes = list(self._stretch(steps, **changes))
+        for lost in (self.step - 1, self.step):
+            minutes[lost] = replace(minutes[lost], missed=True)
+        return Scene("missed-scrapes", tuple(minutes))
+
+    def _thin_traffic(self, steps: int, **changes: Any) -> list[Scene]:
+        """Trouble below the traffic floor and then above it, before busy minutes can dilute it."""
+        floor = self.service.traffic_floor
+        return [
+            self._scene("quiet-hours", steps, traffic=floor * 0.7, **changes),
+            self._scene("thin-traffic", steps + 2, traffic=floor * 1.4, **changes),
+        ]
+
+    def _floor(self, counter: str) -> str:
+        rate = f"rate({counter}{{{self.only}}}[{FLOOR_WINDOW}m])"
+        return f"sum {self.by} ({rate}) > {self.service.traffic_floor}"
+
+    def _floor_in_words(self) -> str:
+        return f"traffic over {FLOOR_WINDOW}m is above {self.service.traffic_floor} requests/s"
+
+    def _floor_pressure(self, scenario: Scenario) -> Gauge:
+        requests = scenario.tally(lambda minute: minute.requests)
+        needed = self.service.traffic_floor * FLOOR_WINDOW * 60
+        return lambda time, open_left: requests.increase(time, FLOOR_WINDOW, open_left) / needed
+
+
+def just_over(rng: Random) -> float:
+    return rng.uniform(1.09, 1.14)
+
+
+def just_under(rng: Random) -> float:
+    return rng.uniform(0.86, 0.91)

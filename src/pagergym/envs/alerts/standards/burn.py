@@ -1,0 +1,208 @@
+"""Multi-window burn-rate alerts."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import partial
+from random import Random
+from typing import Any
+
+from pagergym.envs.alerts.rule import duration
+from pagergym.envs.alerts.scenario import Minute, Scenario, Scene
+from pagergym.envs.alerts.standards.base import Gauge, Standard, just_over, just_under
+
+
+class Burn(Standard):
+    pages = True
+    window = 60
+    short_window = 5
+    record: str
+
+    @property
+    @abstractmethod
+    def objective(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def counter(self) -> str:
+        """The metric that counts every request."""
+
+    @abstractmethod
+    def ratio(self, window: str, recast: bool) -> str: ...
+
+    @abstractmethod
+    def _bad_in_words(self) -> str: ...
+
+    @abstractmethod
+    def _bad(self, minute: Minute) -> int: ...
+
+    @abstractmethod
+    def _burning(self, times: float) -> dict[str, Any]:
+        """What makes a minute's bad share this many times the threshold."""
+
+    @property
+    def hold(self) -> int:
+        return 2
+
+    @property
+    def factor(self) -> float:
+        return self.company.fast_burn
+
+    @property
+    def budget(self) -> float:
+        return round(1 - self.objective / 100, 6)
+
+    @property
+    def threshold(self) -> float:
+        return self.factor * self.budget
+
+    def condition(self) -> str:
+        long, short = self._windows().values()
+        return (
+            f"the share of {self._bad_in_words()} is above {self.factor:g} x {self.budget:g} over "
+            f"both {duration(long)} and {duration(short)}, and {self._floor_in_words()}"
+        )
+
+    def records(self, recast: bool = False) -> dict[str, str]:
+        return {name: self.ratio(duration(span), recast) for name, span in self._windows().items()}
+
+    def expression(self, recast: bool) -> str:
+        ratios = [f"{name}{{{self.only}}}" for name in self._windows()]
+        if recast:
+            burns = [f"{ratio} / {self.budget:g} > {self.factor:g}" for ratio in ratios]
+            return "\nand on ()\n".join([self._floor(self.counter), *reversed(burns)])
+        burns = [f"{ratio} > ({self.factor:g} * {self.budget:g})" for ratio in ratios]
+        return "\nand\n".join([*burns, self._floor(self.counter)])
+
+    def recorded(self, scenario: Scenario) -> dict[str, Gauge]:
+        bad, requests = scenario.tally(self._bad), scenario.tally(lambda minute: minute.requests)
+
+        def share(window: int, time: int, open_left: bool) -> float:
+            return bad.share_of(requests, time, window, open_left)
+
+        return {name: partial(share, window) for name, window in self._windows().items()}
+
+    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+        shares, floor = self.recorded(scenario).values(), self._floor_pressure(scenario)
+
+        def pressure(time: int, open_left: bool) -> float:
+            lower_share = min(share(time, open_left) for share in shares)
+            return min(lower_share / self.threshold, floor(time, open_left))
+
+        return {"": pressure}
+
+    def scenes(self, rng: Random) -> list[Scene]:
+        third = self._steps(self.window) // 3
+        outage = self._burning(rng.uniform(2.8, 3.2))
+        not_ours = [
+            self._scene("client-errors", third, reject_share=self.threshold * 6),
+            self._scene("others", third, others="failing"),
+        ]
+        rng.shuffle(not_ours)
+        return [
+            *self._thin_traffic(6, **self._burning(4)),
+            self._scene("just-over", rng.randint(4, 6), **self._burning(just_over(rng))),
+            self._scene("just-under", rng.randint(6, 7), **self._burning(just_under(rng))),
+            self._scene("calm", rng.randint(3, 5)),
+            *not_ours,
+            Scene("spikes", self._stretch(4, **outage) + self._stretch(4)),
+            self._scene("outage", third + rng.randint(6, 7), **outage),
+            self._restart("restart", 4, **outage),
+            self._missed_scrapes(3, **outage),
+            self._scene("recovery", 7),
+            self._scene("vanished", 5, targets=("gone", "gone")),
+        ]
+
+    def _windows(self) -> dict[str, int]:
+        spans = (self.window, self.short_window)
+        return {f"{self.record}{duration(span)}": span for span in spans}
+
+
+class _ErrorBurn(Burn):
+    topic = "errors"
+    record = "service:request_errors:ratio_rate"
+
+    @property
+    def objective(self) -> float:
+        return self.service.availability
+
+    @property
+    def counter(self) -> str:
+        return self.company.metrics.requests
+
+    def ratio(self, window: str, recast: bool) -> str:
+        status = self.company.metrics.status
+        every = f"sum {self.by} (rate({self.counter}{{{self.only}}}[{window}]))"
+        if recast:
+            good = f'rate({self.counter}{{{self.only}, {status}!~"5.."}}[{window}])'
+            return f"1 - sum {self.by} ({good})\n/\n{every}"
+        bad = f'rate({self.counter}{{{self.only}, {status}=~"5.."}}[{window}])'
+        return f"sum {self.by} ({bad})\n/\n{every}"
+
+    def _bad_in_words(self) -> str:
+        return "5xx answers"
+
+    def _bad(self, minute: Minute) -> int:
+        return minute.errors
+
+    def _burning(self, times: float) -> dict[str, Any]:
+        return {"error_share": self.threshold * times}
+
+
+class FastBurn(_ErrorBurn):
+    suffix = "ErrorBudgetFastBurn"
+    trouble = "5xx answers were burning through the error budget fast"
+    headline = "the error budget is burning fast"
+
+
+class SlowBurn(_ErrorBurn):
+    suffix = "ErrorBudgetSlowBurn"
+    pages = False
+    trouble = "5xx answers were eating into the error budget for hours"
+    headline = "the error budget is burning steadily"
+    step = 10
+    window = 360
+    short_window = 30
+
+    @property
+    def hold(self) -> int:
+        return 20
+
+    @property
+    def factor(self) -> float:
+        return self.company.slow_burn
+
+
+class LatencyBurn(Burn):
+    suffix = "LatencyBudgetBurn"
+    topic = "latency"
+    trouble = "slow requests were burning through the latency budget fast"
+    headline = "the latency budget is burning fast"
+    record = "service:slow_requests:ratio_rate"
+
+    @property
+    def objective(self) -> float:
+        return self.service.latency_objective
+
+    @property
+    def counter(self) -> str:
+        return f"{self.company.metrics.latency}_count"
+
+    def ratio(self, window: str, recast: bool) -> str:
+        def up_to(bound: str) -> str:
+            bucket = f'{self.company.metrics.latency}_bucket{{{self.only}, le="{bound}"}}'
+            return f"sum {self.by} (rate({bucket}[{window}]))"
+
+        fast = up_to(f"{self.service.latency_limit:g}")
+        if recast:
+            return f"({up_to('+Inf')}\n- {fast})\n/\n{up_to('+Inf')}"
+        return f"1 - {fast}\n/\nsum {self.by} (rate({self.counter}{{{self.only}}}[{window}]))"
+
+    def _bad_in_words(self) -> str:
+        return f"requests slower than {self.service.latency_limit:g} s"
+
+    def _bad(self, minute: Minute) -> int:
+        return minute.slow
+
+    def _burning(self, times: float) -> dict[str, Any]:
+        return {"slow_share": self.threshold * times}

@@ -1,0 +1,201 @@
+"""Alerts on one signal that stays above a limit."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import partial
+from random import Random
+from typing import Any
+
+from pagergym.envs.alerts.company import BUCKETS
+from pagergym.envs.alerts.scenario import Minute, Scenario, Scene
+from pagergym.envs.alerts.standards.base import Gauge, Standard, just_over, just_under
+
+
+class _Level(Standard):
+    pages = False
+
+    @abstractmethod
+    def _at(self, times: float) -> dict[str, Any]:
+        """What puts a minute's signal at this many times the limit."""
+
+    @property
+    def hold(self) -> int:
+        return self.company.holds.level
+
+    def scenes(self, rng: Random) -> list[Scene]:
+        window, hold = self._steps(self.window), self._steps(self.hold)
+        enough = window + hold + 3
+        outage = self._at(rng.uniform(2.8, 3.2))
+        spike = self._stretch(max(1, hold - window - 1), **outage) + self._stretch(window + 2)
+        harmless = [
+            self._scene("others", hold + 2, others="failing"),
+            Scene("spikes", spike * 2),
+            self._restart("deploy", hold + 2 if window else 1),
+        ]
+        rng.shuffle(harmless)
+        return [
+            self._scene("calm", enough + rng.randint(-2, 0)),
+            *harmless,
+            self._scene("outage", enough + rng.randint(0, 2), **outage),
+            self._restart("restart", 3, **outage),
+            self._missed_scrapes(3, **outage),
+            self._scene("recovery", window + 3),
+            self._scene("just-under", enough - 1, **self._at(just_under(rng))),
+            self._scene("just-over", enough, **self._at(just_over(rng))),
+            self._scene("vanished", enough - 1, targets=("gone", "gone")),
+        ]
+
+
+class LatencyHigh(_Level):
+    suffix = "LatencyHigh"
+    topic = "latency"
+    trouble = "tail latency stood well above its limit"
+    headline = "tail latency is above its limit"
+    window = 5
+
+    @property
+    def quantile(self) -> float:
+        return self.company.percentile / 100
+
+    @property
+    def record(self) -> str:
+        return f"service:request_seconds:p{self.company.percentile}_5m"
+
+    def condition(self) -> str:
+        return (
+            f"p{self.company.percentile} latency over 5m is above "
+            f"{self.service.latency_limit:g} s, and {self._floor_in_words()}"
+        )
+
+    def records(self, recast: bool = False) -> dict[str, str]:
+        growth = "increase" if recast else "rate"
+        buckets = f"{growth}({self.company.metrics.latency}_bucket{{{self.only}}}[5m])"
+        summed = f"sum by ({self.company.label}, le) ({buckets})"
+        return {self.record: f"histogram_quantile({self.quantile:g},\n  {summed})"}
+
+    def expression(self, recast: bool) -> str:
+        latency, limit = f"{self.record}{{{self.only}}}", self.service.latency_limit
+        if recast:
+            floor = self._floor(self.company.metrics.requests)
+            return f"{latency} * 1000 > {limit * 1000:g}\nand\n{floor}"
+        floor = self._floor(f"{self.company.metrics.latency}_count")
+        return f"{latency} > {limit:g}\nand\n{floor}"
+
+    def recorded(self, scenario: Scenario) -> dict[str, Gauge]:
+        limit = self.service.latency_limit
+        requests = scenario.tally(lambda minute: minute.requests)
+        buckets = [scenario.tally(partial(Minute.within, bound=b, limit=limit)) for b in BUCKETS]
+
+        def interpolated(time: int, open_left: bool) -> float:
+            lower, below = 0.0, 0.0
+            for upper, bucket in zip(BUCKETS, buckets, strict=True):
+                share = bucket.share_of(requests, time, self.window, open_left)
+                if share >= self.quantile:
+                    return lower + (upper - lower) * (self.quantile - below) / (share - below)
+                lower, below = upper, share
+            return lower
+
+        return {self.record: interpolated}
+
+    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+        # The limit is a bucket's bound, so the quantile passes it when the slow share does.
+        slow, requests = scenario.tally(lambda m: m.slow), scenario.tally(lambda m: m.requests)
+        floor = self._floor_pressure(scenario)
+
+        def pressure(time: int, open_left: bool) -> float:
+            share = slow.share_of(requests, time, self.window, open_left)
+            return min(share / (1 - self.quantile), floor(time, open_left))
+
+        return {"": pressure}
+
+    def scenes(self, rng: Random) -> list[Scene]:
+        thin = self._thin_traffic(self._steps(self.hold) + 4, **self._at(4))
+        return [*thin, *super().scenes(rng)]
+
+    def _at(self, times: float) -> dict[str, Any]:
+        return {"slow_share": (1 - self.quantile) * times}
+
+
+class QueueBacklog(_Level):
+    suffix = "QueueBacklog"
+    pages = True
+    topic = "the job queue"
+    trouble = "the job queue was far longer than its limit"
+    headline = "the job queue is backed up"
+
+    def condition(self) -> str:
+        return f"the queue holds more than {self.service.queue_limit} jobs"
+
+    def expression(self, recast: bool) -> str:
+        depth = f"{self.company.metrics.queue}{{{self.only}}}"
+        if recast:
+            return f"{self.service.queue_limit} < avg without (instance) ({depth})"
+        return f"max {self.by} ({depth}) > {self.service.queue_limit}"
+
+    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+        return {"": lambda time, _: scenario.minutes[time].queue / self.service.queue_limit}
+
+    def _at(self, times: float) -> dict[str, Any]:
+        return {"queue": round(self.service.queue_limit * times)}
+
+
+class PoolFull(_Level):
+    suffix = "ConnectionPoolFull"
+    topic = "connection pools"
+    trouble = "one instance had no database connections left"
+    headline = "the connection pool is nearly full"
+    per_instance = True
+
+    def condition(self) -> str:
+        return f"an instance uses more than {self.service.pool_limit:.0%} of its connection pool"
+
+    def expression(self, recast: bool) -> str:
+        used = f"{self.company.metrics.pool_used}{{{self.only}}}"
+        size = f"{self.company.metrics.pool_size}{{{self.only}}}"
+        if recast:
+            return f"100 * {used} / {size} > {self.service.pool_limit * 100:g}"
+        each = f"sum by ({self.company.label}, instance)"
+        return f"{each} ({used})\n/\n{each} ({size})\n> {self.service.pool_limit:g}"
+
+    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+        def pressure(at: int, time: int, _: bool) -> float:
+            return scenario.minutes[time].pools[at] / self.service.pool_limit
+
+        return {name: partial(pressure, at) for at, name in enumerate(self.service.instances)}
+
+    def scenes(self, rng: Random) -> list[Scene]:
+        *scenes, vanished = super().scenes(rng)
+        both = self._scene("both-instances", self._steps(self.hold) + 3, pools=(1, 1))
+        return [*scenes, both, vanished]
+
+    def _at(self, times: float) -> dict[str, Any]:
+        return {"pools": (0.25, min(1.0, round(self.service.pool_limit * times, 2)))}
+
+
+class JobFailures(_Level):
+    suffix = "JobsFailing"
+    topic = "failed jobs"
+    trouble = "background jobs were failing far beyond their limit"
+    headline = "background jobs are failing"
+    window = 10
+
+    @property
+    def hold(self) -> int:
+        return 4
+
+    def condition(self) -> str:
+        return f"more than {self.service.failure_limit} jobs failed in the last 10m"
+
+    def expression(self, recast: bool) -> str:
+        failures = f"{self.company.metrics.failures}{{{self.only}}}[10m]"
+        if recast:
+            return f"sum {self.by} (rate({failures})) * 600 > {self.service.failure_limit}"
+        return f"sum {self.by} (increase({failures})) > {self.service.failure_limit}"
+
+    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+        failures, limit = scenario.tally(lambda m: m.failures), self.service.failure_limit
+        return {"": lambda time, open_left: failures.increase(time, self.window, open_left) / limit}
+
+    def _at(self, times: float) -> dict[str, Any]:
+        return {"failure_rate": self.service.failure_limit / self.window * times}
