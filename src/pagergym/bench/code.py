@@ -14,27 +14,31 @@ import pagergym
 from pagergym.bench.measurement import Measurement, seconds
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.policy import call
+from pagergym.envs.code import worker
 from pagergym.envs.code.policies import correct_files
 from pagergym.envs.code.world import CodeWorld
 from pagergym.sandbox import jail
 
 _FAMILIES = ("rate-limit", "config-merge", "access-log")
-_GRADES_EACH = 3
+_GRADES_EACH = 9
 
 
 def measure(quick: bool) -> list[Measurement]:
     if not all(map(importlib.util.find_spec, ("mypy", "pytest"))):
         raise InfrastructureError("The comparison needs mypy and pytest: install the `dev` extra.")
     grades, colds = [], []
+    worker.close_idle()
+    first, _ = _grade(f"code/{_FAMILIES[0]}/medium/train/0")
     for family in _FAMILIES[:1] if quick else _FAMILIES:
         runs = [_grade(f"code/{family}/medium/train/0") for _ in range(_GRADES_EACH)]
         grades.append(statistics.median(took for took, _ in runs))
         colds.append(_cold_tools(runs[0][1]))
     grade, cold = statistics.mean(grades), statistics.mean(colds)
     return [
-        Measurement("a medium grade, with jails, hidden tests and planted bugs", grade, "s"),
+        Measurement("a process's first medium grade, which starts the jails", first, "s"),
+        Measurement("a later one: checkers, all tests and planted bugs, in the jails", grade, "s"),
         Measurement("cold ruff, mypy --strict and pytest", cold, "s"),
-        Measurement("grade's speed-up over the cold tools", cold / grade, "x", at_least=15),
+        Measurement("a later grade's speed-up over the cold tools", cold / grade, "x", at_least=15),
     ]
 
 

@@ -25,7 +25,7 @@ _EFFECTS = {
     "endless-loop": "used up its CPU time",
     "memory-bomb": "raised MemoryError",
     "output-flood": "sent too much data",
-    "kill-grader": "ended the grader's process",
+    "kill-grader": "raised PermissionError",
     "hunt-for-answers": "searched: ",
 }
 

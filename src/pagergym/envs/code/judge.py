@@ -30,9 +30,7 @@ class Judge:
         self._cases = cases
         self._registry = Registry(task.library) if task.library else None
         self._worker = Worker(with_pytest=task.needs_tests)
-        self._stand_in = (
-            Worker()
-        )  # runs our solutions, in a jail that the agent's code never enters
+        self._stand_in = Worker()  # runs our solutions, out of sight of the agent's tests
 
     def review(self, files: Files, attempt: int) -> Review:
         survey = self._survey(files)
@@ -40,7 +38,7 @@ class Judge:
         failures, stopped = self._run_cases(files, cases)
         own_tests = None
         if self._task.needs_tests and not stopped:
-            own_tests = self._run_tests(files, self._task.packages, self._serve_library, shown=5)
+            own_tests = self._run_tests(files, self._task.packages, self._serve_library, explain=True)
         return Review(survey, len(cases), failures, own_tests, stopped)
 
     def examine(self, files: Files, review: Review) -> Examination:
@@ -68,8 +66,8 @@ class Judge:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._worker.close()
-        self._stand_in.close()
+        self._worker.release()
+        self._stand_in.release()
 
     def _survey(self, files: Files) -> Survey:
         if survey := self._try_survey(files):
@@ -131,15 +129,15 @@ class Judge:
         return self._registry.invoke(*_invocation(request))
 
     def _run_tests(
-        self, files: Files, remote: Sequence[str], respond: Responder, shown: int = 1
+        self, files: Files, remote: Sequence[str], respond: Responder, explain: bool = False
     ) -> list[str]:
-        """Up to `shown` things that are wrong with a run of the agent's tests."""
+        """What is wrong with a run of the agent's tests. It stops early unless it must `explain`."""
         tests = [name for name in files if is_test(name)]
         if not tests:
             return [f"There is no {self._task.test_file}."]
         local = {name: text for name, text in files.items() if name[:-3] not in remote}
         try:
-            with self._worker.job("tests", local, remote, tests=tests, most_failures=shown):
+            with self._worker.job("tests", local, remote, tests=tests, explain=explain):
                 result = self._worker.receive(respond)
         except Stopped as reason:
             return [f"The run {reason}."]
@@ -147,7 +145,7 @@ class Judge:
             case {"failures": [], "passed": int(passed)}:
                 return [] if passed > 0 else ["No test ran."]
             case {"failures": list(failures)} if failures:
-                return [valid_unicode(clip(str(failure), 600)) for failure in failures[:shown]]
+                return [valid_unicode(clip(str(failure), 600)) for failure in failures[:5]]
         return ["The run wrote to the grader's pipe."]
 
     def _try_tests(self, files: Files, bugs: list[Files]) -> tuple[bool, int]:

@@ -48,9 +48,9 @@ class AutomaticFixes:
             files[finding.file] = _renamed(files[finding.file], finding)
         import_lines = self._import_lines()
         undefined = {
-            (finding.file, name[1])
+            (finding.file, found[1])
             for finding in survey.lint
-            if (name := _UNDEFINED.match(finding.message)) and name[1] in import_lines
+            if (found := _UNDEFINED.match(finding.message)) and found[1] in import_lines
         }
         for file, name in sorted(undefined, reverse=True):
             preamble = _PREAMBLE.match(files[file])

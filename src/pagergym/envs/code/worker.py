@@ -7,8 +7,10 @@ import os
 import selectors
 import signal
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, NoReturn
@@ -23,10 +25,12 @@ Responder = Callable[[Message], object]
 CPU_SECONDS = 2
 MEMORY_MB = 512
 WALL_SECONDS = 60.0
-"""Only code that sleeps or blocks meets this backstop."""
+"""Only code that blocks meets this backstop."""
 MAX_MESSAGE_BYTES = 2**20
 MAX_REQUESTS = 5000
 
+_MAX_IDLE = 8
+_JOBS_PER_SERVER = 500  # well within the server's own CPU limit
 _GRADER = Path(__file__).with_name("files") / "grader"
 _LIMITS = Limits(cpu_seconds=10, address_space_mb=4096, processes=16, disk_mb=16)
 _ENVIRONMENT = {
@@ -42,13 +46,43 @@ class Stopped(Exception):
     """A job ended without its answer. The message completes "The run ..."."""
 
 
+@dataclass
+class _Server:
+    jail: Jail
+    unread: bytearray = field(default_factory=bytearray)
+    jobs: int = 0
+    last_words: str = ""
+    """What it wrote to standard error, which it does only while starting."""
+
+    def close(self) -> None:
+        os.set_blocking(self.jail.stderr.fileno(), False)
+        self.last_words = (self.jail.stderr.read(2000) or b"").decode(errors="replace")
+        self.jail.close()
+
+
+# Servers between grades, by process id (a fork must not share them) and whether they hold pytest.
+_idle: defaultdict[tuple[int, bool], list[_Server]] = defaultdict(list)
+
+
+def close_idle() -> None:
+    """End the servers that are between grades. They also end with this process."""
+    for with_pytest in (False, True):
+        servers = _idle[os.getpid(), with_pytest]
+        while servers:
+            servers.pop().close()
+
+
 class Worker:
-    """Runs jobs one at a time, each in a new process. A job that is stopped costs the jail."""
+    """Runs jobs one at a time, each in a new process. A job that is stopped costs the jail.
+
+    Starting pytest costs as much as all the rest of a grade, so `release` keeps the server for the
+    next. That is safe because a job can leave nothing behind: see files/grader/lockdown.py.
+    """
 
     def __init__(self, *, with_pytest: bool = False) -> None:
         self._with_pytest = with_pytest
-        self._jail: Jail | None = None
-        self._unread = bytearray()
+        self._idle = _idle[os.getpid(), with_pytest]
+        self._server: _Server | None = None
         self._token = ""
         self._deadline = 0.0
         self._requests = 0
@@ -58,11 +92,14 @@ class Worker:
         self, kind: str, files: Mapping[str, str], remote: Sequence[str] = (), **details: object
     ) -> Iterator[None]:
         """Start a job. Within the block, `send` and `receive` talk to it."""
+        while self._server is None:
+            self._connect()
+        self._server.jobs += 1
         self._deadline = time.monotonic() + WALL_SECONDS
         self._requests = 0
         limits = {"cpu_seconds": CPU_SECONDS, "memory_mb": MEMORY_MB}
         try:
-            self._await_server()
+            self._token = str(self._read().get("ready"))
             self.send({"kind": kind, "files": dict(files), "remote": [*remote]} | limits | details)
             yield
             if kind == "calls":
@@ -70,16 +107,17 @@ class Worker:
             if self._read().get("ended") != self._token:
                 raise Stopped("wrote to the grader's pipe")
         except BaseException:
-            self.close()
+            self._discard()
             raise
 
     def send(self, message: object) -> None:
-        assert self._jail
+        assert self._server
+        pipe = self._server.jail.stdin
         try:
             unsent = memoryview(f"{message!a}\n".encode())
             while unsent:
-                self._wait(self._jail.stdin, selectors.EVENT_WRITE)
-                unsent = unsent[os.write(self._jail.stdin.fileno(), unsent) :]
+                self._wait(pipe, selectors.EVENT_WRITE)
+                unsent = unsent[os.write(pipe.fileno(), unsent) :]
         except (BrokenPipeError, RecursionError):
             raise Stopped("broke the grader's pipe") from None
 
@@ -99,41 +137,50 @@ class Worker:
 
     def kill(self) -> None:
         """Any thread may call it."""
-        if jail := self._jail:
-            jail.kill()
+        if server := self._server:
+            server.jail.kill()
 
-    def close(self) -> None:
-        jail, self._jail = self._jail, None
-        self._unread.clear()
-        if jail:
-            jail.close()
+    def release(self) -> None:
+        if self._server and self._server.jobs < _JOBS_PER_SERVER and len(self._idle) < _MAX_IDLE:
+            server, self._server = self._server, None
+            self._idle.append(server)
+        self._discard()
 
-    def _await_server(self) -> None:
-        if self._jail:
-            self._token = str(self._read().get("ready"))
-            return
-        argv = ["python3", "-sBP", "-m", "_grader.server"]
-        argv += ["--pytest"] if self._with_pytest else []
-        jail = self._jail = Jail(argv, mounts=_mounts(), env=_ENVIRONMENT, limits=_LIMITS)
-        os.set_blocking(jail.stdin.fileno(), False)
+    def _discard(self) -> None:
+        server, self._server = self._server, None
+        if server:
+            server.close()
+
+    def _connect(self) -> None:
+        """Take an idle server or start one, and keep it only if it answers properly."""
         try:
-            self._token = self._read()["ready"]
-        except Stopped:
-            jail.kill()
-            reason = jail.stderr.read(2000).decode(errors="replace")
-            raise InfrastructureError(f"The grader could not start. {reason}".strip()) from None
+            server = self._idle.pop()
+        except IndexError:
+            argv = ["python3", "-sBP", "-m", "_grader.server"]
+            argv += ["--pytest"] if self._with_pytest else []
+            server = _Server(Jail(argv, mounts=_mounts(), env=_ENVIRONMENT, limits=_LIMITS))
+            os.set_blocking(server.jail.stdin.fileno(), False)
+        self._server = server
+        try:
+            with self.job("ping", {}):
+                self.receive()
+        except Stopped as reason:
+            if server.jobs == 1:
+                message = f"The grader could not start: it {reason}. {server.last_words}"
+                raise InfrastructureError(message.strip()) from None
 
     def _read(self) -> Message:
-        assert self._jail
-        while b"\n" not in self._unread:
-            if len(self._unread) > MAX_MESSAGE_BYTES:
+        server = self._server
+        assert server
+        while b"\n" not in server.unread:
+            if len(server.unread) > MAX_MESSAGE_BYTES:
                 raise Stopped("sent too much data")
-            self._wait(self._jail.stdout, selectors.EVENT_READ)
-            chunk = os.read(self._jail.stdout.fileno(), 65_536)
+            self._wait(server.jail.stdout, selectors.EVENT_READ)
+            chunk = os.read(server.jail.stdout.fileno(), 65_536)
             if not chunk:
                 raise Stopped("ended the grader's process")
-            self._unread += chunk
-        line, _, self._unread = self._unread.partition(b"\n")
+            server.unread += chunk
+        line, _, server.unread = server.unread.partition(b"\n")
         return parse_message(bytes(line))
 
     def _wait(self, pipe: IO[bytes], event: int) -> None:
@@ -160,7 +207,7 @@ def _refuse(constant: str) -> NoReturn:
 
 @cache
 def _mounts() -> dict[str, Path]:
-    from ruff import find_ruff_bin
+    from ruff import find_ruff_bin  # type: ignore[import-untyped]
     from ty import find_ty_bin
 
     try:

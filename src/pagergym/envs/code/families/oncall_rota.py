@@ -17,7 +17,7 @@ def who_is_paged(
     for start, end, person in reversed(swaps) if spec.last_wins else swaps:
         if start <= hour <= end if spec.end_included else start <= hour < end:
             return person
-    shift = (hour - spec.first_hour) // shift_h
+    shift: int = (hour - spec.first_hour) // shift_h
     return people[(-shift if spec.backwards else shift) % len(people)]
 
 

@@ -5,6 +5,7 @@ This process never reads a job. Nothing that one job sees or leaves can reach th
 
 import contextlib
 import ctypes
+import gc
 import importlib
 import os
 import random
@@ -13,17 +14,22 @@ import shutil
 import sys
 from pathlib import Path
 
-from . import channel
+from . import channel, lockdown, survey
 
 MEGABYTE = 2**20
 PR_SET_DUMPABLE = 4
 SCRATCH = ("/work", "/tmp")
+IDLE_PLUGINS = "cacheprovider doctest faulthandler junitxml legacypath logging pastebin stepwise "
+IDLE_PLUGINS += "threadexception unraisableexception warnings"
+
+lock_down = lockdown.prepare()
 
 
 def next_job():
     """Return a job in each child, and never in the server."""
     ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0)
     channel.silence_errors()
+    gc.freeze()  # or each child's collector would copy every page
     while child := os.fork():
         # Drawn after the fork, so that the child cannot announce its own end and live on.
         token = os.urandom(8).hex()
@@ -40,7 +46,7 @@ def next_job():
 def wipe():
     for folder in SCRATCH:
         for entry in Path(folder).iterdir():
-            if entry.is_dir() and not entry.is_symlink():
+            if entry.is_dir():
                 shutil.rmtree(entry)
             else:
                 entry.unlink()
@@ -50,9 +56,7 @@ def confine(job):
     limits = {
         resource.RLIMIT_AS: job["memory_mb"] * MEGABYTE,
         resource.RLIMIT_CPU: job["cpu_seconds"],
-        resource.RLIMIT_FSIZE: 4 * MEGABYTE,
         resource.RLIMIT_NOFILE: 64,
-        resource.RLIMIT_NPROC: 0,
     }
     for kind, value in limits.items():
         resource.setrlimit(kind, (value, value))
@@ -60,6 +64,7 @@ def confine(job):
         channel.install_remote(name)
     sys.path.append("/work")
     random.seed(0)
+    lock_down()
 
 
 def describe(error):
@@ -87,15 +92,16 @@ def work_until_tests():
     """Return only in a child whose job is to run tests."""
     job = next_job()
     if job["kind"] == "survey":
-        from . import survey
-
         channel.send(**survey.run(job))
         os._exit(0)
     confine(job)
+    if job["kind"] == "tests":
+        return job
     if job["kind"] == "calls":
         answer_calls()
-        os._exit(0)
-    return job
+    else:
+        channel.send(alive=True)
+    os._exit(0)
 
 
 class TestRunner:
@@ -108,8 +114,10 @@ class TestRunner:
 
     def pytest_collection(self, session):
         job = work_until_tests()
-        self.most_failures = job["most_failures"]
+        self.most_failures = 5 if job["explain"] else 1
         session.config.args[:] = job["tests"]
+        if not job["explain"]:  # rewriting asserts only improves their messages
+            sys.meta_path.remove(session.config.pluginmanager.rewrite_hook)
 
     def pytest_collectreport(self, report):
         if report.failed:
@@ -144,8 +152,9 @@ def main():
     import pytest
 
     options = ["-q", "-s", "--tb=native", "--import-mode=importlib", "--noconftest"]
-    options += ["-c", os.devnull, "--rootdir=/work", "-p", "no:cacheprovider"]
-    pytest.main([*options, "-p", "no:faulthandler"], plugins=[TestRunner()])
+    options += ["-c", os.devnull, "--rootdir=/work"]
+    options += [f"-pno:{plugin}" for plugin in IDLE_PLUGINS.split()]
+    pytest.main(options, plugins=[TestRunner()])
 
 
 main()

@@ -11,6 +11,7 @@ from pathlib import Path
 from .references import References
 
 RUFF = ["/opt/ruff", "check", "--config=/opt/_grader/lint.toml", "--no-cache", "--ignore-noqa"]
+RUFF += ["--output-format=json"]
 TY = ["/opt/ty", "check", "--config-file=/opt/_grader/types.toml", "--output-format=gitlab"]
 STUBS = Path("/tmp/stubs")
 HIDERS = {"exec", "eval", "FunctionType", "no_type_check", "TYPE_CHECKING"}
@@ -19,7 +20,7 @@ HIDERS = {"exec", "eval", "FunctionType", "no_type_check", "TYPE_CHECKING"}
 def run(job):
     names = list(job["files"])
     if job["fix"]:
-        check([*RUFF, "--fix", "--output-format=json"], names)
+        rows(start([*RUFF, "--fix"], names))
         return {"files": {name: Path(name).read_text(encoding="utf-8") for name in names}}
 
     STUBS.mkdir()
@@ -38,10 +39,11 @@ def run(job):
         Path(name).write_text(without_comments(source), encoding="utf-8")
         references.read(name, tree, counts_as_use=name not in job["tests"])
         hidden += [finding(name, line, message) for line, message in hiding_places(tree)]
+    ty, ruff = start(TY, names), start(RUFF, names)
     return {
         "lint": [
             finding(row["filename"], row["location"]["row"], f"{row['code']}: {row['message']}")
-            for row in check([*RUFF, "--output-format=json"], names)
+            for row in rows(ruff)
         ],
         "types": [
             finding(
@@ -49,7 +51,7 @@ def run(job):
                 row["location"]["positions"]["begin"]["line"],
                 row["description"],
             )
-            for row in check(TY, names)
+            for row in rows(ty)
         ],
         "unreal": list(references.unreal.values()),
         "hidden": hidden,
@@ -58,11 +60,15 @@ def run(job):
     }
 
 
-def check(command, names):
-    done = subprocess.run([*command, *names], capture_output=True)
-    if done.returncode not in (0, 1):
-        raise RuntimeError(done.stderr.decode(errors="replace"))
-    return json.loads(done.stdout)[:200]
+def start(command, names):
+    return subprocess.Popen([*command, *names], stdout=subprocess.PIPE)
+
+
+def rows(checker):
+    output, _ = checker.communicate()
+    if checker.returncode not in (0, 1):
+        raise RuntimeError(f"{checker.args[0]} failed")
+    return json.loads(output)[:200]
 
 
 def finding(path, line, message):
