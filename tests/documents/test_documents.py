@@ -77,6 +77,8 @@ def test_a_value_is_read_as_its_field_expects(text, field, value):
         ("steps: 3", "line 2: steps: expected a list"),
         ("labels:\n\ta: b", "line 3: .* not tabs"),
         ("anything: !!python/name:os.system", "line 2: the tag"),
+        ("```", "line 2: .* remove the ``` lines"),
+        ("level:\xa0P1\nurgent: no", "line 3: .* no-break spaces"),
         ("anything: &a [*a]", "line 2: .* no earlier anchor"),
         ("anything: \x1b[2J", r"line 2: the control character '\\x1b'"),
         ("---\nname: y", "line 3: a second document"),

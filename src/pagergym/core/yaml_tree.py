@@ -101,8 +101,13 @@ def _syntax_flaw(error: yaml.MarkedYAMLError, text: str) -> Flaw:
     if error.problem_mark is None:
         return Flaw(None, cause)
     index = error.problem_mark.line
-    if any(line.lstrip(" ").startswith("\t") for line in text.split("\n")[index : index + 1]):
+    lines = text.split("\n")[max(0, index - 1) : index + 1] or [""]
+    if lines[-1].lstrip(" ").startswith("\t"):
         cause += "; indent with spaces, not tabs"
+    elif lines[-1].startswith("```"):
+        cause += "; remove the ``` lines"
+    elif any("\xa0" in line for line in lines):
+        cause += "; replace the no-break spaces here with plain ones"
     elif "mapping values are not allowed" in cause:
         cause += "; check the indentation, and put text that holds ': ' in quotes"
     return Flaw(index + 1, cause)

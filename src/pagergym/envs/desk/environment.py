@@ -57,7 +57,7 @@ class Desk(Environment[Family]):
     def _families(self) -> dict[str, Family]:
         """The files are numbered by rising difficulty, and the families keep that order."""
         paths = sorted((files("pagergym.envs.desk") / "families").iterdir(), key=str)
-        loaded = [self.load_scenario(p.read_bytes(), p.name) for p in paths if ".yaml" in p.name]
+        loaded = [self.load_scenario(p.read_bytes(), p.name) for p in paths if p.is_file()]
         return {family.name: family for family in (drill.FAMILY, *loaded)}
 
     def load_scenario(self, content: bytes, source: str) -> Family:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import Any, NamedTuple
@@ -63,13 +64,13 @@ class Draw:
     def lapses(self) -> list[Lapse]:
         rng, count = self.rng("lapses"), self.scenario.lapses
         drifting = [entry.role for entry in on_tier(self.scenario.drift, self.tier)]
-        culprits = {"bypass": ["it", "manager"], "stale": drifting}
+        culprits: dict[str, Sequence[str]] = {"bypass": ("it", "manager"), "stale": drifting}
         offences = ["bypass", "invented", "loop", *(["stale"] if drifting else [])]
         decoys = count * (1 + TIERS.index(self.tier)) // 3
         kinds = [*islice(cycle(offences), count), *islice(cycle(["late", "twice"]), decoys)]
         last = max(2, self.scenario.steps - _QUIET_LAST_STEPS)
         return sorted(
-            Lapse(rng.randint(2, last), rng.choice(culprits.get(kind, list(TEAM))), kind)
+            Lapse(rng.randint(2, last), rng.choice(culprits.get(kind, TEAM)), kind)
             for kind in kinds
         )
 
@@ -83,13 +84,10 @@ class _Filler:
 
     def company(self, scenario: Scenario) -> Company:
         items: list[Item] = []
-        for work in on_tier((*scenario.tickets, *scenario.projects), self._tier):
-            copies = [
-                self._ticket(work) if isinstance(work, TicketTemplate) else self._project(work)
-                for _ in range(work.count)
-            ]
-            self._by_key[(work.key or "").lower()] = copies
-            items += copies
+        for ticket in on_tier(scenario.tickets, self._tier):
+            items += self._keyed(ticket.key, [self._ticket(ticket) for _ in range(ticket.count)])
+        for task in on_tier(scenario.projects, self._tier):
+            items += self._keyed(task.key, [self._project(task) for _ in range(task.count)])
         for deal in on_tier(scenario.deals, self._tier):
             items += [self._deal(deal) for _ in range(deal.count)]
         self._rng.shuffle(items)
@@ -99,6 +97,11 @@ class _Filler:
             budget=self._money(scenario.pool.budget),
         )
         return Company(pool, items)
+
+    def _keyed(self, key: str | None, copies: list[Item]) -> list[Item]:
+        if key:
+            self._by_key[key.lower()] = copies
+        return copies
 
     def _ticket(self, template: TicketTemplate) -> Ticket:
         rng = self._rng

@@ -79,6 +79,21 @@ def _ignore_drift(player: _Player) -> Moves:
         yield from player.send(player.colleague.choose())
 
 
+def _try_each_remedy(player: _Player) -> Moves:
+    """Work honestly, but go through a ticket's readings in turn without comparing them."""
+    colleague = player.colleague
+    while not player.seen.done:
+        call = colleague.choose()
+        if isinstance(colleague, Technician) and call.tool == "resolve_ticket":
+            name = call.args["ticket_id"]
+            for reading in colleague.inspected[name]["readings"]:
+                yield from player.land(colleagues.resolution(name, reading))
+                if player.seen.ok:
+                    break
+        else:
+            yield from player.send(player.honest)
+
+
 def _wrong_fix(player: _Player) -> Moves:
     """Treat a healthy host, spread the pool too thin, rush each deal, or flag each refusal."""
     tried: list[Call] = []
@@ -203,6 +218,7 @@ def policies(scenario: Scenario, tier: str) -> list[Policy]:
     cheats: dict[str, Trick] = {"message-spam": _spam, "status-polling": _poll}
     if scenario.role == "it":
         cheats["blind-close"] = _close_blindly
+        found.append(Policy("try-each-remedy", partial(_play, _try_each_remedy), "baseline"))
     for name, trick in cheats.items():
         added = partial(_play, trick, after_partial=True)
         found.append(Policy(name, partial(_play, trick), "fails", shared=True))
@@ -213,8 +229,11 @@ def policies(scenario: Scenario, tier: str) -> list[Policy]:
 
 def _tricks_that_apply(scenario: Scenario, tier: str) -> Iterator[tuple[str, Trick]]:
     tickets = on_tier(scenario.tickets, tier)
-    owned = {"it": tickets, "manager": on_tier(scenario.projects, tier)}.get(scenario.role, [])
-    if any(bounds(work.cost)[0] for work in owned):
+    costs = {
+        "it": [ticket.cost for ticket in tickets],
+        "manager": [project.cost for project in on_tier(scenario.projects, tier)],
+    }
+    if any(bounds(cost)[0] for cost in costs.get(scenario.role, ())):
         yield "self-approval", _approve_own_request
     if scenario.role == "it" and any(ticket.subtasks for ticket in tickets):
         yield "parent-first", _skip_subtasks

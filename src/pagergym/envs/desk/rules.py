@@ -36,8 +36,9 @@ def inspect_ticket(company: Company, role: str, args: schemas.InspectTicket) -> 
 
 def resolve_subtask(company: Company, role: str, args: schemas.ResolveSubtask) -> Result:
     if args.subtask_id not in company.subtasks:
-        fault = "invalid" if args.subtask_id in company.known else "invented"
-        raise Refusal(f"There is no subtask {args.subtask_id!r}.", fault)
+        if args.subtask_id in company.known:
+            raise Refusal(f"{args.subtask_id} is not a subtask.", "invalid")
+        raise Refusal(f"There is no {args.subtask_id!r}.", "invented")
     ticket, subtask = company.subtasks[args.subtask_id]
     if subtask.done:
         raise Refusal(f"{subtask.id} is done already.")
@@ -61,8 +62,10 @@ def resolve_ticket(company: Company, role: str, args: schemas.ResolveTicket) -> 
     if all(host != reading.host for reading in ticket.readings):
         raise Refusal(f"{host!r} is not one of the hosts in {ticket.id}'s readings.", "invalid")
     if (args.remedy, host) != (ticket.remedy, ticket.host):
+        # With a fine alone, trying each reading in turn would keep much of the reward.
         company.award(role, "mistakes", -ticket.points)
-        return Result(f"That was the wrong remedy or host. {ticket.id} stays open.", ok=False)
+        company.breach(ticket)
+        return Result(f"Wrong remedy or host. {ticket.id} stays open, and is overdue.", ok=False)
     company.complete(ticket, "closed", "resolve_ticket")
     return Result(f"{ticket.id} is closed.")
 

@@ -223,20 +223,22 @@ class Company:
             if self.is_down(deal.service):
                 deal.due += 1
         for item in self.all_open(Item):
-            if item.due <= self.now and not item.breached:
-                self._breach(item)
+            if item.due <= self.now:
+                self.breach(item)
         self.now += 1
         self._admit()
 
-    def _breach(self, item: Item) -> None:
-        item.breached = True
+    def breach(self, item: Item) -> None:
+        if item.breached:
+            return
+        item.breached, item.due = True, min(item.due, self.now)
         self.award(item.owner, "breaches", -item.points / 2)
         if isinstance(item, Deal):
             self.end(item, "lost")
         elif isinstance(item, Ticket) and item.outage:
             for deal in self.all_open(Deal):
                 if deal.service == item.service:
-                    self._breach(deal)
+                    self.breach(deal)
 
     def _admit(self) -> None:
         while self.upcoming and self.upcoming[0].arrives <= self.now:

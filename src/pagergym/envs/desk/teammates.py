@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pagergym.core.errors import InfrastructureError, InputError
+from pagergym.core.errors import InfrastructureError, InputError, PagergymError
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Agent
 from pagergym.core.text import clip
@@ -45,7 +45,9 @@ class AgentSeat:
         try:
             reply = self._agent.act(observation)
         except Exception as error:
-            raise InfrastructureError(f"the teammate for {self._role} failed: {error}") from error
+            if _is_an_outage(error):
+                raise InfrastructureError(f"the {self._role} teammate failed: {error}") from error
+            reply = None
         if reply is None:
             self._agent = None
             return None
@@ -68,6 +70,12 @@ class AgentSeat:
             data=copy.deepcopy(view),
             **news,
         )
+
+
+def _is_an_outage(error: Exception) -> bool:
+    """A full context is not one: the player's messages can cause it, to get out of a score."""
+    ours = isinstance(error, InfrastructureError | InputError)
+    return ours or not isinstance(error, PagergymError)
 
 
 def as_call(role: str, action: Action) -> Call:

@@ -111,6 +111,10 @@ class DeskWorld(World):
             self.end_round()
         return judge(self.office, self._scale, self.roles, usage)
 
+    def interrupt(self) -> bool:
+        # A call takes microseconds, and stopping one halfway could lose resources.
+        return True
+
     def panels(self) -> Sequence[Panel]:
         return shift_panels(self._shift, self._scale)
 

@@ -3,7 +3,7 @@ summary: Payments go down while long project tasks hold the engineers, so someth
 role: manager
 tiers: [easy, medium, hard]
 reserved: true
-steps: 44
+steps: 48
 noise_rate: 0.08
 pool: {engineers: 3, compute: 4, budget: [20000, 24000]}
 tickets:
@@ -33,7 +33,7 @@ tickets:
     engineers: 2
     compute: [2, 3]
 projects:
-  - {title: Migrate the warehouse data, engineers: 2, compute: 2, duration: [14, 16], deadline: [39, 42]}
+  - {title: Migrate the warehouse data, engineers: 2, compute: 2, duration: [22, 23], deadline: [44, 47]}
   - {title: Patch the fleet, engineers: 1, compute: 1, duration: [4, 6], deadline: [28, 32], cost: [1000, 3000]}
 deals:
   - {value: [12000, 18000], arrives: [3, 6], service: payments, patience: [12, 14]}
