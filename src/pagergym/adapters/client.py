@@ -1,0 +1,207 @@
+"""Play episodes on a `pagergym serve`, from any system.
+
+with Client("http://127.0.0.1:8000").make("desk/it-only/easy/train/0") as episode:
+    observation = episode.reset()
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from pagergym.adapters.connection import Connection, socket_url
+from pagergym.adapters.wire import MAX_MESSAGE_BYTES, token_from_environment
+from pagergym.core.episode import Observations, RawAction
+from pagergym.core.errors import EpisodeError, InfrastructureError, InputError, unknown
+from pagergym.core.grading import summary_line
+from pagergym.core.messages import Action, Grade, Observation
+from pagergym.core.panels import Panel
+from pagergym.core.tasks import TaskId
+from pagergym.core.text import valid_unicode
+from pagergym.core.threads import in_thread
+from pagergym.runs.records import EpisodeRecord, TaskInfo
+
+_PANELS = TypeAdapter(list[Panel])
+
+
+class Client:
+    """It holds nothing open, so threads may share it.
+
+    `token` is PAGERGYM_TOKEN by default. `patience` is how many seconds to wait on a full server.
+    """
+
+    def __init__(self, url: str, *, token: str | None = None, patience: float = 1800.0) -> None:
+        self._url = socket_url(url)
+        self._token = token or token_from_environment()
+        self._patience = patience
+
+    def make(self, task: str | TaskId | None = None, **choices: Any) -> RemoteEpisode:
+        """As `pagergym.make`. In place of a task, it takes whatever the server's `reset` does."""
+        connection = self._connect()
+        try:
+            state = connection.ask("open", {"task": task and str(task), **_plain(choices)})
+        except BaseException:
+            connection.close()
+            raise
+        return RemoteEpisode(connection, state)
+
+    def prefetch(self, ids: str | Iterable[str], copies: int = 1) -> None:
+        tasks = [ids] if isinstance(ids, str) else [str(each) for each in ids]
+        self._ask("prefetch", tasks=tasks, copies=copies)
+
+    def tasks(
+        self,
+        selectors: str | Iterable[str] = (),
+        *,
+        tiers: Sequence[str] | None = None,
+        split: str | None = None,
+        limit: int | None = None,
+    ) -> list[TaskInfo]:
+        """What `pagergym tasks` lists on the server."""
+        given = [selectors] if isinstance(selectors, str) else list(selectors)
+        found = self._ask("select", selectors=given, tiers=tiers, split=split, limit=limit)
+        return [TaskInfo.model_validate(info) for info in found["tasks"]]
+
+    def describe(self, task: str) -> TaskInfo:
+        return TaskInfo.model_validate(self._ask("describe", task=task)["info"])
+
+    def packages(self, task: str) -> dict[str, str]:
+        """The versions in the server's image, if the task uses it."""
+        return dict(self._ask("describe", task=task)["packages"])
+
+    def script(self, task: str, policy: str, **overrides: Any) -> EpisodeRecord:
+        """Have the server play a scripted policy. Only on `train` does the record have steps."""
+        played = self._ask("script", task=task, policy=policy, overrides=_plain(overrides))
+        return EpisodeRecord.model_validate(played)
+
+    def _connect(self) -> Connection:
+        return Connection(self._url, self._token, self._patience)
+
+    def _ask(self, kind: str, **data: object) -> dict[str, Any]:
+        with closing(self._connect()) as connection:
+            return connection.ask(kind, data)
+
+
+class RemoteEpisode:
+    """An `Episode` without its world. If the server is lost, it ends unscored."""
+
+    def __init__(self, connection: Connection, state: Mapping[str, Any]) -> None:
+        self.id: str = state["episode_id"]
+        self.task_name: str = state["task"]
+        self.version: int = state["version"]
+        self.roles: tuple[str, ...] = tuple(state["roles"])
+        self.overrides: dict[str, Any] = state["overrides"]
+        self.budget_left: int = state["budget_left"]
+        self.grade: Grade | None = None
+        self._connection = connection
+        self._phase = "new"
+        self._steps = 0
+        self._panels: list[Panel] = []
+
+    @property
+    def done(self) -> bool:
+        return self.grade is not None
+
+    def reset(self) -> Observation:
+        return self.reset_multi()[self.roles[0]]
+
+    def reset_multi(self) -> Observations:
+        self._expect("new")
+        self._phase = "live"
+        return self._ask("start", None)
+
+    def step(self, action: RawAction) -> Observation:
+        parsed = Action.parse(action)
+        role = parsed.role if parsed.role and parsed.role in self.roles else self.roles[0]
+        return self.step_multi({role: parsed})[role]
+
+    def step_multi(self, actions: Mapping[str, RawAction]) -> Observations:
+        self._expect("live")
+        for role in actions:
+            if role not in self.roles:
+                raise InputError(unknown("role", str(role), self.roles))
+        room = MAX_MESSAGE_BYTES // len(self.roles) - 1024
+        sent = {role: _sendable(Action.parse(action), room) for role, action in actions.items()}
+        return self._ask("step", {"actions": sent})
+
+    def finish(self) -> Observation:
+        return self.finish_multi()[self.roles[0]]
+
+    def finish_multi(self) -> Observations:
+        self._expect("live")
+        return self._ask("step", {"type": "finish"})
+
+    def abandon(self, reason: str) -> Observations:
+        """End the episode unscored, for a failure that is not the agent's."""
+        self._expect("live")
+        self._connection.close()
+        self._phase = "over"
+        self.grade = grade = Grade(reward=None, unscored=valid_unicode(reason))
+        last = {"text": summary_line(grade), "ok": False, "reward": None, "done": True}
+        where = {"episode_id": self.id, "step": self._steps, "budget_left": self.budget_left}
+        return {
+            role: Observation.model_validate({**where, **last, "role": role, "grade": grade})
+            for role in self.roles
+        }
+
+    async def areset(self) -> Observation:
+        """As `reset`. Cancelling this or `astep` closes the episode."""
+        return await in_thread(self.reset, on_cancel=self.close)
+
+    async def astep(self, action: RawAction) -> Observation:
+        return await in_thread(lambda: self.step(action), on_cancel=self.close)
+
+    def panels(self) -> list[Panel]:
+        """Empty, unless `make` had `panels=True` and the server shows this task's answers."""
+        return self._panels
+
+    def close(self) -> None:
+        self._phase = "closed"
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _expect(self, phase: str) -> None:
+        if self._phase == "new" != phase:
+            raise EpisodeError("Call reset() before the first step.")
+        if self._phase != phase:
+            raise EpisodeError(f"This episode is {self._phase}. Make a new one to play again.")
+
+    def _ask(self, kind: str, data: object) -> Observations:
+        try:
+            reply = self._connection.ask(kind, data)
+        except (InfrastructureError, EpisodeError) as error:
+            return self.abandon(str(error))
+        first = reply["observation"]
+        others = first.pop("others", {}).values()
+        seen = [Observation.model_validate(fields, extra="ignore") for fields in (first, *others)]
+        self._steps, self.budget_left, self.grade = seen[0].step, seen[0].budget_left, seen[0].grade
+        if self.done:
+            self._phase = "over"
+            self._panels = _PANELS.validate_python(reply.get("panels", []))
+        return {observation.role: observation for observation in seen}
+
+
+def _plain(choices: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: os.fspath(value) if isinstance(value, os.PathLike) else value
+        for name, value in choices.items()
+        if value is not None
+    }
+
+
+def _sendable(action: Action, room: int) -> dict[str, Any]:
+    """An oversized message would drop the connection, and so let an agent go unscored."""
+    fields = action.model_dump(exclude_none=True)
+    if len(json.dumps(fields)) > room:
+        return {"tool": "", "malformed": f"it is longer than {room} bytes"}
+    return fields

@@ -1,0 +1,82 @@
+"""Run a `Run`'s episodes on a server, while its agents and its ledger stay here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from pagergym.adapters.client import Client
+from pagergym.agents.factory import AgentFactory, ScriptedAgents
+from pagergym.core.errors import InfrastructureError
+from pagergym.core.rollout import Playable, Step
+from pagergym.runs.records import EpisodeRecord, TaskInfo
+from pagergym.runs.venue import Job, Venue
+from pagergym.runs.workers import Stop
+
+
+@dataclass
+class _ServerPolicy(ScriptedAgents):
+    def check(self, task: str) -> None:
+        """Only the server knows its tasks' policies. It refuses the first episode."""
+
+
+class RemoteVenue(Venue):
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._infos: dict[str, TaskInfo] = {}
+        self._packages: dict[str, dict[str, str]] = {}
+
+    def select(
+        self,
+        selectors: Sequence[str],
+        *,
+        tiers: Sequence[str] | None = None,
+        split: str | None = None,
+        limit: int | None = None,
+    ) -> list[str]:
+        infos = self._client.tasks(selectors, tiers=tiers, split=split, limit=limit)
+        self._infos.update({info.task: info for info in infos})
+        return [info.task for info in infos]
+
+    def seat(self, agent: AgentFactory) -> AgentFactory:
+        """The agent to give the run. A scripted policy needs the world, so the server plays it."""
+        return _ServerPolicy(agent.name) if isinstance(agent, ScriptedAgents) else agent
+
+    def describe(self, task: str) -> TaskInfo:
+        if task not in self._infos:
+            self._infos[task] = self._client.describe(task)
+        return self._infos[task]
+
+    def open(self, task: str, overrides: Mapping[str, Any]) -> Playable:
+        episode = self._client.make(task, panels=True, **overrides)
+        if episode.version != self.describe(task).version:
+            episode.close()
+            raise InfrastructureError(f"the server now has another version of {task}")
+        return episode
+
+    def prefetch(self, task: str) -> None:
+        self._client.prefetch(task)
+
+    def packages(self, env: str) -> dict[str, str]:
+        if env not in self._packages:
+            task = next(info.task for info in list(self._infos.values()) if info.env == env)
+            try:
+                self._packages[env] = self._client.packages(task)
+            except InfrastructureError:
+                return {}  # the episode's grade is worth keeping without them
+        return self._packages[env]
+
+    @contextmanager
+    def play(
+        self, job: Job, stop: Stop | None = None, watch: Callable[[Step], object] | None = None
+    ) -> Iterator[EpisodeRecord]:
+        if isinstance(job.agent, ScriptedAgents):
+            record = self._client.script(job.info.task, job.agent.name, **job.overrides)
+            if stop:
+                stop.check()
+            yield record.model_copy(update={"repeat": job.repeat})
+        else:
+            with super().play(job, stop, watch) as record:
+                yield record

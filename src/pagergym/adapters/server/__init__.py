@@ -1,0 +1,1 @@
+"""`pagergym serve`: episodes over OpenEnv's protocol. It needs no OpenEnv to be installed."""

@@ -1,0 +1,144 @@
+"""The tasks that a server offers, and the ways in which a client may choose one."""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagergym.core.environment import Family, Task
+from pagergym.core.errors import InputError, unknown
+from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, TaskId
+from pagergym.envs import registry
+from pagergym.runs.selection import Selection, expand, select
+
+LISTED_INDEXES = 100
+"""How far the task routes list the splits that have no end."""
+
+_INDEXES = 2**48
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """One tier of one family, or one task that was named outright."""
+
+    selection: Selection
+    tier: str
+    weight: float
+
+    def task(self, split: str, index: int) -> str:
+        chosen = self.selection
+        return chosen.only or str(TaskId(chosen.env, chosen.family, self.tier, split, index))
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A split's tasks in a fixed order: every family and tier once before any repeats."""
+
+    split: str
+    cells: Sequence[_Cell]
+
+    def __len__(self) -> int:
+        if all(cell.selection.only for cell in self.cells):
+            return len(self.cells)
+        return len(self.cells) * (PUBLIC_TASKS if self.split == "public" else LISTED_INDEXES)
+
+    def at(self, position: int) -> str:
+        if position < 0 or (self.split == "public" and position >= len(self)):
+            raise InputError(f"The index must be from 0 to {len(self) - 1}, not {position}.")
+        index, place = divmod(position, len(self.cells))
+        return self.cells[place].task(self.split, index)
+
+    def draw(self, seed: int | None, index: int | None) -> str:
+        rng = random.Random(None if seed is None else f"reset/{seed}")
+        cell = rng.choices(self.cells, [cell.weight for cell in self.cells])[0]
+        drawn = rng.randrange(PUBLIC_TASKS if self.split == "public" else _INDEXES)
+        return cell.task(self.split, drawn if index is None else index)
+
+
+class Catalog:
+    """Without selectors it offers every task id. A file is offered only if a selector names it."""
+
+    def __init__(self, selectors: Sequence[str] = ()) -> None:
+        self._selectors = list(selectors)
+        self._offered = expand(selectors) if selectors else None
+
+    def environments(self) -> list[str]:
+        if self._offered is None:
+            return registry.environment_names()
+        return list(dict.fromkeys(chosen.env for chosen in self._offered))
+
+    def resolve(self, name: str) -> Task[Family]:
+        self._refuse_files([name])
+        task = registry.resolve(name)
+        if self._offered is not None and not any(_holds(each, task) for each in self._offered):
+            offered = ", ".join(self._selectors)
+            raise InputError(f"This server offers {offered}, and not {task.name}.")
+        return task
+
+    def select(
+        self,
+        selectors: Sequence[str],
+        tiers: list[str] | None,
+        split: str | None,
+        limit: int | None,
+    ) -> list[str]:
+        self._refuse_files(selectors)
+        return select(selectors or self._selectors, tiers=tiers, split=split, limit=limit)
+
+    def listing(
+        self, split: str, env: str | None = None, family: str | None = None, tier: str | None = None
+    ) -> Listing:
+        """In `train` it leaves out reserved families, unless nothing else was asked for."""
+        for kind, name, known in (
+            ("split", split, SPLITS),
+            ("environment", env, self.environments()),
+        ):
+            if name is not None and name not in known:
+                raise InputError(unknown(kind, name, known))
+        offered = self._offered or expand(env or ())
+        matching = [
+            chosen
+            for chosen in offered
+            if env in (None, chosen.env)
+            and family in (None, chosen.family)
+            and tier in (None, *chosen.tiers)
+            and chosen.split in (None, split)
+        ]
+        if not matching:
+            given = {"env": env, "family": family, "tier": tier, "split": split}
+            wanted = ", ".join(f"{key} {value[:80]!r}" for key, value in given.items() if value)
+            raise InputError(f"This server has no task with {wanted}. See `pagergym tasks`.")
+        if split == "train":
+            matching = [each for each in matching if not _family_of(each).reserved] or matching
+        by_family = [_cells(chosen, tier) for chosen in matching]
+        turns = itertools.zip_longest(*by_family)
+        return Listing(split, [cell for turn in turns for cell in turn if cell])
+
+    def _refuse_files(self, names: Sequence[str]) -> None:
+        """Before anything is read, so that a client learns nothing about the server's files."""
+        for name in names:
+            if registry.is_scenario_path(name) and name not in self._selectors:
+                raise InputError(
+                    f"A server plays only the scenario files that it was started with, as in "
+                    f"`pagergym serve {name[:200]}`."
+                )
+
+
+def _cells(chosen: Selection, only_tier: str | None) -> list[_Cell]:
+    tiers = [only_tier] if only_tier else chosen.tiers
+    return [_Cell(chosen, tier, _family_of(chosen).weight / len(tiers)) for tier in tiers]
+
+
+def _family_of(chosen: Selection) -> Family:
+    if chosen.only:
+        return registry.resolve(chosen.only).family
+    return registry.families(chosen.env)[chosen.family]
+
+
+def _holds(chosen: Selection, task: Task[Family]) -> bool:
+    if chosen.only:
+        return chosen.only == task.name
+    same_family = (chosen.env, chosen.family) == (task.id.env, task.id.family)
+    return same_family and task.id.tier in chosen.tiers and chosen.split in (None, task.id.split)
