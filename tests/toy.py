@@ -245,6 +245,9 @@ class Toy(Environment):
             Policy("partial+claim", partial_and_claim, "partial", shared=True, not_above="partial"),
         ]
 
+    def load_scenario(self, content, source):
+        return Family(name="own-door", summary="A user's lock.")
+
     def prefetch(self, task, copies):
         self.prefetched += [task.name] * copies
 

@@ -179,10 +179,15 @@ def test_one_huge_result_is_cut_to_fit():
     assert "tail" in result
 
 
-def test_an_overflow_that_cannot_be_cured_is_scored():
-    played, server = play(says(None, LOOK), TOO_LONG)
+@pytest.mark.parametrize(
+    "message",
+    ["context_length_exceeded", "The prompt has 900 tokens, but the model takes at most 512"],
+)
+def test_an_overflow_that_cannot_be_cured_is_scored(monkeypatch, message):
+    monkeypatch.setenv("OPENAI_API_KEY", "x")  # a placeholder, which must not garble "context"
+    played, server = play(says(None, LOOK), fails(400, message))
     assert (played.grade.reward, played.grade.unscored) == (0.1, None)
-    assert "maximum context length" in played.error
+    assert message in played.error
     assert server.requests[-1]["max_tokens"] == 64
 
 

@@ -104,6 +104,17 @@ def test_resume_refuses_to_mix(tmp_path, monkeypatch):
         resume()
 
 
+def test_a_scenario_file_is_a_task_until_it_changes(tmp_path):
+    scenario = tmp_path / "My Door.yaml"
+    scenario.write_text("env: toy\n")
+    tasks = select([str(scenario), TASK])
+    episodes = evaluate(tasks, ["oracle"], tmp_path).episodes(solved=True)
+    assert [episode.task for episode in episodes] == [str(scenario), TASK]
+    scenario.write_text("env: toy\ncolour: red\n")
+    with pytest.raises(InputError, match=r"the fingerprint of .*My Door"):
+        evaluate(tasks, ["oracle"], tmp_path)
+
+
 @pytest.mark.parametrize(
     ("agents", "overrides"), [(["restart"], {}), (["noop"], {"colour": 1}), (["noop", "NOOP"], {})]
 )

@@ -27,9 +27,12 @@ if TYPE_CHECKING:
 MAX_BACKOFF_SECONDS = 30
 MAX_RETRY_AFTER_SECONDS = 600
 
+# Anything shorter is a placeholder for a local server, and would match ordinary words.
+_SHORTEST_KEY = 6
 _TOO_LONG = re.compile(
-    r"context[ _-]?(length|size|window|limit)|maximum context|too many tokens|max_model_len"
+    r"context[ _-]?(length|size|window|limit)|maximum context|too many tokens|max.model.len"
     r"|(prompt|input|request) (is )?too (long|large)|longer than the (model|maximum)"
+    r"|prompt has \d+ tokens|exceeds the maximum number of tokens"
     r"|max_(new_|completion_)?tokens.{0,40}(too large|must be <=)",
     re.IGNORECASE,
 )
@@ -169,7 +172,8 @@ class Endpoint:
     def _excerpt(self, text: str) -> str:
         """Servers quote a key that they refuse."""
         for secret in (self._key(), urlsplit(self.base_url).password):
-            text = text.replace(secret, "[key]") if secret else text
+            if secret and len(secret) >= _SHORTEST_KEY:
+                text = text.replace(secret, "[key]")
         return valid_unicode(clip(text.strip(), 600))
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
-from functools import partial
 from typing import Any, Self, cast
 
 from pagergym.agents.factory import AgentFactory, load_agent
 from pagergym.core.errors import InfrastructureError, InputError
+from pagergym.core.rollout import Step
 from pagergym.envs.registry import recordable
 from pagergym.runs.ledger import Ledger, LedgerWriter, refuse_mixing
 from pagergym.runs.records import EpisodeRecord, TaskInfo
@@ -124,13 +124,19 @@ class Run:
             record = job.unscored(f"not tried, because so many before it failed: {reason}")
             self._writer.add(record)
             return record
-        watch = partial(self._writer.watch, job.info.task, job.agent.name)
+        begun: dict[str, str] = {}
+
+        def watch(step: Step) -> None:
+            begun["id"] = step.observation.episode_id
+            self._writer.watch(job.info.task, job.agent.name, step)
+
         with ExitStack() as playing:
             try:
                 record = playing.enter_context(self._venue.play(job, self._stop, watch))
             except InfrastructureError as error:
                 self._stop.check()
-                record = job.unscored(str(error))
+                # Under the id that readers have seen, so that it stops showing as live.
+                record = job.unscored(str(error)).model_copy(update=begun)
             refuse_mixing(job.info.versions(), record.versions(), "A worker differs from this run")
             self._writer.add(record)
         key = job.agent.name, job.info.env

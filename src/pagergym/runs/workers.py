@@ -36,7 +36,11 @@ class Stop:
         """Returns once every open episode is closed."""
         with self._lock:
             self.requested = True
-            closers = [threading.Thread(target=_free, args=[c]) for c in self._open.values()]
+            # Daemons, so that a second Ctrl-C does not wait for them.
+            closers = [
+                threading.Thread(target=_free, args=[close], daemon=True)
+                for close in self._open.values()
+            ]
         for closer in closers:
             closer.start()
         for closer in closers:

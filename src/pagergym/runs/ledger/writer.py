@@ -127,7 +127,9 @@ class LedgerWriter:
         opened.callback(storage.lock(self.folder).close)
         if not path.exists():
             storage.create(self.folder)
-        self._database = sqlite3.connect(path, storage.BUSY_SECONDS, check_same_thread=False)
+        self._database = sqlite3.connect(
+            path, timeout=storage.BUSY_SECONDS, check_same_thread=False
+        )
         opened.callback(self._database.close)
         # A commit then survives the process without waiting for the disk, and blocks no reader.
         self._database.executescript(
@@ -159,6 +161,10 @@ class LedgerWriter:
                 raise InfrastructureError(
                     f"Cannot write to the ledger in {self.folder}: {error}. The episodes in it are "
                     "safe. Free some space, then resume the run."
+                ) from error
+            except sqlite3.DatabaseError as error:
+                raise InfrastructureError(
+                    f"The ledger in {self.folder} failed: {error}."
                 ) from error
 
     def _info(self) -> RunInfo:
