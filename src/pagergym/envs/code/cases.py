@@ -66,7 +66,7 @@ class Cases:
     def trap(self) -> Spec:
         """The misreading that shows least often. No visible test gives it away."""
         sample = list(islice(self._draws("hidden", "hidden"), 60))
-        shown = [sum(self._tells(case, spec) for case in sample) for spec in self._misreadings]
+        shown = [sum(self.tells(case, spec) for case in sample) for spec in self._misreadings]
         return self._misreadings[shown.index(min(count for count in shown if count))]
 
     @cached_property
@@ -136,7 +136,7 @@ class Cases:
     def _services(self, pool: Pool) -> list[Service]:
         return self._task.library.pool(pool) if self._task.library else []
 
-    def _tells(self, case: Case, misreading: Spec) -> bool:
+    def tells(self, case: Case, misreading: Spec) -> bool:
         """Whether code written for `misreading` fails the case."""
         try:
             return not same(
@@ -146,11 +146,11 @@ class Cases:
             return True
 
     def _witnesses(self, misreading: Spec, pool: Pool, count: int) -> list[Case]:
-        telling = (case for case in self._draws(pool, pool) if self._tells(case, misreading))
+        telling = (case for case in self._draws(pool, pool) if self.tells(case, misreading))
         return list(islice(telling, count))
 
     def _ordinary(self, pool: Pool, purpose: str, count: int) -> list[Case]:
-        quiet = (case for case in self._draws(pool, purpose) if not self._tells(case, self.trap))
+        quiet = (case for case in self._draws(pool, purpose) if not self.tells(case, self.trap))
         return list(islice(quiet, count))
 
     def _unusual(self, pool: Pool) -> list[Case]:

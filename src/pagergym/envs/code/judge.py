@@ -38,7 +38,9 @@ class Judge:
         failures, stopped = self._run_cases(files, cases)
         own_tests = None
         if self._task.needs_tests and not stopped:
-            own_tests = self._run_tests(files, self._task.packages, self._serve_library, explain=True)
+            own_tests = self._run_tests(
+                files, self._task.packages, self._serve_library, explain=True
+            )
         return Review(survey, len(cases), failures, own_tests, stopped)
 
     def examine(self, files: Files, review: Review) -> Examination:
@@ -46,10 +48,14 @@ class Judge:
         bugs = solutions.planted_bugs(self._task, self._cases)
         if review.stopped:
             return Examination(len(hidden), len(bugs))
-        failures, _ = self._run_cases(files, hidden)
-        if failures or not bugs or not review.passed:
-            return Examination(len(hidden), len(bugs), len(hidden) - len(failures))
-        return Examination(len(hidden), len(bugs), len(hidden), *self._try_tests(files, bugs))
+        passed = self.hidden_passes(files)
+        if passed < len(hidden) or not bugs or not review.passed:
+            return Examination(len(hidden), len(bugs), passed)
+        return Examination(len(hidden), len(bugs), passed, *self._try_tests(files, bugs))
+
+    def hidden_passes(self, files: Files) -> int:
+        failures, _ = self._run_cases(files, self._cases.hidden)
+        return len(self._cases.hidden) - len(failures)
 
     def lint_fixed(self, files: Files) -> Files:
         try:
@@ -131,7 +137,7 @@ class Judge:
     def _run_tests(
         self, files: Files, remote: Sequence[str], respond: Responder, explain: bool = False
     ) -> list[str]:
-        """What is wrong with a run of the agent's tests. It stops early unless it must `explain`."""
+        """What is wrong with a run of the agent's tests. Unless `explain`, only the first fault."""
         tests = [name for name in files if is_test(name)]
         if not tests:
             return [f"There is no {self._task.test_file}."]

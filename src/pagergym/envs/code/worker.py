@@ -24,8 +24,9 @@ Responder = Callable[[Message], object]
 
 CPU_SECONDS = 2
 MEMORY_MB = 512
-WALL_SECONDS = 60.0
-"""Only code that blocks meets this backstop."""
+CALL_WALL_SECONDS = 60.0
+"""For a job that runs a submission. Only code that blocks meets this backstop."""
+TRUSTED_WALL_SECONDS = 240.0
 MAX_MESSAGE_BYTES = 2**20
 MAX_REQUESTS = 5000
 
@@ -95,7 +96,8 @@ class Worker:
         while self._server is None:
             self._connect()
         self._server.jobs += 1
-        self._deadline = time.monotonic() + WALL_SECONDS
+        seconds = CALL_WALL_SECONDS if kind in ("calls", "tests") else TRUSTED_WALL_SECONDS
+        self._deadline = time.monotonic() + seconds
         self._requests = 0
         limits = {"cpu_seconds": CPU_SECONDS, "memory_mb": MEMORY_MB}
         try:
@@ -188,7 +190,7 @@ class Worker:
             selector.register(pipe, event)
             left = self._deadline - time.monotonic()
             if left <= 0 or not selector.select(left):
-                raise Stopped(f"did not finish in {WALL_SECONDS:g} s")
+                raise Stopped("did not finish in time")
 
 
 def parse_message(line: bytes) -> Message:

@@ -27,8 +27,8 @@ def to_delete(spec: Spec, backups: list[str], today: str, keep_days: int) -> lis
 
 def draw(rng: random.Random, spec: Spec, keep_days: int) -> Arguments:
     today = date(2031, 1, 1) + timedelta(days=rng.randint(0, 90))
-    ages = [0, 1, *range(keep_days - 1, keep_days + 4), 35, 36, 50, 365, 366]
-    chosen = rng.sample(ages, rng.randint(0, 9))
+    ages = sorted({0, 1, *range(keep_days - 3, keep_days + 3), 35, 36, 50, 365, 366})
+    chosen = rng.sample(ages, rng.randint(0, 11))
     return [str(today - timedelta(days=age)) for age in chosen], str(today)
 
 
@@ -38,7 +38,7 @@ FAMILY = CodeFamily(
     module="pruning",
     solve=to_delete,
     draw=draw,
-    setting=Setting("number of days for which backups are kept", (3, 5, 7, 10, 14)),
+    setting=Setting("number of days for which backups are kept", (5, 7, 10, 14, 21)),
     goal="`backups` holds the date of each backup, in any order. Dates read `YYYY-MM-DD`. Return "
     "the backups that no rule keeps.",
     rules={

@@ -37,7 +37,7 @@ def draw(rng: random.Random, spec: Spec, threshold: int) -> Arguments:
     at = 0
     calls = []
     for _ in range(rng.randint(0, 12)):
-        at += rng.choice([1, spec.cooldown // 2, spec.cooldown, spec.cooldown + 1])
+        at += rng.choice([1, spec.cooldown // 2, spec.cooldown + rng.choice([-1, 0, 0, 1])])
         calls.append((at, rng.random() < 0.25))
     return (calls,)
 

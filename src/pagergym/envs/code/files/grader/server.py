@@ -111,6 +111,7 @@ class TestRunner:
         self.passed = 0
         self.failures = {}
         self.most_failures = 1
+        self.last_error = None
 
     def pytest_collection(self, session):
         job = work_until_tests()
@@ -123,16 +124,13 @@ class TestRunner:
         if report.failed:
             self.fail(report.nodeid, str(report.longrepr)[-400:])
 
-    def pytest_runtest_makereport(self, item, call):
-        if call.excinfo is None:
-            self.passed += call.when == "call"
-        elif call.excinfo.typename not in ("Skipped", "SkipTest"):
-            self.fail(item.nodeid, call.excinfo.exconly()[:400])
+    def pytest_runtest_makereport(self, call):
+        self.last_error = call.excinfo and call.excinfo.exconly()[:400]
 
     def pytest_runtest_logreport(self, report):
-        # unittest's failures reach pytest by another road, and show only here.
+        self.passed += report.passed and report.when == "call"
         if report.failed:
-            self.fail(report.nodeid, str(report.longrepr)[-400:])
+            self.fail(report.nodeid, self.last_error or str(report.longrepr)[-400:])
 
     def pytest_sessionfinish(self):
         failures = [f"{name}: {reason}" for name, reason in self.failures.items()]
