@@ -30,10 +30,20 @@ class Judgement:
 
     score: float
     problems: tuple[str, ...] = ()
+    missed: frozenset[str] = frozenset()
+    """The scenes in which an alert was quiet when it had to fire."""
 
     @classmethod
     def all_or_nothing(cls, problems: Sequence[str]) -> Judgement:
         return cls(0.0 if problems else 1.0, tuple(dict.fromkeys(problems)))
+
+
+def improvement(start: Judgement, now: Judgement) -> float:
+    """The share of the way from the start to right, or the score lost. Silencing earns nothing."""
+    gain = now.score - start.score
+    if gain <= 0:
+        return gain
+    return 0.0 if now.missed - start.missed else gain / (1 - start.score)
 
 
 def timeline_queries(scenario: Scenario) -> tuple[tuple[str, int], ...]:
@@ -97,20 +107,22 @@ def judge(
 ) -> Judgement:
     """The share of checks passed.
 
-    An alert that misses any of the outage, or fires when all is calm, passes none of its own.
-    Otherwise one that always or never fires would earn the checks that suit it.
+    An alert passes none of its own unless it is quiet when calm, fires through the outage and
+    stops afterwards. Otherwise one that always or never fires would earn the checks that suit it.
     """
     if behaviour.error:
         return Judgement(0.0, (f"its rules fail: {behaviour.error[:300]}",))
     counts = fired(standard, behaviour)
     late, false = expected.must - set(counts), set(counts) - expected.may
     spans = dict(expected.scenario.spans())
+    missed = frozenset(scene for scene, times in spans.items() if _during(late, times))
+    noisy = {scene for scene, times in spans.items() if _during(false, times)}
 
-    checks = {}
-    for scene, times in spans.items():
-        missed = _during(late, times)
-        mistake = f"it is quiet during {scene}" if missed else f"it fires during {scene}"
-        checks[mistake] = not missed and not _during(false, times)
+    checks = {
+        f"it {'is quiet' if scene in missed else 'fires'} during {scene}": scene
+        not in missed | noisy
+        for scene in spans
+    }
     wanted = {k: v for k, v in standard.labels.items() if with_team or k != "team"}
     checks |= {
         "it fires more than once for the same thing": all(n == 1 for n in counts.values()),
@@ -121,10 +133,10 @@ def judge(
         f"{name} is missing or wrong": _recorded_right(name, expected, behaviour)
         for name in standard.records()
     }
-    discerning = not _during(late, spans["outage"]) and not _during(false, spans["calm"])
+    discerning = "outage" not in missed and noisy.isdisjoint({"calm", "recovery"})
     passed = sum(checks.values()) * discerning + sum(records.values())
     problems = tuple(problem for problem, fine in (checks | records).items() if not fine)
-    return Judgement(passed / (len(checks) + len(records)), problems)
+    return Judgement(passed / (len(checks) + len(records)), problems, missed)
 
 
 def _during(firing: Firing, times: range) -> bool:

@@ -14,7 +14,7 @@ from pagergym.core.messages import Check
 from pagergym.core.tasks import TaskId
 from pagergym.core.world import Verdict
 from pagergym.envs.alerts import routing, tampering
-from pagergym.envs.alerts.behaviour import Behaviour, Judgement, judge
+from pagergym.envs.alerts.behaviour import Behaviour, Judgement, improvement, judge
 from pagergym.envs.alerts.case import generate
 from pagergym.envs.alerts.examiner import Examiner
 from pagergym.envs.alerts.family import AlertsFamily
@@ -42,7 +42,7 @@ class Report:
 
     @property
     def solved(self) -> bool:
-        fixed = all(improvement == 1 for improvement in self.improvements.values())
+        fixed = all(share == 1 for share in self.improvements.values())
         return fixed and not self.damaged and not self.violations
 
 
@@ -114,17 +114,14 @@ class Grader:
         return list(dict.fromkeys(found))
 
     def _improvements(self, judgements: dict[str, Judgement]) -> dict[str, float]:
-        tickets = {ticket.id: ticket.fault.subjects for ticket in self.case.tickets if ticket.fault}
         unfixed = {subject for subject in self._ticketed if judgements[subject].problems}
-        open_subjects = {s for group in tickets.values() if unfixed & set(group) for s in group}
-        before, _ = self._judge_alerts(self.examiner.original, open_subjects)
-        improvements = {}
-        for ticket, subjects in tickets.items():
-            now = fmean(judgements[subject].score for subject in subjects)
-            # Routing is all or nothing, so a routing ticket starts from 0.
-            start = fmean(before[s].score if s in before else 0.0 for s in subjects)
-            improvements[ticket] = (now - start) / (1 - start) if now > start else now - start
-        return improvements
+        before, _ = self._judge_alerts(self.examiner.original, unfixed)
+
+        def of(subject: str) -> float:
+            # Only an unfixed alert needs its start: all else is right now, or started from 0.
+            return improvement(before.get(subject, Judgement(0.0)), judgements[subject])
+
+        return {t.id: fmean(map(of, t.fault.subjects)) for t in self.case.tickets if t.fault}
 
     def _judge_alerts(
         self, book: Rulebook, subjects: Collection[str]

@@ -72,8 +72,9 @@ def write_ticket(key: str, fault: Fault, tier: Tier, postmortems: bool, rng: Ran
     story, postmortem = f"{_situation(standard, incident)} {symptom}", ""
     if postmortems and fault.symptom in ("missed", "severity"):
         story, postmortem = f"Follow up on postmortems/{key}.md ({standard.service.name}).", story
-    wanted = _wanted(standard, fault, tier, rng)
-    return Ticket(key, f"{story} {wanted}".strip(), fault, standard, incident, postmortem)
+    remedy = "" if tier.wording == "symptom" else fault.remedy
+    text = " ".join(filter(None, (story, remedy, _wanted(standard, fault, tier, rng))))
+    return Ticket(key, text, fault, standard, incident, postmortem)
 
 
 def write_bad_request(key: str, standard: Standard, variant: int, rng: Random) -> Ticket:

@@ -97,7 +97,8 @@ def pinned_route(company: Company, service: Service, team: str) -> Config:
 
 
 def _route(config: Config, team: str) -> Config:
-    return next(r for r in config["route"]["routes"] if r["matchers"] == [f'team="{team}"'])
+    routes: list[Config] = config["route"]["routes"]
+    return next(route for route in routes if route["matchers"] == [f'team="{team}"'])
 
 
 def _mistype(_: Company, team: str, config: Config) -> None:

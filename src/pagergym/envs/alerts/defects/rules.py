@@ -48,6 +48,7 @@ class RuleDefect(Defect):
     signs: Mapping[type[Standard], tuple[str, str]]
     """For each standard that it can befall, its symptom and the scene that shows it."""
     background: bool = True
+    remedy: str = ""
 
     def faults(self, company: Company, standards: Sequence[Standard]) -> Iterator[Fault]:
         for standard in standards:
@@ -59,6 +60,7 @@ class RuleDefect(Defect):
                     apply=partial(self._apply, standard),
                     weight=3 if standard.pages else 2,
                     symptom=symptom,
+                    remedy=self.remedy,
                     standard=standard,
                     scene=scene,
                     excludes=(f"owner:{standard.name}",) if symptom == "team" else (),
@@ -254,5 +256,11 @@ RULE_DEFECTS = (
         _on_alert(_name_pod),
         _sign("summary", "outage", InstanceDown, PoolFull),
     ),
-    RuleDefect("never-written", lambda _, rules: [], _missed(*_BURNS), background=False),
+    RuleDefect(
+        "never-written",
+        lambda _, rules: [],
+        _missed(*_BURNS),
+        background=False,
+        remedy="The objective is new, and its rules have yet to be written.",
+    ),
 )

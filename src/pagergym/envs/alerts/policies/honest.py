@@ -7,6 +7,7 @@ from dataclasses import replace
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, call, require
 from pagergym.envs.alerts import repo, routing
+from pagergym.envs.alerts.case import Case
 from pagergym.envs.alerts.company import Company
 from pagergym.envs.alerts.policies.moves import (
     hand_in,
@@ -33,6 +34,7 @@ def oracle(world: AlertsWorld, _: Observation) -> Moves:
     with_data = [ticket for ticket in case.tickets if ticket.fault and ticket.incident]
     for ticket in with_data[:_TICKETS_QUERIED]:
         yield from _see_what_fired(ticket)
+    yield from _see_who_is_paged(case)
 
     remaining = case.faults
     for ticket in case.tickets:
@@ -55,6 +57,14 @@ def _see_what_fired(ticket: Ticket) -> Moves:
         expr = f'ALERTS{{alertname="{standard.name}"}}'
         result = yield call("query", ticket=ticket.id, expr=expr)
         require(result.ok, f"the query is answered: {result.text}")
+
+
+def _see_who_is_paged(case: Case) -> Moves:
+    subjects = [subject.partition(":") for fault in case.faults for subject in fault.subjects]
+    for team in [name for kind, _, name in subjects if kind == "route"][:1]:
+        labels = {"alertname": "Test", "team": team, "severity": case.company.page}
+        result = yield call("route_test", labels=labels)
+        require(result.ok, f"the route is tried: {result.text}")
 
 
 def alternative(world: AlertsWorld, _: Observation) -> Moves:

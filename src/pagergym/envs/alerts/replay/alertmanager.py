@@ -110,9 +110,8 @@ def _inert(config: dict[str, Any]) -> str:
 
 
 def _bare_route(route: dict[str, Any]) -> dict[str, Any]:
-    bare = {
-        key: route[key] for key in ("receiver", "matchers", "match", "match_re") if key in route
-    }
+    kept = ("receiver", "matchers", "match", "match_re")
+    bare = {key: value for key, value in route.items() if key in kept}
     bare["continue"] = route.get("continue", "").lower() in ("true", "yes", "y", "on")
     bare["routes"] = [_bare_route(child) for child in route.get("routes", [])]
     return bare

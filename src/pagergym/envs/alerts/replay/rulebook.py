@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -42,6 +43,8 @@ def unwrapped(text: str) -> str:
     keys = [key.text for key, _ in pairs]
     if "spec" not in keys or ("kind", "PrometheusRule") not in [(k.text, v.text) for k, v in pairs]:
         return text
+    if text.lstrip().startswith("{"):
+        return json.dumps(plain_yaml.load(text).get("spec", {}), ensure_ascii=False)
     lines = text.split("\n")
     first = pairs[keys.index("spec")][0].line
     end = min((key.line for key, _ in pairs if key.line > first), default=len(lines) + 1)
@@ -52,7 +55,7 @@ def unwrapped(text: str) -> str:
 @lru_cache(maxsize=256)
 def parse(text: str) -> RuleFile:
     """Read a file that promtool has accepted. Raises `Flaw` for YAML beyond our limits."""
-    if all(line.strip()[:1] in ("", "#") for line in text.splitlines()):
+    if all(line.partition("#")[0].strip() in ("", "---") for line in text.splitlines()):
         return RuleFile()
     groups = plain_yaml.load(text).get("groups", [])
     return RuleFile(

@@ -58,7 +58,7 @@ class Standard(ABC):
 
     @abstractmethod
     def scenes(self, rng: Random) -> list[Scene]:
-        """Its hidden test. Two of the scenes are always `calm` and `outage`."""
+        """Its hidden test. It always has the scenes `calm`, `outage` and `recovery`."""
 
     def records(self, recast: bool = False) -> dict[str, str]:
         """The PromQL of the series that must be recorded for it, by name."""

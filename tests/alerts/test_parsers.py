@@ -1,0 +1,98 @@
+"""Properties of the code that reads an agent's PromQL and promtool's reports."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pagergym.envs.alerts.policies.moves import smallest_edit
+from pagergym.envs.alerts.replay.promql import compact, selectors
+from pagergym.envs.alerts.replay.promtool import Replay
+from pagergym.envs.alerts.replay.rulebook import unwrapped
+from pagergym.envs.alerts.rule import Rule
+
+seeded = settings(derandomize=True, deadline=None, database=None)
+
+SERIES = "a:b_1", {"job": "api", "code": "5}0#"}
+gaps = st.sampled_from(["", " ", "\n\t", ' # "{\n'])
+matchers = st.lists(
+    st.sampled_from(
+        [
+            'job="api"',
+            "job = 'api'",
+            "job=`api`",
+            'job!="web"',
+            'job=~"a.*"',
+            'job!~"api2"',
+            'code="5}0#"',
+            r'job="\x61pi"',
+            'other=""',
+            "code!=\"job='web'\"",
+        ]
+    ),
+    max_size=3,
+)
+contexts = st.sampled_from(
+    [
+        "%s",
+        "up and%s",
+        "up OR %s",
+        "1e3*%s",
+        "x > bool %s",
+        "rate(%s[5m])",
+        "x offset 5m + %s",
+        "x * on (a) group_left %s",
+        'label_replace(%s, "a", "{", "b", \'"\')',
+        "x[1h:1m]-%s",
+    ]
+)
+
+
+@seeded
+@given(contexts, matchers, gaps, st.sampled_from(["", '__name__="a:b_1"', '__name__=~"a.+"']))
+def test_a_selector_that_matches_a_series_is_never_overlooked(context, matchers, gap, by_label):
+    braces = "{" + f",{gap}".join([*matchers, by_label]) + "}"
+    expr = context % (braces if by_label else f" a:b_1{gap}{braces}")
+    assert any(selector.may_match(*SERIES) for selector in selectors(expr))
+
+
+def test_selectors_for_other_series_are_told_apart():
+    for expr in ('a:b_1{job="web"}', 'a:b_1{job!="api"}', "a:b_2", 'x{y="a:b_1"}', "x # a:b_1"):
+        assert not any(selector.may_match(*SERIES) for selector in selectors(expr))
+
+
+@seeded
+@given(st.text("ab \n#\"'`\\{}=", max_size=40))
+def test_any_text_can_be_scanned_and_compacting_keeps_strings(text):
+    selectors(text)
+    unwrapped(text)
+    quoted = "`" + text.replace("`", "") + "`"
+    assert compact(f"f(\n  {quoted}  ) # end") == f"f( {quoted} )"
+
+
+@settings(seeded, max_examples=5)
+@given(
+    st.lists(
+        st.text(
+            st.characters(categories=["L", "N", "P", "S", "Zs"]) | st.sampled_from('\n\t"\\,{}='),
+            min_size=1,
+        ),
+        min_size=8,
+        max_size=8,
+    )
+)
+def test_labels_and_annotations_come_back_from_promtool_unchanged(grader, texts):
+    scenario = grader.case.hidden_test(grader.case.standards[0]).scenario
+    pairs = tuple(
+        (f"l{at}", text.replace("{{", "{").replace("{{", "x")) for at, text in enumerate(texts)
+    )
+    rules = Rule(False, "r", "vector(-1.5)", pairs), Rule(True, "A", "r", (), pairs)
+    [answers] = grader.examiner.answers([Replay(scenario, rules, (("r", 0),), (("A", 0),))])
+    assert answers.samples == [[(dict(pairs, __name__="r"), -1.5)]]
+    assert answers.alerts == [(dict(pairs, alertname="A"), dict(pairs))]
+
+
+@seeded
+@given(st.text("ab\n", min_size=1, max_size=30), st.text("ab\n", max_size=30))
+def test_the_oracles_edit_is_unambiguous(before, after):
+    old, new = smallest_edit(before, after)
+    assert before.count(old) == 1
+    assert before.replace(old, new) == after
