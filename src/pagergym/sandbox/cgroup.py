@@ -77,6 +77,16 @@ class Cgroup:
                 found += map(int, Path(folder, "cgroup.procs").read_text().split())
         return found
 
+    def is_busy(self) -> bool:
+        """Whether any thread wants a CPU right now. Unlike CPU time, load cannot hide this."""
+        for pid in self.pids():
+            with contextlib.suppress(OSError):  # it has ended
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    status = Path(f"/proc/{pid}/task/{thread}/stat").read_bytes()
+                    if status.rpartition(b") ")[2].startswith(b"R"):
+                        return True
+        return False
+
     def release(self) -> None:
         """Call it once the keeper has ended. It removes what one that was killed has left."""
         self._locks.close()

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pagergym.core.errors import InfrastructureError, InputError
@@ -177,6 +178,15 @@ class Host:
             finally:
                 finished.set()
                 watcher.join()
+
+    def user_of(self, pid: int) -> int | None:
+        """The host's uid for a process that `cgroup.pids` named, or None if it has ended."""
+        try:
+            status = Path(f"/proc/{pid}/status").read_text(errors="replace")
+        except OSError:
+            return None
+        effective = status.partition("\nUid:")[2].split()[1]
+        return int(effective) - namespace.first_subordinate_id("uid")
 
     def patience(self, seconds: float) -> Patience:
         return Patience(self.cgroup, seconds)

@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -44,6 +45,7 @@ def program(name: str) -> str:
     raise InfrastructureError(f"{name} is not installed. `pagergym doctor` says how to get it.")
 
 
+@cache
 def first_subordinate_id(kind: str) -> int:
     """Where this user's range of `uid`s or `gid`s starts."""
     import pwd

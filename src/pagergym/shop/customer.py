@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import secrets
+import random
 from collections.abc import Callable
 from typing import Any
 
@@ -19,15 +19,25 @@ class FailedError(Exception):
 class Customer:
     """Each function's method returns if it worked, and raises `FailedError` if not."""
 
-    def __init__(self, site: Site, seconds: float = 5, wait_seconds: float = 2) -> None:
-        """`seconds` is the patience for one request, and `wait_seconds` for the worker."""
+    def __init__(
+        self,
+        site: Site,
+        seconds: float = 5,
+        wait_seconds: float = 2,
+        rng: random.Random | None = None,
+    ) -> None:
+        """`seconds` is the patience for one request, and `wait_seconds` for the worker.
+
+        A grader leaves `rng` out, so that its customer cannot be foreseen.
+        """
         self._site, self._seconds, self._wait_seconds = site, seconds, wait_seconds
-        draw = secrets.SystemRandom()
+        draw = rng or random.SystemRandom()
         self.account, self.friend = draw.sample(list(site.records.passwords)[2:], 2)
         self.product = draw.choice(site.records.tables["products"][1:])
-        self.mark = secrets.token_hex(8)
+        self.mark = f"{draw.getrandbits(64):016x}"
         """Goes into searches, memos and notes, so that logs and stores can be searched for it."""
         self.order: int | None = None
+        self._amount = draw.randint(1, 99)
         # Customers who signed in earlier still hold tokens while login is down.
         self._token = site.plan.token(self.account)
         self._address = f"127.{draw.randint(1, 250)}.{draw.randint(1, 250)}.{draw.randint(2, 250)}"
@@ -36,9 +46,9 @@ class Customer:
         """Try `functions` in order, and say what went wrong with each that failed."""
         failed = {}
         for name in functions:
-            attempt: Callable[[], None] = getattr(self, name)
+            use: Callable[[], None] = getattr(self, name)
             try:
-                attempt()
+                use()
             except FailedError as error:
                 failed[name] = str(error)
         return failed
@@ -51,7 +61,9 @@ class Customer:
         records = self._site.records
         login = {"email": records.email(self.account), "password": records.passwords[self.account]}
         token = self._ask("/api/login", login).json.get("token")
-        _expect(isinstance(token, str) and token.isprintable(), "no token came back")
+        _expect(
+            isinstance(token, str) and token.isascii() and token.isprintable(), "no token came back"
+        )
         self._token = str(token)
         _expect(self._ask("/api/me").json.get("id") == self.account, "signed in as someone else")
 
@@ -63,7 +75,7 @@ class Customer:
         _expect((shown.get("name"), shown.get("price_cents")) == (name, price), "wrong product")
 
     def transfers(self) -> None:
-        transfer = {"to": self.friend, "amount_cents": 1 + secrets.randbelow(99), "memo": self.mark}
+        transfer = {"to": self.friend, "amount_cents": self._amount, "memo": self.mark}
         _expect(self._ask("/api/transfers", transfer).json.get("memo") == self.mark, "wrong reply")
 
     def checkout(self) -> None:
@@ -76,18 +88,19 @@ class Customer:
         _expect(self.order is not None, "no order could be placed")
 
         def has_receipt() -> bool:
-            reply = self._try(f"/api/orders/{self.order}/receipt")
+            reply = self.attempt(f"/api/orders/{self.order}/receipt")
             return reply.ok and self.mark in reply.text
 
         _expect(self._site.host.wait_for(has_receipt, self._wait_seconds), "no receipt came")
 
-    def _try(self, path: str, body: object = None) -> Reply:
+    def attempt(self, path: str, body: object = None) -> Reply:
+        """Any request, as this customer."""
         return self._site.https(
             path, body, token=self._token, source=self._address, seconds=self._seconds
         )
 
     def _ask(self, path: str, body: object = None) -> Reply:
-        reply = self._try(path, body)
+        reply = self.attempt(path, body)
         _expect(reply.ok, reply.problem)
         return reply
 

@@ -42,7 +42,7 @@ class Site:
         return layout.healthy_files(self.plan, self.records, self.authority)
 
     def start(self) -> Self:
-        """Boot the host and load the database. PostgreSQL must be able to start; others need not."""
+        """Boot the host and load the database. Only PostgreSQL must be able to start."""
         self.host = Host(self.spec)
         try:
             self.host.disk.put(self.files)
