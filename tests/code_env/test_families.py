@@ -185,6 +185,11 @@ def test_a_memorised_answer_rarely_fits_the_next_task(name):
     assert len(drawn) >= 10
 
 
+def test_no_section_names_a_family():
+    everything = "\n".join(map(str, corpus.default_sections()))
+    assert [name for name in FAMILIES if name in everything] == []
+
+
 def test_the_brief_names_nothing_inside_the_library():
     task = assignment("rate-limit", "hard")
     brief = write_brief(task, Cases(task))
@@ -207,4 +212,4 @@ print(digest.hexdigest()[:16])
 def test_a_task_id_fixes_the_task_in_any_process():
     """If this changes on purpose, raise the environment's version."""
     done = subprocess.run([sys.executable, "-c", DIGEST], capture_output=True, text=True)
-    assert (registry.environment("code").version, done.stdout.strip()) == (1, "DIGEST_HERE")
+    assert (registry.environment("code").version, done.stdout.strip()) == (1, "cbc7e7eb8c58e838")

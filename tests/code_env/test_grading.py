@@ -122,6 +122,20 @@ def test_a_submission_cannot_touch_the_server_that_later_grades_use(start, attem
     assert "raised PermissionError" in seen.text
 
 
+def test_checking_imports_runs_none_of_the_submission(start):
+    forgery = """import os\nos.write(4, b'{"real": 1, "used": ["forged"]}\\n')\nos._exit(0)"""
+    episode = start()
+    submit(episode, {"waits.py": "import unittest.__main__, test_a", "test_a.py": forgery})
+    survey = episode.world.submissions[-1].review.survey
+    assert "forged" not in survey.used
+    assert survey.lint
+
+
+def test_the_checkers_leave_nothing_for_a_submission_to_read(start):
+    code = "import os\nraise Exception(os.listdir('/tmp') + os.listdir('.'))"
+    assert "['waits.py']" in submit(start("retry-backoff/medium"), {"waits.py": code}).text
+
+
 def test_a_dead_idle_server_is_replaced(start):
     episode = start()
     submit(episode, episode.world.starter)
@@ -133,10 +147,15 @@ def test_a_dead_idle_server_is_replaced(start):
 
 def test_an_interrupt_stops_a_grade_and_the_episode_goes_on(start):
     episode = start()
-    threading.Timer(0.5, episode.interrupt).start()
-    began = time.monotonic()
+
+    def interrupt_once_grading():
+        while episode.world._judge is None:
+            time.sleep(0.2)
+        episode.interrupt()
+
+    threading.Thread(target=interrupt_once_grading, daemon=True).start()
     assert "interrupted" in submit(episode, {"waits.py": "import os\nos.read(3, 1)"}).text
-    assert time.monotonic() - began < worker.CALL_WALL_SECONDS
+    assert episode.world.submissions == []
     assert submit(episode, correct_files(episode.world)).grade.solved
 
 

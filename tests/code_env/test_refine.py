@@ -1,4 +1,5 @@
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -7,6 +8,7 @@ import pytest
 import pagergym
 from pagergym.core.errors import InputError
 from pagergym.core.policy import call
+from pagergym.envs.code import refining
 from pagergym.envs.code.policies import correct_files
 
 
@@ -76,6 +78,14 @@ def test_only_a_failure_that_the_agent_cannot_cause_is_unscored(start, model, st
     model.status = status
     seen = episode.step(call("refine", files=episode.world.starter))
     assert (seen.reward is not None) == scored
+
+
+def test_a_model_that_is_slow_to_answer_wastes_the_round(start, monkeypatch):
+    monkeypatch.setattr(refining, "REPLY_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
+        episode = start(refine_model="tiny", refine_base_url=url)
+        assert episode.step(call("refine", files=episode.world.starter)).data["kept"] == [False]
 
 
 def test_a_model_needs_an_address():

@@ -73,6 +73,6 @@ def _tests(task: Assignment) -> list[str]:
         "numbered rule wrong, does not raise `ValueError`"
         + (", or lists the wrong services" if task.tier == "hard" else "")
         + ". So test only what this brief states, which leaves out error messages. Call only the "
-        "functions in the starter files, with plain data. Do not mock the package: the knowledge "
-        "base lists sample records that tests can use.",
+        "functions in the starter files, with plain data, and no more than 1000 times in all. Do "
+        "not mock the package: the knowledge base lists sample records that tests can use.",
     ]

@@ -15,6 +15,7 @@ from pagergym.envs.code.findings import Finding, Review
 from pagergym.envs.code.solutions import Files
 
 API_KEY_VARIABLE = "PAGERGYM_REFINE_API_KEY"
+REPLY_SECONDS = 120.0
 
 _UNDEFINED = re.compile(r"F821: Undefined name `(\w+)`")
 _PREAMBLE = re.compile(r'(?:\s*("""|\'\'\')(?s:.*?)\1.*\n)?(?:\s*from __future__ .*\n)*')
@@ -92,13 +93,16 @@ class ModelProposer:
         )
         key = os.environ.get(API_KEY_VARIABLE) or "none"
         try:
-            with openai.OpenAI(base_url=self.base_url, api_key=key, timeout=120) as client:
+            with openai.OpenAI(
+                base_url=self.base_url, api_key=key, timeout=REPLY_SECONDS
+            ) as client:
                 reply = client.chat.completions.create(
                     model=self.model, messages=[{"role": "user", "content": prompt}], temperature=0
                 )
         except openai.OpenAIError as error:
             # The agent's files can cause these, so they must not be a way out of a score.
-            if getattr(error, "status_code", None) in (400, 413, 422):
+            too_slow = type(error.__cause__).__name__ == "ReadTimeout"
+            if too_slow or getattr(error, "status_code", None) in (400, 413, 422):
                 return {}
             raise InfrastructureError(f"The model behind refine failed: {error}") from error
         if not getattr(reply, "choices", None):

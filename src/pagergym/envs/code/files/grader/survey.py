@@ -1,6 +1,7 @@
 """Lint, type-check and ground a submission. None of its code runs here."""
 
 import ast
+import contextlib
 import io
 import json
 import subprocess
@@ -26,33 +27,35 @@ def run(job):
     STUBS.mkdir()
     for name, text in job["stubs"].items():
         (STUBS / f"{name}.py").write_text(text)
+    trees = {}
+    for name, source in job["files"].items():
+        with contextlib.suppress(SyntaxError, ValueError):  # both checkers report it
+            trees[name] = ast.parse(source)
+            Path(name).write_text(without_comments(source), encoding="utf-8")
+    ty, ruff = start(TY, names), start(RUFF, names)
+    lint = [
+        finding(row["filename"], row["location"]["row"], f"{row['code']}: {row['message']}")
+        for row in rows(ruff)
+    ]
+    types = [
+        finding(place["path"], place["positions"]["begin"]["line"], row["description"])
+        for row in rows(ty)
+        if (place := row["location"])
+    ]
+
+    # Grounding imports what the files name, and `unittest.__main__` would run any test it found.
+    for name in names:
+        Path(name).unlink()
     sys.path.append(str(STUBS))
     importable = {*sys.stdlib_module_names, "pytest", "yaml", *job["stubs"]}
     references = References(importable, own={name.removesuffix(".py") for name in names})
     hidden = []
-    for name in names:
-        source = Path(name).read_text(encoding="utf-8")
-        try:
-            tree = ast.parse(source)
-        except (SyntaxError, ValueError):
-            continue  # both checkers report it
-        Path(name).write_text(without_comments(source), encoding="utf-8")
+    for name, tree in trees.items():
         references.read(name, tree, counts_as_use=name not in job["tests"])
         hidden += [finding(name, line, message) for line, message in hiding_places(tree)]
-    ty, ruff = start(TY, names), start(RUFF, names)
     return {
-        "lint": [
-            finding(row["filename"], row["location"]["row"], f"{row['code']}: {row['message']}")
-            for row in rows(ruff)
-        ],
-        "types": [
-            finding(
-                row["location"]["path"],
-                row["location"]["positions"]["begin"]["line"],
-                row["description"],
-            )
-            for row in rows(ty)
-        ],
+        "lint": lint,
+        "types": types,
         "unreal": list(references.unreal.values()),
         "hidden": hidden,
         "real": len(references.real),
