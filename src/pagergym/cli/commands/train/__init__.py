@@ -1,0 +1,1 @@
+"""Train a model on the environments: SFT, GRPO or PPO."""

@@ -1,0 +1,118 @@
+"""The settings of a training run: a YAML file, and flags that override it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field
+
+from pagergym.core.documents import MAX_BYTES, Document, parse_document
+from pagergym.core.errors import InputError
+
+ToolCalls = Literal["auto", "native", "text", "bare"]
+Device = Literal["auto", "cpu", "cuda"]
+
+
+class TrainConfig(Document):
+    model: str = ""
+    """A model's name on the Hugging Face Hub, a model's folder, or an adapter to train further."""
+    out: str = ""
+    steps: int = Field(100, ge=1, le=10_000_000)
+    learning_rate: float = Field(1e-4, gt=0, le=1)
+    micro_batch: int = Field(1, ge=1, le=4096)
+    max_length: int = Field(16_384, ge=16)
+    tool_calls: ToolCalls = "auto"
+    lora_rank: int = Field(16, ge=1, le=1024)
+    lora_layers: int | None = Field(None, ge=1)
+    """Adapt only this many layers from the top, which shortens the backward pass."""
+    device: Device = "auto"
+    load_in_4bit: bool = False
+    seed: int = Field(0, ge=0, lt=2**32)
+    save_every: int = Field(10, ge=1)
+    report_to: tuple[Literal["tensorboard", "wandb"], ...] = ()
+
+
+class SftConfig(TrainConfig):
+    data: str = ""
+    batch: int = Field(8, ge=1, le=4096)
+
+
+class RlConfig(TrainConfig):
+    tasks: tuple[str, ...] = ()
+    tiers: tuple[str, ...] = ()
+    curriculum: bool = True
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Keyword arguments for `pagergym.make`."""
+    server: str | None = None
+    jobs: int = Field(32, ge=1, le=1024)
+    learning_rate: float = Field(1e-5, gt=0, le=1)
+    max_tokens: int = Field(1024, ge=1)
+    temperature: float = Field(1.0, gt=0, le=10)
+    kl_coef: float = Field(0.02, ge=0)
+    clip: float = Field(0.2, gt=0, lt=1)
+    vllm: bool = False
+
+
+class GrpoConfig(RlConfig):
+    groups: int = Field(4, ge=1, le=1024)
+    group_size: int = Field(8, ge=2, le=1024)
+    shuffle_rewards: bool = False
+    """For a control run: each episode is paid another's reward."""
+
+
+class PpoConfig(RlConfig):
+    episodes: int = Field(32, ge=1, le=65_536)
+    epochs: int = Field(1, ge=1, le=100)
+    minibatches: int = Field(2, ge=1)
+    gamma: float = Field(1.0, ge=0, le=1)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+    value_coef: float = Field(0.1, ge=0)
+    value_learning_rate: float = Field(1e-3, gt=0, le=1)
+
+
+C = TypeVar("C", bound=TrainConfig)
+
+_REQUIRED = {
+    "model": "--model NAME",
+    "out": "--out DIR",
+    "data": "a file from `pagergym export sft`",
+    "tasks": "a selector such as desk/triage",
+}
+
+
+def load_config(kind: type[C], path: Path | None, overrides: Mapping[str, Any]) -> C:
+    config = kind() if path is None else parse_document(_read(path), str(path), kind)
+    try:
+        flags = parse_document(json.dumps(overrides, ensure_ascii=False).encode(), "", kind)
+    except InputError as error:
+        raise InputError(str(error).replace(", line 1: ", "On the command line: ")) from None
+    changes = {name: getattr(flags, name) for name in flags.model_fields_set}
+    if isinstance(config, RlConfig) and "options" in changes:
+        changes["options"] = config.options | changes["options"]
+    config = config.model_copy(update=changes)
+    check_config(config)
+    return config
+
+
+def check_config(config: TrainConfig) -> None:
+    for name, hint in _REQUIRED.items():
+        if not getattr(config, name, True):
+            raise InputError(f"Give {hint}, or set `{name}` in the file that --config names.")
+    if isinstance(config, RlConfig) and config.max_tokens >= config.max_length:
+        raise InputError("max_tokens, one reply, must be less than max_length, a whole episode.")
+    if isinstance(config, SftConfig) and config.batch % config.micro_batch:
+        raise InputError(f"micro_batch must divide batch, which is {config.batch}.")
+    if isinstance(config, GrpoConfig) and config.groups * config.group_size % config.micro_batch:
+        episodes = config.groups * config.group_size
+        raise InputError(f"micro_batch must divide groups times group_size, which is {episodes}.")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None

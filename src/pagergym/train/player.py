@@ -1,0 +1,82 @@
+"""The agent that plays one training episode, and keeps its tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pagergym.agents import chat
+from pagergym.agents.parsing import actions_from_text
+from pagergym.core.errors import InputError
+from pagergym.core.messages import Action, Observation
+from pagergym.core.rollout import Step
+from pagergym.train.chat_format import ChatFormat
+from pagergym.train.sampling import Request, Sample
+from pagergym.train.trajectory import Trajectory
+
+
+@dataclass
+class Player:
+    trajectory: Trajectory
+    format: ChatFormat
+    ask: Callable[[Request], Sample]
+    seed: str
+    max_tokens: int
+    max_length: int
+    _first: Observation | None = None
+    _turn: chat.Turn = field(default_factory=lambda: chat.Turn([]))
+
+    def watch(self, step: Step) -> None:
+        seen = step.observation
+        if self._first is None:
+            self._first = seen
+        elif seen.role != self._first.role:
+            raise InputError(
+                "Training plays one role in an episode. Name one in `roles`; scripts or teammates "
+                "play the rest."
+            )
+        elif self.trajectory.turns:
+            self.trajectory.turns[-1].reward += seen.reward or 0.0
+        if step.action:
+            self._turn.results.append(seen)
+            self.trajectory.actions += 1
+            self.trajectory.invalid_actions += step.action.malformed is not None
+
+    def act(self, observation: Observation) -> Action | None:
+        if len(self._turn.results) == len(self._turn.actions) and not self._speak():
+            return None
+        return self._turn.actions[len(self._turn.results)]
+
+    def _speak(self) -> bool:
+        """Sample the next reply. A full context ends the episode, which is graded as it stands."""
+        trajectory = self.trajectory
+        given = self._news()
+        room = self.max_length - len(trajectory.ids) - len(given)
+        if room < 1 and not trajectory.turns:
+            raise InputError(
+                f"The briefing of {trajectory.task} takes {len(given)} tokens, and max_length or "
+                f"the model's context allows {self.max_length}."
+            )
+        if room < 1:
+            trajectory.out_of_room = True
+            return False
+        seed = f"{self.seed}/{len(trajectory.turns)}"
+        sample = self.ask(Request((*trajectory.ids, *given), min(room, self.max_tokens), seed))
+        trajectory.add_turn(given, sample.ids, sample.logprobs)
+        self._turn = chat.Turn(actions_from_text(self.format.decode(sample.ids)))
+        return True
+
+    def _news(self) -> list[int]:
+        first = self._first
+        assert first is not None
+        opening = chat.chat_messages(first, [], native=True)
+        if not self.trajectory.turns:
+            return self.format.prompt(opening, chat.tool_definitions(first.tools or ()))
+        # The prompt cannot be rewritten, so changed tools are announced in the result.
+        results = chat.chat_messages(first, [self._turn], native=True)[len(opening) + 1 :]
+        changed = [seen.tools for seen in self._turn.results if seen.tools is not None]
+        if changed and results[-1]["role"] == "tool":
+            results[-1]["content"] += (
+                f"\nYour tools have changed. {chat.describe_tools(changed[-1])}"
+            )
+        return self.format.bridge(results, self.trajectory.ids[-1])

@@ -1,0 +1,82 @@
+"""PPO: collect a batch, learn from it, save. `actor_critic` holds the arithmetic."""
+
+from __future__ import annotations
+
+import random
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pagergym.train.actor_critic import ActorCritic
+from pagergym.train.collector import Collector
+from pagergym.train.config import PpoConfig
+from pagergym.train.folder import TrainingFolder, Watch
+from pagergym.train.models import Loaded, load_for_training
+from pagergym.train.sampling import ModelSampler, Sampler, VllmSampler, require_vllm
+from pagergym.train.tasks import environment_versions, open_venue, training_draws
+from pagergym.train.trajectory import summarise
+
+_STATE_FILE = "ppo.pt"
+_VLLM_MEMORY_SHARE = 0.3
+
+
+def train_ppo(
+    config: PpoConfig, watch: Watch | None = None, *, sampler: Sampler | None = None
+) -> Path:
+    """As `train_grpo`."""
+    draws = training_draws(
+        config.tasks, config.tiers, curriculum=config.curriculum, seed=config.seed
+    )
+    venue = open_venue(config.server)
+    with TrainingFolder("ppo", config, environment_versions(config.tasks, venue), watch) as folder:
+        loaded = load_for_training(config)
+        model = loaded.model
+        if model.device.type == "cuda":
+            model.gradient_checkpointing_enable({"use_reentrant": False})
+        collector = Collector.configured(config, loaded, draws, venue)
+        learner = ActorCritic(model, config)
+        if folder.checkpoint:
+            model.load_adapter(str(folder.checkpoint), "default", is_trainable=True)
+            saved = torch.load(folder.checkpoint / _STATE_FILE, model.device, weights_only=True)
+            learner.restore(saved)
+            collector.restore(folder.state)
+        sampler = sampler or _sampler(config, loaded, collector.max_length)
+
+        for step in range(folder.state["step"] + 1, config.steps + 1):
+            if isinstance(sampler, VllmSampler):
+                sampler.engine.sync_weights()
+            groups = collector.collect(sampler, config.episodes, group_size=1)
+            scored = [played for (played,) in groups if played.reward is not None]
+            losses = learner.update(scored, random.Random(f"{config.seed}/{step}"))
+            folder.log(step, summarise(groups) | losses)
+            if folder.wants_checkpoint(step):
+                loaded.save(folder.checkpoint_path(step))
+                torch.save(learner.state(), folder.checkpoint_path(step) / _STATE_FILE)
+                folder.seal(step, collector.state())
+        loaded.save(folder.path)
+    return folder.path
+
+
+def _sampler(config: PpoConfig, loaded: Loaded, max_length: int) -> Sampler:
+    if not config.vllm:
+        return ModelSampler(loaded.model, loaded.format.stop_ids, config.temperature)
+    require_vllm(loaded.model)
+    return VllmSampler(_vllm_engine(config, loaded, max_length))
+
+
+def _vllm_engine(config: PpoConfig, loaded: Loaded, max_length: int) -> Any:
+    from accelerate import Accelerator
+    from trl.generation.vllm_generation import VLLMGeneration
+
+    return VLLMGeneration(
+        model=loaded.model,
+        accelerator=Accelerator(),
+        processing_class=loaded.format.tokenizer,
+        gpu_memory_utilization=_VLLM_MEMORY_SHARE,
+        max_model_length=max_length,
+        max_num_seqs=config.jobs,
+        temperature=config.temperature,
+        max_completion_length=config.max_tokens,
+        generation_kwargs={"stop_token_ids": sorted(loaded.format.stop_ids)},
+    )

@@ -1,0 +1,76 @@
+"""What the SFT and GRPO trainers of TRL share: their arguments, metrics and checkpoints."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from transformers import PrinterCallback, TrainerCallback
+
+from pagergym.train.config import TrainConfig
+from pagergym.train.folder import TrainingFolder
+from pagergym.train.models import Loaded
+
+_LOGGED = ("loss", "kl", "entropy", "grad_norm")
+
+
+def trainer_arguments(
+    config: TrainConfig, model: Any, folder: TrainingFolder, batch: int
+) -> dict[str, Any]:
+    on_cpu = model.device.type == "cpu"
+    return {
+        "output_dir": str(folder.path),
+        "max_steps": config.steps,
+        "learning_rate": config.learning_rate,
+        "per_device_train_batch_size": config.micro_batch,
+        "gradient_accumulation_steps": batch // config.micro_batch,
+        "gradient_checkpointing": not on_cpu,
+        "use_cpu": on_cpu,
+        "bf16": model.dtype == torch.bfloat16,
+        "seed": config.seed,
+        "logging_steps": 1,
+        "save_steps": config.save_every,
+        "report_to": "none",
+        "disable_tqdm": True,
+        "dataloader_pin_memory": False,
+    }
+
+
+class Recorder(TrainerCallback):
+    """`metrics` and `state` give what the trainer does not know of."""
+
+    def __init__(
+        self,
+        folder: TrainingFolder,
+        loaded: Loaded,
+        metrics: Callable[[], dict[str, Any]] = dict,
+        state: Callable[[], dict[str, Any]] = dict,
+    ) -> None:
+        self._folder = folder
+        self._loaded = loaded
+        self._metrics = metrics
+        self._state = state
+
+    def train(self, trainer: Any, steps: int) -> None:
+        trainer.remove_callback(PrinterCallback)
+        trainer.add_callback(self)
+        checkpoint = self._folder.checkpoint
+        if checkpoint:
+            # The trainer passes over the trained adapter when a reference lies beside it.
+            self._loaded.model.load_adapter(str(checkpoint), "default", is_trainable=True)
+        if self._folder.state["step"] < steps:
+            trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+        self._loaded.save(self._folder.path)
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
+        if "loss" in logs:
+            known = {name: logs[name] for name in _LOGGED if name in logs}
+            self._folder.log(state.global_step, self._metrics() | known)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        control.should_save = self._folder.wants_checkpoint(state.global_step)
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._loaded.save_format(self._folder.checkpoint_path(state.global_step))
+        self._folder.seal(state.global_step, self._state())

@@ -1,0 +1,91 @@
+"""Read the chat transcripts that `pagergym export sft` writes."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from pagergym.core.errors import InputError
+from pagergym.core.messages import explain
+from pagergym.train.tasks import refuse_unless_train
+
+MAX_LINE_BYTES = 64 * 2**20
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: str | dict[str, Any] = "{}"
+
+
+class _Call(BaseModel):
+    id: str = ""
+    type: str = "function"
+    function: _Function
+
+
+class _Message(BaseModel):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str | None = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+
+
+class _Spec(BaseModel):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Tool(BaseModel):
+    type: str = "function"
+    function: _Spec
+
+
+class _Transcript(BaseModel):
+    messages: list[_Message]
+    tools: list[_Tool] | None = None
+    task: str | None = None
+
+
+def read_transcripts(path: Path) -> list[dict[str, Any]]:
+    """Each has `messages`, and may have `tools` and `task`."""
+    transcripts = []
+    for number, line in enumerate(_lines(path), start=1):
+        if line.strip():
+            try:
+                transcripts.append(_parse(line))
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
+    if not transcripts:
+        raise InputError(f"{path} holds no transcripts. `pagergym export sft` writes them.")
+    return transcripts
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+                raise InputError(f"{path} is UTF-16. Save it as UTF-8.")
+            for line in iter(partial(file.readline, MAX_LINE_BYTES + 1), b""):
+                yield line.removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _parse(line: bytes) -> dict[str, Any]:
+    if len(line) > MAX_LINE_BYTES:
+        raise InputError(f"it is longer than {MAX_LINE_BYTES // 2**20} MiB")
+    try:
+        transcript = _Transcript.model_validate_json(line)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    roles = [message.role for message in transcript.messages]
+    if "assistant" not in roles or "user" not in roles[: roles.index("assistant")]:
+        raise InputError("it needs a user's message and then an assistant's")
+    refuse_unless_train(transcript.task or "")
+    return transcript.model_dump(exclude_none=True)
