@@ -1,1 +1,1 @@
-"""The web console and the shareable report."""
+"""The web console, and the report that `eval` writes."""

@@ -1,0 +1,83 @@
+"""Open the web console: runs, replays, comparisons, play and training curves."""
+
+from __future__ import annotations
+
+import os
+import sys
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pagergym.agents.endpoint import Endpoint
+from pagergym.agents.factory import AgentFactory, load_agent
+from pagergym.agents.llm import ChatAgents
+from pagergym.cli.output import note, say
+from pagergym.core.errors import InputError
+from pagergym.runs.ledger import FILE_NAME
+
+
+def command(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="DIR", help="A run, or a folder of runs. By default, runs/."),
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="By default 8642, or any free one."),
+    ] = None,
+    open_browser: Annotated[
+        bool, typer.Option("--open/--no-open", help="Open a browser, if there is a desktop.")
+    ] = True,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A module:object to offer under Live. May be repeated."),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A model to offer under Live. May be repeated."),
+    ] = None,
+    base_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible API."),
+    ] = None,
+    api_key_env: Annotated[
+        str, typer.Option(metavar="VARIABLE", help="The variable that holds the API key.")
+    ] = Endpoint.api_key_env,
+    tool_calls: Annotated[
+        str, typer.Option(metavar="MODE", help="native, text (JSON in the reply) or auto.")
+    ] = ChatAgents.tool_calls,
+) -> None:
+    """Open the web console: runs, replays, comparisons, play and training curves.
+
+    It listens on 127.0.0.1 only, and prints its address. Ctrl-C stops it.
+    """
+    from pagergym.web import app  # slow to import
+
+    if folder and folder.name == FILE_NAME and os.path.isfile(folder):
+        folder = folder.parent
+    if folder and not os.path.isdir(folder):
+        raise InputError(f"{folder} is not a folder. Name a run, or a folder that holds runs.")
+    agents: list[AgentFactory] = [load_agent(name) for name in agent or ()]
+    for name in model or ():
+        if not base_url:
+            raise InputError("--model needs --base-url, such as http://127.0.0.1:8000/v1.")
+        if api_key_env != Endpoint.api_key_env and api_key_env not in os.environ:
+            raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
+        agents.append(ChatAgents(name, Endpoint(name, base_url, api_key_env), tool_calls))
+
+    server = app.server(app.create_app(folder or Path("runs"), agents))
+    with app.listen(port) as listener, suppress(KeyboardInterrupt):
+        address = f"http://{app.HOST}:{listener.getsockname()[1]}/"
+        say(address)
+        note("The console is open. Ctrl-C stops it.")
+        if open_browser and sys.stdout.isatty() and _has_desktop():
+            webbrowser.open(address)
+        server.run([listener])
+
+
+def _has_desktop() -> bool:
+    """Without one, `webbrowser` would start a text browser in this terminal."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))

@@ -1,0 +1,91 @@
+"""The console's application, and the server that runs it on loopback."""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+import mimetypes
+import socket
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from pagergym.agents.factory import AgentFactory
+from pagergym.core.errors import EpisodeError, InputError, PagergymError
+from pagergym.core.text import clip, valid_unicode
+from pagergym.web import acting, assets, reading
+from pagergym.web.guard import Guard
+from pagergym.web.library import Library, NotFound
+from pagergym.web.play import Plays
+from pagergym.web.races import Races
+from pagergym.web.roster import Roster
+
+HOST = "127.0.0.1"
+DEFAULT_PORT = 8642
+
+_SWEEP_SECONDS = 30
+_STATUSES = {NotFound: 404, InputError: 400, EpisodeError: 409, PagergymError: 503}
+
+
+def create_app(folder: Path, agents: Iterable[AgentFactory] = ()) -> Guard:
+    """The console for the runs under `folder`. Pages may start `agents`, and scripted policies."""
+    library = Library(folder)
+    plays, races = Plays(library), Races(library)
+
+    async def sweep() -> None:
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            await asyncio.to_thread(plays.drop_idle)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        sweeper = asyncio.create_task(sweep())
+        yield
+        sweeper.cancel()
+        plays.drop_idle(seconds=0)
+        races.stop_all()
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app.add_exception_handler(PagergymError, _refuse)
+    app.add_exception_handler(RequestValidationError, _refuse)
+    app.include_router(reading.routes(library), prefix="/api")
+    app.include_router(acting.play_routes(plays), prefix="/api")
+    app.include_router(acting.live_routes(library, races, Roster(agents)), prefix="/api")
+    mimetypes.add_type("text/javascript", ".js")  # some systems call it text, which browsers refuse
+    app.mount("/", StaticFiles(directory=assets.FOLDER, html=True))
+    return Guard(app)
+
+
+def listen(port: int | None) -> socket.socket:
+    """A listening socket on loopback. With no port given, the usual one, or else any free one."""
+    try:
+        return socket.create_server((HOST, DEFAULT_PORT if port is None else port))
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return listen(0)
+        raise InputError(
+            f"Cannot listen on port {port or DEFAULT_PORT}: {error.strerror}. "
+            "Choose another with --port."
+        ) from error
+
+
+def server(app: Guard) -> uvicorn.Server:
+    """Start it with `run([listen(port)])`."""
+    config = uvicorn.Config(
+        app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=3
+    )
+    return uvicorn.Server(config)
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        problems = (f"{found['loc'][-1]}: {found['msg']}" for found in error.errors()[:5])
+        error = InputError("; ".join(problems))
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return JSONResponse({"error": valid_unicode(clip(str(error), 4000))}, status)

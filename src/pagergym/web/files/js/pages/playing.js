@@ -1,0 +1,101 @@
+import { Refusal, get, post, sleep } from "../api.js";
+import { append, fill, h } from "../dom.js";
+import { count, runName } from "../format.js";
+import { button } from "../parts/controls.js";
+import { gradeCard } from "../parts/grade.js";
+import { pageHead } from "../parts/layout.js";
+import { callout, pill, problem, waiting } from "../parts/notices.js";
+import { panelCard } from "../parts/panels.js";
+import { toolbox } from "../parts/toolbox.js";
+import { Transcript } from "../parts/transcript.js";
+import { href } from "../router.js";
+
+const RETRY_MS = 2000;
+
+/** An episode in play. `onLeave` gets the task to offer next. */
+export function playing({ id, task, blind }, { signal, onLeave }) {
+  const [env, , tier] = task.split("/");
+  const transcript = new Transcript({ fold: false });
+  const screen = h("div.screen", { role: "log", tabindex: 0 }, transcript.element);
+  const [head, status, prompt, budget] = [h("div"), h("div.status"), h("div"), h("span")];
+  const aside = h("aside");
+  const toolboxes = new Map();
+  let seen = 0;
+  let turn = null;
+  let left = false;
+
+  async function sync(doing) {
+    turn = null;
+    const interrupt = seen > 0 && button("Interrupt", () => tell("interrupt"), "quiet");
+    fill(status, waiting(doing), interrupt);
+    while (!signal.aborted && !left) {
+      try {
+        const state = await get(`plays/${id}`, { after: seen });
+        state.steps.forEach(show);
+        if (state.over) return end(state);
+        if (state.turn) return offer(state.turn);
+      } catch (error) {
+        if (error instanceof Refusal) return end({ error: error.message });
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+
+  function show({ action, observation }) {
+    seen += 1;
+    if (observation.tools) toolboxes.set(observation.role, toolbox(observation.tools, send));
+    if (observation.tools && observation.step === 0) transcript.open(observation);
+    else transcript.add({ action, observation }).scrollIntoView({ block: "nearest" });
+    fill(budget, `Budget left: ${count(observation.budget_left)}`);
+  }
+
+  function offer(role) {
+    turn = role;
+    const { terminal, forms } = toolboxes.get(role);
+    fill(status, toolboxes.size > 1 && h("p", "It is the turn of ", pill("outline", role)));
+    if (prompt.firstChild === (terminal || null) && aside.firstChild === (forms || null)) return;
+    fill(prompt, terminal);
+    fill(aside, forms);
+    (prompt.querySelector("textarea") ?? aside.querySelector("input:checked"))?.focus();
+  }
+
+  async function send(action) {
+    if (!turn) throw new Error("Wait for the last step to end, or interrupt it.");
+    await post(`plays/${id}/step`, action);
+    sync("Running…");
+  }
+
+  function tell(verb) {
+    return post(`plays/${id}/${verb}`).catch((error) => append(status, problem(error)));
+  }
+
+  async function finish() {
+    const syncing = !turn;
+    await tell("finish");
+    if (!syncing) sync("Grading…");
+  }
+
+  function leave(next) {
+    left = true;
+    onLeave(next);
+  }
+
+  function end({ grade, panels = [], run, episode, error }) {
+    const replay = run && href("replay", { run, id: episode });
+    const saved = run && h("p.hint", "Kept in ", h("a", { href: replay }, runName(run)), ".");
+    const another = button("Take another page", () => leave(`${env}//${tier}`), "primary");
+    const actions = [button("Try again", () => leave(task)), another];
+    fill(head, pageHead({ title: task, facts: ["This episode is over"], actions }));
+    fill(status);
+    fill(prompt);
+    fill(aside, grade && gradeCard(grade), error && callout("bad", error), saved);
+    append(aside, panels.map(panelCard));
+    aside.classList.add("graded");
+    another.focus();
+  }
+
+  const actions = [button("Leave", () => leave(blind ? env : task), "quiet"), button("End and grade", finish)];
+  fill(head, pageHead({ title: blind ? `A page from ${env}` : task, facts: [tier, budget], actions }));
+  sync("Setting the scene…");
+  return [head, h("div.split.desk", h("div.card.console", screen, status, prompt), aside)];
+}

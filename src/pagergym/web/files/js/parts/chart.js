@@ -1,0 +1,85 @@
+import { fill, h } from "../dom.js";
+import { along, number } from "../format.js";
+import { axis, extent, rounded, stepCursor } from "./axis.js";
+
+const COLOURS = 8;
+
+/**
+ * Lines of [x, y] points, each `{ name, points, raw, colour }`; `raw` is drawn faintly behind.
+ * The legend reads out the values under the pointer, or where the arrow keys have moved to.
+ */
+export function lineChart(given, { xLabel = "step", title }) {
+  const lines = given
+    .map((line, index) => ({ colour: index, ...line, points: line.points.filter(isPoint) }))
+    .filter((line) => line.points.length);
+  if (!lines.length) return h("p.hint", "Nothing was measured.");
+  const all = lines.flatMap((line) => line.raw ?? line.points);
+  const xs = [...new Set(all.map(([x]) => x))].sort((a, b) => a - b);
+  const domain = { x: extent(xs), y: rounded(extent(all.map(([, y]) => y))) };
+  const values = lines.map(() => h("b"));
+  const place = h("span.muted");
+  const crosshair = h("i.crosshair");
+  let current;
+
+  function read(index) {
+    current = Math.min(xs.length - 1, Math.max(0, index));
+    const x = xs[current];
+    crosshair.style.setProperty("--at", along(x, domain.x));
+    fill(place, `${xLabel} ${number(x)}`);
+    lines.forEach(({ points }, line) => {
+      fill(values[line], number(points.findLast((point) => point[0] <= x)?.[1]));
+    });
+  }
+
+  function pointermove({ clientX, currentTarget }) {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    const x = domain.x[0] + ((clientX - left) / width) * (domain.x[1] - domain.x[0]);
+    const distances = xs.map((each) => Math.abs(each - x));
+    read(distances.indexOf(extent(distances)[0]));
+  }
+
+  function keydown(event) {
+    const move = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
+    if (!move) return;
+    event.preventDefault();
+    read(current + move);
+  }
+
+  const paths = lines.map((line) => [
+    line.raw && h("path.raw", { d: trace(line.raw, domain), style: paint(line) }),
+    h("path", { d: trace(line.points, domain), style: paint(line) }),
+  ]);
+  const on = { pointermove, keydown, pointerleave: () => read(Infinity) };
+  const plot = h(
+    "div.plot-area",
+    { tabindex: 0, role: "img", "aria-label": `${title}. The arrow keys read its values.`, on },
+    axis("y", domain.y),
+    h("svg", { viewBox: "0 0 1000 1000", preserveAspectRatio: "none" }, paths),
+    stepCursor(xLabel, domain.x),
+    crosshair,
+  );
+  const key = (line, index) => h("span.key", { style: paint(line) }, line.name, values[index]);
+  read(Infinity);
+  return h(
+    "div.chart",
+    plot,
+    axis("x", domain.x, { whole: xs.every(Number.isInteger) }),
+    h("div.legend", lines.map(key), place),
+  );
+}
+
+function isPoint(point) {
+  return point.every(Number.isFinite);
+}
+
+function paint({ colour }) {
+  const dashed = Math.floor(colour / COLOURS) % 2 === 1;
+  return { "--colour": `var(--series-${colour % COLOURS})`, "--dashes": dashed ? "5 5" : "none" };
+}
+
+/** The closing "h0" makes a lone point show as a dot. */
+function trace(points, { x, y }) {
+  const scaled = (value, [low, high]) => (((value - low) / (high - low)) * 1000).toFixed(1);
+  const upright = [y[1], y[0]];
+  return `M${points.map((point) => `${scaled(point[0], x)} ${scaled(point[1], upright)}`).join("L")}h0`;
+}

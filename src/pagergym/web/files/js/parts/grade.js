@@ -1,0 +1,52 @@
+import { h } from "../dom.js";
+import { along, decimal, number, signed, words } from "../format.js";
+import { callout, outcomePill } from "./notices.js";
+
+/** The reward, and how it came about: violations, then each check, then what each part paid. */
+export function gradeCard(grade, crash) {
+  const roles = Object.entries(grade.by_role);
+  const roleParts = Object.entries(grade.role_parts);
+  const metrics = Object.entries(grade.metrics);
+  return h(
+    "section.card.grade",
+    { "aria-label": "Grade" },
+    h("header", h("div", h("h2", "Reward"), h("p.figure", decimal(grade.reward))), outcomePill(grade)),
+    grade.unscored && callout("warn", h("b", "It counts in no score. "), grade.unscored),
+    grade.violations.map((violation) => callout("bad", h("b", "Violation: "), violation)),
+    crash && callout("warn", h("b", "The agent crashed: "), crash),
+    grade.checks.length > 0 && h("ul.checks", grade.checks.map(check)),
+    parts(grade.parts),
+    roles.length > 1 && h("details", h("summary", "By role"), roles.map(role(new Map(roleParts)))),
+    metrics.length > 0 && h("details", h("summary", "Measured, and not paid"), pairs(metrics)),
+  );
+}
+
+function check({ name, passed, detail }) {
+  const mark = { role: "img", "aria-label": passed ? "passed" : "failed" };
+  return h(
+    "li",
+    h(passed ? "span.mark.good" : "span.mark.bad", mark, passed ? "✓" : "✕"),
+    h("div", h("span", name), detail && h("p.hint", detail)),
+  );
+}
+
+function parts(paid) {
+  const rows = Object.entries(paid).map(([name, value]) => {
+    const style = { "--size": along(Math.abs(value), [0, 1]) };
+    const bar = h("i", { style, "data-tone": value < 0 ? "bad" : "good" });
+    return h("div", h("dt", words(name)), h("dd.bar", bar), h("dd", signed(value)));
+  });
+  return rows.length > 0 && h("dl.parts", rows);
+}
+
+function role(partsByRole) {
+  return ([name, reward]) => [
+    h("h3", `${name}: ${decimal(reward)}`),
+    parts(partsByRole.get(name) ?? {}),
+  ];
+}
+
+function pairs(entries) {
+  const pair = ([name, value]) => h("div", h("dt", words(name)), h("dd", number(value)));
+  return h("dl.pairs", entries.map(pair));
+}

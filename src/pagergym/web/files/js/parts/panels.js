@@ -1,0 +1,54 @@
+// Environments describe their views as panels, so nothing here knows one by name.
+
+import { h } from "../dom.js";
+import { number } from "../format.js";
+import { lineChart } from "./chart.js";
+import { button } from "./controls.js";
+import { diffView } from "./diff.js";
+import { laneChart } from "./lanes.js";
+import { table } from "./layout.js";
+
+const VIEWS = {
+  series: ({ title, lines, x_label: xLabel }) =>
+    lineChart(
+      Object.entries(lines).map(([name, points]) => ({ name, points })),
+      { xLabel, title },
+    ),
+  lanes: laneChart,
+  diff: diffView,
+  table: tableView,
+  note: ({ text }) => h("pre.prose", text),
+};
+
+export function panelCard(panel) {
+  const enlarge = button("Enlarge", () => enlarged(panel), "quiet");
+  enlarge.ariaLabel = `Enlarge ${panel.title}`;
+  return h("section.card.panel", h("header", heading(panel), enlarge), VIEWS[panel.kind](panel));
+}
+
+function enlarged(panel) {
+  const close = () => dialog.close();
+  const on = {
+    close: () => dialog.remove(),
+    click: (event) => event.target === dialog && close(),
+  };
+  const head = h("header", heading(panel), button("Close", close));
+  const body = h("div.panel", head, VIEWS[panel.kind](panel));
+  const dialog = h("dialog.card", { on, "aria-label": panel.title }, body);
+  document.querySelector("main").append(dialog);
+  dialog.showModal();
+}
+
+function heading({ title, unit }) {
+  return h("h2", title, unit && h("span.muted", ` ${unit}`));
+}
+
+function tableView({ columns, rows }) {
+  if (!rows.length) return h("p.hint", "None.");
+  const column = (title, index) => ({
+    title,
+    kind: rows.every((row) => typeof row[index] === "number") && "number",
+    cell: (row) => (typeof row[index] === "number" ? number(row[index]) : row[index]),
+  });
+  return table(columns.map(column), rows);
+}
