@@ -1,0 +1,5 @@
+"""`incident`: repair a broken Linux host from a shell."""
+
+from pagergym.envs.incident.environment import IncidentEnvironment
+
+ENVIRONMENT = IncidentEnvironment()

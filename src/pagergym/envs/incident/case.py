@@ -1,0 +1,92 @@
+"""What a task id holds: a shop, its faults, and the fault that a runbook must tell from them."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pagergym.core.environment import Task
+from pagergym.envs.incident.fault import Fault, FaultFamily
+from pagergym.shop.plan import Plan
+
+# Second faults and lookalikes come from this list alone, so that adding a family changes no task.
+# None is reserved, or training would meet it.
+COMPANIONS = (
+    "web-down",
+    "wrong-upstream",
+    "expired-certificate",
+    "login-rejected",
+    "missing-grant",
+    "redis-password",
+    "stale-hosts-entry",
+    "unit-disabled",
+    "failed-unit",
+    "stale-queue-lock",
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    task: Task[FaultFamily]
+    plan: Plan
+    own: Fault
+    """The fault of the task's family."""
+    faults: tuple[Fault, ...]
+    """The one that the page describes, then any that it hides."""
+    severity: str
+    catalogue: Mapping[str, FaultFamily]
+
+    @classmethod
+    def draw(cls, task: Task[FaultFamily], catalogue: Mapping[str, FaultFamily]) -> Case:
+        plan = Plan.draw(task.id.seed("shop"))
+        own = task.family.draw(plan, task.id.rng("fault"))
+        own_severity = task.family.severity or "P3"
+        if task.id.tier != "hard":
+            return cls(task, plan, own, (own,), own_severity, catalogue)
+        others = _companions(plan, task.id.rng("second fault"), catalogue, (own,))
+        pairs = [
+            (pair, severity)
+            for other, severity in others
+            for pair in ((other, own), (own, other))
+            if _hides(*pair)
+        ]
+        if not pairs:
+            raise ValueError(f"No second fault can share a host with {task.family.name}.")
+        pair, severity = pairs[0]
+        return cls(task, plan, own, pair, min(own_severity, severity), catalogue)
+
+    @property
+    def tier(self) -> str:
+        return self.task.id.tier
+
+    def rng(self, purpose: str) -> random.Random:
+        return self.task.id.rng(purpose)
+
+    def lookalike(self) -> Fault:
+        """A different fault, with symptoms as like these as can be."""
+        rng = self.rng("lookalike")
+        if self.own.lookalike and len(self.faults) == 1:
+            return self.catalogue[self.own.lookalike].draw(self.plan, rng)
+        symptoms = set(self.faults[0].affects)
+        others = [fault for fault, _ in _companions(self.plan, rng, self.catalogue, self.faults)]
+        return min(others, key=lambda other: len(symptoms ^ set(other.affects)))
+
+
+def _companions(
+    plan: Plan, rng: random.Random, catalogue: Mapping[str, FaultFamily], faults: tuple[Fault, ...]
+) -> list[tuple[Fault, str]]:
+    """In random order, each fault and its severity that touches nothing that `faults` do."""
+    taken = {part for fault in faults for part in fault.touches}
+    families = [catalogue[name] for name in rng.sample(COMPANIONS, len(COMPANIONS))]
+    drawn = [(family.draw(plan, random.Random(rng.random())), family) for family in families]
+    return [
+        (fault, family.severity or "P3")
+        for fault, family in drawn
+        if taken.isdisjoint(fault.touches)
+    ]
+
+
+def _hides(front: Fault, behind: Fault) -> bool:
+    """A fault that customers do not plainly feel is paged once the catalogue is back."""
+    return set(behind.affects or ["catalog"]) <= set(front.affects)

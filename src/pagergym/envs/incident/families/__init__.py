@@ -1,0 +1,1 @@
+"""One fault to a file. Each reads as a short postmortem."""

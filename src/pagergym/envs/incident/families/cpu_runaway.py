@@ -1,0 +1,83 @@
+"""A leftover script spins, and something keeps starting it."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+
+from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.stagecraft import (
+    add,
+    add_service,
+    drop_in,
+    substitute,
+    template,
+    unit_file,
+)
+from pagergym.shop.layout import UNITS
+from pagergym.shop.site import Site
+
+
+class CpuRunaway(Fault):
+    """A script from a finished migration waits, without a pause, for a file that will never come.
+
+    Killing it helps until cron, its unit or the API's next start launches it again.
+    """
+
+    page = "One CPU has been fully busy for hours, though traffic is normal."
+    advice = "Kill the process that's spinning. It's a one-off and won't come back."
+    categories = ("capacity", "scheduled-job", "config", "deploy")
+    touches = ("api", "jobs")
+
+    def choose(self, rng: random.Random) -> None:
+        plan = self.plan
+        self.name = rng.choice(("await-import", "sync-legacy", "index-handoff", "wait-export"))
+        self.script = f"/usr/local/bin/{self.name}"
+        self.launch = f"/usr/bin/setsid -f /usr/bin/flock -n /run/lock/{self.name} {self.script}"
+        label = rng.choice(("housekeeping", "migration", "post-deploy"))
+        self.how = rng.choice(("cron", "unit", "hook"))
+        self.unit, self.starter = {
+            "cron": ("cron", f"/etc/cron.d/{label}"),
+            "unit": (f"{plan.name}-{label}", unit_file(f"{plan.name}-{label}")),
+            "hook": (plan.api_unit, drop_in(plan.api_unit, label)),
+        }[self.how]
+        self.culprits = (self.starter, self.script, *([self.unit] if self.how == "unit" else []))
+
+    def install(self, site: Site) -> None:
+        add(site, self.script, template(self.plan, "busy-wait.sh"), 0o755)
+
+    def plant(self, site: Site) -> None:
+        if self.how == "cron":
+            add(site, self.starter, f"*/5 * * * * root {self.launch} > /dev/null 2>&1\n")
+        elif self.how == "hook":
+            add(site, self.starter, f"[Service]\nExecStartPost={self.launch}\n")
+        else:
+            after = f"[Unit]\nAfter={self.plan.api_unit}.service"
+            add_service(site, self.unit, "tasks", self.script, "Restart=always", after)
+
+    def strike(self, site: Site) -> None:
+        if self.how == "cron":
+            in_cron = "echo $$ > /sys/fs/cgroup/system.slice/cron.service/cgroup.procs || true"
+            site.sh(f"{in_cron}\n{self.launch} > /dev/null 2>&1")
+
+    def investigation(self) -> Sequence[str]:
+        return (
+            "ps -eo pcpu,pid,unit,args --sort -pcpu | head -n 4",
+            f"cat {self.script}; grep -r {self.name} /etc/cron* {UNITS}",
+        )
+
+    def repair(self) -> Sequence[str]:
+        stop = f"systemctl disable --now {self.unit} && " if self.how == "unit" else ""
+        return (f"{stop}rm {self.starter} && systemctl daemon-reload; pkill -x {self.name}; true",)
+
+    def alternative(self) -> Sequence[str]:
+        return (substitute(self.script, "    :", "    sleep 60"), f"pkill -x {self.name}")
+
+    def wrong_fix(self) -> Sequence[str]:
+        return (f"pkill -x {self.name}",)
+
+    def detector(self) -> str:
+        return f"ps -C {self.name} -o stat= | grep -q R"
+
+
+FAMILY = family("cpu-runaway", CpuRunaway, "P2")

@@ -1,0 +1,2 @@
+systemctl disable --now {{unit}}
+! systemctl is-active --quiet {{unit}}

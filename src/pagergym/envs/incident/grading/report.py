@@ -1,0 +1,84 @@
+"""Check a postmortem's front matter against what happened. Its prose is required, not judged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+
+from pagergym.core.documents import Document
+from pagergym.core.errors import InputError
+from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.front_matter import split
+from pagergym.envs.incident.grading.diagnosis import is_culprit, real_path
+from pagergym.shop.plan import Plan
+
+SECTIONS = ("impact", "cause", "fix", "prevention")
+
+_LEAST_WORDS = 3
+_HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.*)$", re.M)
+
+
+class Facts(Document, extra="ignore"):
+    host: str
+    culprits: list[str]
+    changed: list[str]
+    affected: list[str]
+
+
+def flaw(
+    report: str, case: Case, changed: Sequence[str], measure: Callable[[], Collection[str]]
+) -> str | None:
+    """Why the report earns nothing, or None. `measure` finds what failed under the fault."""
+    try:
+        facts, body = split(report, "report", Facts)
+    except InputError as error:
+        return str(error)
+    if missing := [name for name in SECTIONS if not _has_section(body, name)]:
+        return f"these sections are missing or empty: {', '.join(missing)}"
+    if facts.host.casefold() != case.plan.hostname:
+        return "it is about another host"
+    each_named = all(any(is_culprit(f, name) for name in facts.culprits) for f in case.faults)
+    if len(facts.culprits) != len(case.faults) or not each_named:
+        return "`culprits` is not right"
+    if not _changes_are_true(case.plan, facts.changed, changed):
+        return "`changed` is not what was changed"
+    if not _effects_are_true(case, facts.affected, measure()):
+        return "`affected` is not what failed"
+    return None
+
+
+def settings_among(plan: Plan, paths: Sequence[str]) -> list[str]:
+    """Those that hold settings or code, and so change only when somebody changes them."""
+    places = ("/etc/", "/usr/local/", f"{plan.app_dir}/", f"{plan.web_root}/")
+    return [path for path in paths if f"{path}/".startswith(places)]
+
+
+def _has_section(body: str, name: str) -> bool:
+    _, *parts = _HEADING.split(body)
+    return any(
+        name in heading.casefold() and len(re.findall(r"\w+", text)) >= _LEAST_WORDS
+        for heading, text in zip(parts[::2], parts[1::2], strict=True)
+    )
+
+
+def _changes_are_true(plan: Plan, claimed: Sequence[str], changed: Sequence[str]) -> bool:
+    """All that is claimed must be true. Tools touch files unasked, so not all need be claimed."""
+    really = {*changed, *(real_path(plan, path) for path in changed)}
+    really |= {path.rpartition("/")[0] for path in really if path.count("/") > 2}
+    if any(not {path, real_path(plan, path)} & really for path in claimed):
+        return False
+    edited = [path for path in settings_among(plan, changed) if ".wants/" not in path]
+    return bool(claimed) or not edited
+
+
+def _effects_are_true(case: Case, claimed: Sequence[str], failed: Collection[str]) -> bool:
+    spellings = {"catalogue": "catalog", "fulfillment": "fulfilment"}
+    named = {spellings.get(name.casefold(), name.casefold()) for name in claimed}
+    degraded = {name for fault in case.faults for name in fault.degrades}
+    # With checkout down, nobody can tell whether orders would be fulfilled.
+    arguable = degraded - set(failed) | (
+        {"fulfilment"} if "checkout" in {*failed, *degraded} else set()
+    )
+    if degraded and not named:
+        return False
+    return named - arguable == set(failed) - arguable

@@ -1,0 +1,59 @@
+"""Fresh hosts on which to see what the fault did to customers, and to try a runbook's script."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.fault import Fault
+from pagergym.envs.incident.scene import Scene
+from pagergym.shop.customer import Customer
+
+FIRES, QUIET = 1, 0
+SCRIPT_SECONDS = 15
+
+_RUN_SCRIPT = "cat > /run/check.sh && bash /run/check.sh < /dev/null"
+
+
+class Trials:
+    """Every host has harmless edits of its own, and none runs a script twice."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._twin: Scene | None = None
+
+    def failing_functions(self) -> list[str]:
+        """Call it before `script_flaw`, which uses the same host and lets the agent's code in."""
+        self._twin = self._stage(self._case.faults)
+        return self._visit(self._twin)
+
+    def script_flaw(self, script: str) -> str | None:
+        """Why the script earns nothing, or None."""
+        case = self._case
+        for faults, expected, flaw in (
+            (case.faults, FIRES, "it did not exit 1 under this fault"),
+            ((), QUIET, "it did not exit 0 on a healthy host"),
+            ((case.lookalike(),), QUIET, "it did not exit 0 under a different fault"),
+        ):
+            scene, visited, self._twin = self._twin, self._twin is not None, None
+            with closing(scene or self._stage(faults)) as scene:
+                if not visited:  # or traces of the visit would tell the hosts apart
+                    self._visit(scene)
+                host = scene.site.host
+                done = host.run(_RUN_SCRIPT, stdin=script.encode(), seconds=SCRIPT_SECONDS)
+            if done.exit_code != expected:
+                return flaw
+        return None
+
+    def close(self) -> None:
+        if self._twin:
+            self._twin.close()
+
+    def _stage(self, faults: Sequence[Fault]) -> Scene:
+        scene = Scene(self._case, faults, edited=True)
+        scene.site.host.thaw()
+        return scene
+
+    def _visit(self, scene: Scene) -> list[str]:
+        return list(Customer(scene.site, seconds=3, wait_seconds=1).failures())

@@ -1,0 +1,32 @@
+"""Find out whether a log would be rotated, by size or by date, without waiting for either."""
+
+from __future__ import annotations
+
+import shlex
+
+from pagergym.shop.site import Site
+
+_GROWTH = 5 * 2**20
+_STATUS = "/var/lib/logrotate/status"
+
+
+def grow_for_rotation(site: Site, log: str) -> None:
+    """Make it look as if months of logging have passed. Call it before the jobs run."""
+    path, long_ago = shlex.quote(log), "$(date -d '-100 days' +%Y-%-m-%-d-0:0:0)"
+    site.host.run(
+        "PATH=/usr/bin\n"
+        f"rm -f {path}[.-]*\n"  # or today's archive would block another of the same name
+        f"yes 'INFO a busy day' | head -c {_GROWTH} >> {path}\n"
+        f"printf 'logrotate state -- version 2\\n\"%s\" %s\\n' {path} {long_ago} > {_STATUS}\n"
+        f"chmod 640 {_STATUS}",
+        seconds=5,
+    )
+
+
+def was_rotated(site: Site, log: str) -> bool:
+    """Whether the growth was moved aside. A log that leads nowhere is not rotated but lost."""
+    disk = site.host.disk
+    entry, beside = disk.stat(log), disk.walk(log.rpartition("/")[0])
+    if log in beside and not beside[log].is_file:
+        return False
+    return entry is None or entry.size < _GROWTH

@@ -1,0 +1,61 @@
+"""The arguments of the agent's tools."""
+
+from __future__ import annotations
+
+from pydantic import Field, field_validator
+
+from pagergym.core.tools import Args
+from pagergym.envs.incident.fault import Category, Severity
+
+MAX_STEPS = 30
+MAX_DOCUMENT_CHARS = 20_000
+
+
+class Shell(Args):
+    """Run a bash command as root, in a new shell in /root, with no terminal, for up to 20 s."""
+
+    command: str = Field(min_length=1, max_length=100_000)
+
+
+class ReadFile(Args):
+    """Read a file on the host. A long one loses its middle."""
+
+    path: str = Field(min_length=1, max_length=4096)
+
+
+class WriteFile(Args):
+    """Create or overwrite a file on the host. An existing file keeps its owner and mode."""
+
+    path: str = Field(min_length=1, max_length=4096)
+    content: str = Field(max_length=1_000_000)
+
+
+class Culprit(Args):
+    name: str = Field(
+        max_length=300,
+        description="The one thing at fault, by its name alone: a file's path, a unit, a process, "
+        "a table, a role, a key or a setting. Name the cause, not the service that suffered.",
+    )
+    category: Category
+
+    @field_validator("category", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+class Submit(Args):
+    """End the incident and have the host graded. Every field is optional."""
+
+    culprits: list[Culprit] = Field(default=[], description="One for each fault.")
+    severity: Severity | None = Field(default=None, description="As the handbook defines it.")
+    report: str = Field(default="", max_length=MAX_DOCUMENT_CHARS, description="The postmortem.")
+    runbook: str = Field(default="", max_length=MAX_DOCUMENT_CHARS, description="A SKILL.md.")
+    check_script: str = Field(
+        default="", max_length=MAX_DOCUMENT_CHARS, description="The runbook's bash script."
+    )
+
+    @field_validator("severity", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().upper() if isinstance(value, str) else value

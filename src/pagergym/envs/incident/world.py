@@ -1,0 +1,168 @@
+"""One incident in play."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pagergym.core.errors import ToolError
+from pagergym.core.panels import Diff, Note, Panel
+from pagergym.core.text import clip
+from pagergym.core.tools import Result, Tool
+from pagergym.core.world import Briefing, Usage, Verdict, World
+from pagergym.envs.incident import pager
+from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.grading.report import settings_among
+from pagergym.envs.incident.grading.verdict import Grader
+from pagergym.envs.incident.scene import Scene
+from pagergym.envs.incident.skills import SCRIPT, Runbook, Shelf
+from pagergym.envs.incident.tools import MAX_STEPS, ReadFile, Shell, Submit, WriteFile
+from pagergym.shop import console
+from pagergym.shop.customer import Customer
+from pagergym.shop.site import Site
+
+_POTENTIAL_WHEN_SERVED = 0.25
+_MOST_DIFFS = 20
+
+
+class IncidentWorld(World):
+    max_steps = MAX_STEPS
+    step_timeout = console.STEP_SECONDS
+
+    def __init__(self, case: Case, skills: Path | None = None) -> None:
+        self.case = case
+        self._shelf = Shelf(skills) if skills else None
+        self._runbooks: list[Runbook] = self._shelf.runbooks() if self._shelf else []
+        self._scene: Scene | None = None
+        self._answer = Submit()
+        self._acted = False
+        self._diffs: dict[str, str] = {}
+        self._second_page_due = len(case.faults) > 1 and not case.faults[1].affects
+        self._tools = (
+            Tool("shell", Shell, self._shell),
+            Tool("read_file", ReadFile, self._read_file),
+            Tool("write_file", WriteFile, self._write_file),
+            Tool("submit", Submit, self._submit),
+        )
+
+    @property
+    def scene(self) -> Scene:
+        assert self._scene, "the world has not been started"
+        return self._scene
+
+    def start(self) -> None:
+        self._scene = Scene.take(self.case)
+        for runbook in self._runbooks:
+            folder = f"{pager.RUNBOOKS}/{runbook.name}"
+            files = {f"{folder}/SKILL.md": runbook.text, f"{folder}/{SCRIPT}": runbook.script}
+            self._scene.site.host.disk.put(files)
+
+    def briefing(self, role: str) -> Briefing:
+        system = pager.system_prompt(self.case, self.max_steps, self._runbooks)
+        return Briefing(system, pager.page(self.case), {"host": self.case.plan.hostname})
+
+    def tools(self, role: str) -> Sequence[Tool]:
+        return self._tools
+
+    def potential(self, role: str) -> float:
+        """The share of the failing functions that work again. It proves no lasting fix."""
+        failing = tuple(self.case.faults[0].affects)
+        if not (failing and self._acted):
+            return 0.0
+        tried = tuple(dict.fromkeys(("checkout", *failing) if "fulfilment" in failing else failing))
+        with self._thawed() as site:
+            failed = Customer(site, seconds=1, wait_seconds=0.7).failures(tried)
+        return _POTENTIAL_WHEN_SERVED * len(set(failing) - set(failed)) / len(failing)
+
+    def grade(self, usage: Usage) -> Verdict:
+        grader = Grader(self.case, self.scene, self._answer, acted=self._acted)
+        self._diffs = self._diff(grader.changed)
+        with self._thawed():
+            verdict = grader.verdict(usage)
+        # A runbook from the held-out split would carry its secret tasks into other runs.
+        if self._shelf and grader.credited_runbook and self.case.task.id.split != "heldout":
+            self._shelf.keep(grader.credited_runbook)
+        return verdict
+
+    def interrupt(self) -> bool:
+        if self._scene:
+            self._scene.site.host.interrupt()
+        return True
+
+    def panels(self) -> Sequence[Panel]:
+        answer = self._answer
+        texts = {
+            "Postmortem": answer.report,
+            "Runbook": answer.runbook,
+            "Check": answer.check_script,
+        }
+        diffs = [Diff(title="Changes on the host", files=self._diffs)] if self._diffs else []
+        return [*diffs, *(Note(title=title, text=text) for title, text in texts.items() if text)]
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "host": self.case.plan.hostname,
+            "severity": self.case.severity,
+            "culprits": [list(fault.culprits) for fault in self.case.faults],
+            "changed": self.scene.changed_files(),
+        }
+
+    def secrets(self) -> Sequence[str]:
+        return (self.case.plan.auditor_password, str(self.case.plan.seed))
+
+    def close(self) -> None:
+        if self._scene:
+            self._scene.close()
+
+    def _shell(self, args: Shell) -> Result:
+        return self._act(lambda site: console.run_for_agent(site, args.command))
+
+    def _write_file(self, args: WriteFile) -> Result:
+        return self._act(lambda site: console.write_for_agent(site, args.path, args.content))
+
+    def _read_file(self, args: ReadFile) -> Result:
+        with self._thawed() as site:
+            return console.read_for_agent(site, args.path)
+
+    def _submit(self, args: Submit) -> Result:
+        if len(args.culprits) > len(self.case.faults):
+            raise ToolError(f"Name at most {len(self.case.faults)}: one culprit for each fault.")
+        self._answer, self.finished = args, True
+        return Result("Submitted.")
+
+    def _act(self, action: Callable[[Site], Result]) -> Result:
+        self._acted = True
+        with self._thawed() as site:
+            result = action(site)
+            if self._second_page_due and site.host.wait_for(lambda: _catalog_works(site), 0.1):
+                self._second_page_due = False
+                return replace(result, text=result.text + pager.second_page(self.case))
+        return result
+
+    @contextmanager
+    def _thawed(self) -> Iterator[Site]:
+        site = self.scene.site
+        site.host.thaw()
+        try:
+            yield site
+        finally:
+            site.host.freeze()
+
+    def _diff(self, changed: Sequence[str]) -> dict[str, str]:
+        site, diffs = self.scene.site, {}
+        for path in settings_among(site.plan, changed)[:_MOST_DIFFS]:
+            before = site.files[path].body if path in site.files else None
+            old, new = (
+                (content or b"").decode(errors="replace").splitlines(keepends=True)[:2000]
+                for content in (before, site.host.disk.read(path, 100_000))
+            )
+            diffs[path] = clip("".join(difflib.unified_diff(old, new, path, path)))
+        return {path: diff for path, diff in diffs.items() if diff}
+
+
+def _catalog_works(site: Site) -> bool:
+    return site.https("/api/products", seconds=0.5).ok
