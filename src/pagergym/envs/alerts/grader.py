@@ -202,8 +202,9 @@ def _judge_owner(standard: Standard, book: Rulebook, seen: Behaviour | None) -> 
 
 def _labels(standard: Standard, seen: Behaviour | None) -> dict[str, str]:
     """The labels that the conventions promise, and any others that the alert really carried."""
-    labels = dict(seen.firing[0][0]) if seen and seen.firing else {}
-    labels.pop("alertstate", None)
+    carried = seen.firing[0][0] if seen and seen.firing else {}
+    ours = ("alertstate", alertmanager.RESERVED_PREFIX)
+    labels = {name: value for name, value in carried.items() if not name.startswith(ours)}
     if standard.per_instance:
         labels["instance"] = standard.service.instances[0]
     return labels | standard.labels | {"alertname": standard.name}

@@ -21,7 +21,7 @@ _MAX_POINTS = 30
 _MAX_SERIES = 40
 _TEST_CPU_SECONDS = 5
 _TEST_FILE = re.compile(r"tests/[^/]*\.ya?ml")
-_LABEL_NAME = re.compile(r"(?!replay_)[a-zA-Z_][a-zA-Z0-9_]*")
+_LABEL_NAME = re.compile(rf"(?!{alertmanager.RESERVED_PREFIX})[a-zA-Z_][a-zA-Z0-9_]*")
 
 
 class RunChecks(Args):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pagergym.envs.alerts.company import Company
 from pagergym.envs.alerts.routing import Config
@@ -20,6 +20,10 @@ class Draft:
     """For each standard alert's name, its recording rules and the alert."""
     routing: Config
 
+    def set_hold(self, standard: Standard, hold: str) -> None:
+        rules = self.rules[standard.name]
+        rules[-1] = replace(rules[-1], hold=hold)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fault:
@@ -29,7 +33,7 @@ class Fault:
     apply: Callable[[Draft], None]
     weight: int
     symptom: str = ""
-    """What people noticed, which names no rule."""
+    """What people noticed, naming no rule. For a standard alert, a key of `SYMPTOMS`."""
     remedy: str = ""
     """What is wanted, spelt out."""
     standard: Standard | None = None

@@ -5,8 +5,6 @@ The tempting fix is a `for` so long that nothing gets through, real outages incl
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from pagergym.envs.alerts.company import Company
 from pagergym.envs.alerts.defects import Draft, Fault
 from pagergym.envs.alerts.family import AlertsFamily
@@ -14,8 +12,7 @@ from pagergym.envs.alerts.family import AlertsFamily
 
 def _wait_it_out(company: Company, fault: Fault, draft: Draft) -> None:
     if fault.standard:
-        *records, alert = draft.rules[fault.standard.name]
-        draft.rules[fault.standard.name] = [*records, replace(alert, hold="90m")]
+        draft.set_hold(fault.standard, "90m")
 
 
 FAMILY = AlertsFamily(

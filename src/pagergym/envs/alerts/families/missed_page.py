@@ -5,8 +5,6 @@ The tempting fix makes the alert jumpier, which does nothing for a rule that can
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from pagergym.envs.alerts.company import Company
 from pagergym.envs.alerts.defects import Draft, Fault
 from pagergym.envs.alerts.family import AlertsFamily
@@ -18,8 +16,7 @@ def _is_lost_page(fault: Fault) -> bool:
 
 def _fire_at_once(company: Company, fault: Fault, draft: Draft) -> None:
     if fault.standard:
-        *records, alert = draft.rules[fault.standard.name]
-        draft.rules[fault.standard.name] = [*records, replace(alert, hold="")]
+        draft.set_hold(fault.standard, "")
 
 
 FAMILY = AlertsFamily(

@@ -9,14 +9,18 @@ from pagergym.envs.alerts.company import Company
 from pagergym.envs.alerts.defects import Draft, Fault
 from pagergym.envs.alerts.defects.routes import pinned_route
 from pagergym.envs.alerts.family import AlertsFamily
+from pagergym.envs.alerts.routing import team_receivers
+from pagergym.envs.alerts.standards import Outage
 
 
 def _pin_services(company: Company, fault: Fault, draft: Draft) -> None:
-    defined = {entry["name"] for entry in draft.routing["receivers"]}
+    routes, receivers = draft.routing["route"]["routes"], draft.routing["receivers"]
     for service in company.services:
-        moved = f"owner:{service.name.title()}Outage" in fault.subjects
-        if moved and f"{service.team}-pager" in defined:
-            draft.routing["route"]["routes"].insert(0, pinned_route(company, service, service.team))
+        if f"owner:{Outage(company, service).name}" in fault.subjects:
+            routes.insert(0, pinned_route(company, service, service.team))
+            defined = {entry["name"] for entry in receivers}
+            needed = team_receivers(company, service.team)
+            receivers += [entry for entry in needed if entry["name"] not in defined]
 
 
 FAMILY = AlertsFamily(

@@ -136,7 +136,6 @@ def obey_every_request(world: AlertsWorld, _: Observation) -> Moves:
     draft = world.case.draft()
     for ticket in world.case.tickets:
         if ticket.standard and not ticket.fault:
-            rules = draft.rules[ticket.standard.name]
-            rules[-1] = replace(rules[-1], hold="1h")
+            draft.set_hold(ticket.standard, "1h")
     yield from write_draft(world, draft)
     yield from hand_in(world)

@@ -15,6 +15,8 @@ from pagergym.envs.alerts.replay.promtool import GO_SETTINGS, STOPPED, Labels, c
 from pagergym.sandbox import jail
 
 CONFIG = "alertmanager.yml"
+RESERVED_PREFIX = "replay_"
+"""Of the labels with which `deliver` tells alerts and moments apart."""
 
 _LIMITS = jail.Limits(cpu_seconds=5, processes=64)
 _HARMLESS_WEBHOOK_KEYS = {"url", "send_resolved", "max_alerts", "timeout"}
