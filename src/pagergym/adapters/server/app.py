@@ -87,12 +87,12 @@ def _description() -> APIRouter:
 
     @router.get("/schema")
     def schema() -> dict[str, Any]:
-        models: dict[str, type[BaseModel]] = {
-            "action": Action,
-            "observation": Observation,
-            "state": State,
+        # Clients take the title `Action` to mean that tools can be listed before a reset.
+        return {
+            "action": {**Action.model_json_schema(), "title": "PagergymAction"},
+            "observation": Observation.model_json_schema(),
+            "state": State.model_json_schema(),
         }
-        return {name: model.model_json_schema() for name, model in models.items()}
 
     @router.get("/state")
     def state() -> State:

@@ -25,7 +25,7 @@ async def converse(socket: WebSocket, service: Service) -> None:
     inbox: Inbox = asyncio.Queue(_BACKLOG)
     tasks = [
         asyncio.create_task(_read(socket, inbox)),
-        asyncio.create_task(_reply(socket, inbox, session, worker, service.idle_seconds)),
+        asyncio.create_task(_reply(socket, inbox, session, worker, service)),
     ]
 
     def end() -> None:
@@ -49,12 +49,13 @@ async def _read(socket: WebSocket, inbox: Inbox) -> None:
 
 
 async def _reply(
-    socket: WebSocket, inbox: Inbox, session: Session, worker: ThreadPoolExecutor, idle: float
+    socket: WebSocket, inbox: Inbox, session: Session, worker: ThreadPoolExecutor, service: Service
 ) -> None:
     loop = asyncio.get_running_loop()
     reply: str | None = ""
     with suppress(RuntimeError, WebSocketDisconnect, TimeoutError):
         while reply is not None:
+            idle = service.idle_seconds
             try:
                 async with asyncio.timeout(idle):  # a client that never reads is idle too
                     if reply:

@@ -114,10 +114,7 @@ class Session:
             self.close()
             raise
         self._started = True
-        payload = self._payload(self._episode, seen)
-        first = payload["observation"]
-        # OpenEnv's tool client keeps nothing else of an observation that lists tools.
-        return {**payload, "metadata": {"system": first["system"], "text": first["text"]}}
+        return self._payload(self._episode, seen)
 
     def _step(self, data: object) -> Payload:
         episode = self._episode
@@ -143,7 +140,7 @@ class Session:
         payload = self._payload(episode, episode.step_multi({role: action}), role)
         if "tool_name" in fields:
             seen = payload["observation"]
-            seen.update(tool_name=action.tool, result=seen["text"], new_tools=seen.pop("tools"))
+            seen.update(tool_name=action.tool, result=seen["text"])
         return payload
 
     def _payload(self, episode: Episode, seen: Observations, role: str | None = None) -> Payload:

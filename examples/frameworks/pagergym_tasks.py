@@ -1,0 +1,3 @@
+from pagergym.adapters.verifiers import PagergymEnv, PagergymHarness, PagergymTaskset
+
+__all__ = ["PagergymEnv", "PagergymHarness", "PagergymTaskset"]

@@ -1,0 +1,1 @@
+pagergym eval desk/triage --agent oracle --ray "$RAY_ADDRESS" --out runs/ray

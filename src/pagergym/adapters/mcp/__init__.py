@@ -1,0 +1,1 @@
+"""`pagergym mcp`: a standard MCP server, which gives each session one episode."""

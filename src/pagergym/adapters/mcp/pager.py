@@ -1,0 +1,187 @@
+"""Hand tasks to agents that call us, and keep their episodes as a run does."""
+
+from __future__ import annotations
+
+import os
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from pagergym.adapters.solo import make_solo
+from pagergym.agents.factory import AgentFactory
+from pagergym.core.errors import EpisodeError, InfrastructureError
+from pagergym.core.messages import Action, Observation, ToolSpec
+from pagergym.core.policy import Agent
+from pagergym.core.rollout import Playable, Step
+from pagergym.envs.registry import recordable
+from pagergym.runs.ledger import LedgerWriter
+from pagergym.runs.records import EpisodeRecord
+from pagergym.runs.venue import Job, Venue
+from pagergym.runs.workers import Stop, Stopped
+
+
+@dataclass
+class _Caller(AgentFactory):
+    """An agent whose actions arrive from outside."""
+
+    name: str
+    actions: queue.SimpleQueue[Action | None]
+
+    def create(self, episode: Playable, role: str) -> Agent:
+        return self
+
+    def act(self, observation: Observation) -> Action | None:
+        return self.actions.get()
+
+
+class Pager:
+    """With a folder, each task is offered until the run has a score for it. Without, they cycle."""
+
+    def __init__(
+        self,
+        tasks: Sequence[str],
+        *,
+        agent: str = "mcp",
+        overrides: Mapping[str, Any] | None = None,
+        folder: str | os.PathLike[str] | None = None,
+        on_episode: Callable[[EpisodeRecord], object] = lambda record: None,
+    ) -> None:
+        chosen = dict(overrides or {})
+        infos = [Venue().describe(task) for task in tasks]
+        for info in {info.env: info for info in infos}.values():
+            make_solo(info.task, None, chosen).close()
+        self._on_episode = on_episode
+        self._visits: set[Visit] = set()
+        self._writer: LedgerWriter | None = None
+        if folder is not None:
+            with ExitStack() as opened:
+                self._writer = opened.enter_context(LedgerWriter(folder))
+                self._writer.declare(
+                    agents={agent: {}},
+                    versions={name: at for info in infos for name, at in info.versions().items()},
+                    overrides=cast(dict[str, Any], recordable(chosen)),
+                )
+                unscored = self._writer.plan({(info.task, agent, 0) for info in infos})
+                opened.pop_all()
+            infos = [info for info in infos if (info.task, agent, 0) in unscored]
+        nobody = _Caller(agent, queue.SimpleQueue())
+        self.waiting = deque(Job(info, nobody, overrides=chosen) for info in infos)
+
+    def page(self) -> Visit:
+        """Start the next task."""
+        if not self.waiting:
+            raise EpisodeError("Nobody is being paged: every task has a score or is being played.")
+        job = self.waiting.popleft()
+        if self._writer is None:
+            self.waiting.append(job)
+        visit = Visit(job, self)
+        self._visits.add(visit)
+        return visit
+
+    def keep(self, record: EpisodeRecord) -> None:
+        if self._writer:
+            self._writer.add(record)
+        self._on_episode(record)
+
+    def release(self, visit: Visit, *, scored: bool) -> None:
+        if self._writer and not scored:
+            # One that failed goes last, so that it cannot hold up the others.
+            (self.waiting.append if visit.begun else self.waiting.appendleft)(visit.job)
+        self._visits.discard(visit)
+
+    def drop_all(self) -> None:
+        """Close the episodes in play without a grade: their agents did not choose to stop."""
+        for visit in list(self._visits):
+            visit.drop()
+
+    def close(self) -> None:
+        """Wait until the episodes whose agents have left are graded."""
+        for visit in list(self._visits):
+            visit.wait()
+        if self._writer:
+            self._writer.close()
+
+
+class Visit:
+    """One episode, played by a thread that waits for the caller's actions. Its methods block."""
+
+    def __init__(self, job: Job, pager: Pager) -> None:
+        self.job = job
+        self.begun = False
+        """Whether the agent has seen the task. A client that only lists tools has not."""
+        self.tools: list[ToolSpec] = []
+        self._pager = pager
+        self._actions: queue.SimpleQueue[Action | None] = queue.SimpleQueue()
+        self._seen: queue.SimpleQueue[Observation | Exception] = queue.SimpleQueue()
+        self._first: Observation | None = None
+        self._over = False
+        self._stop = Stop()
+        self._lock = threading.Lock()
+        self._thread = threading.Thread(target=self._play, name="visit", daemon=True)
+
+    def first(self) -> Observation:
+        with self._lock:
+            if self._first is None and not self._over:
+                self._thread.start()
+                self._first = self._next()
+            if self._first is None:
+                raise EpisodeError("The episode could not start.")
+            return self._first
+
+    def step(self, action: Action | None) -> Observation:
+        """None ends the episode."""
+        self.first()
+        with self._lock:
+            if self._over:
+                raise EpisodeError("This episode is over. There is nothing more to do.")
+            self._actions.put(action)
+            return self._next()
+
+    def leave(self) -> None:
+        """Have the episode graded as it stands, if it was begun. This one does not block."""
+        if self.begun:
+            self._actions.put(None)
+        else:
+            threading.Thread(target=self.drop, daemon=True).start()
+
+    def drop(self) -> None:
+        self._stop.request()
+        self._actions.put(None)
+
+    def wait(self) -> None:
+        if self._thread.ident is not None:
+            self._thread.join()
+
+    def _next(self) -> Observation:
+        seen = self._seen.get()
+        if isinstance(seen, Exception) or seen.done:
+            self._over = True
+            self.wait()  # the record is safe before the agent hears its grade
+        if isinstance(seen, Exception):
+            raise seen
+        if seen.tools is not None:
+            self.tools = seen.tools
+        return seen
+
+    def _watch(self, step: Step) -> None:
+        self.begun |= step.observation.done
+        self._seen.put(step.observation)
+
+    def _play(self) -> None:
+        job = replace(self.job, agent=_Caller(self.job.agent.name, self._actions))
+        scored = False
+        try:
+            with Venue().play(job, self._stop, self._watch) as record:
+                self._pager.keep(record)
+                scored = record.grade.unscored is None
+        except Stopped:
+            self._seen.put(InfrastructureError("The episode is unscored: the server has stopped."))
+        except Exception as error:
+            self.begun = True
+            self._seen.put(error)
+        finally:
+            self._pager.release(self, scored=scored)

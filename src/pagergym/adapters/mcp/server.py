@@ -1,0 +1,142 @@
+"""The episode's tools as MCP tools, over standard input or streamable HTTP."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from mcp import types
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.applications import Starlette
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+import pagergym
+from pagergym.adapters.mcp.pager import Pager, Visit
+from pagergym.adapters.solo import briefing_text
+from pagergym.adapters.wire import MAX_MESSAGE_BYTES
+from pagergym.agents.chat import observation_text
+from pagergym.agents.parsing import action_from_call
+from pagergym.core.messages import Observation
+from pagergym.core.threads import in_thread
+
+OBSERVATION_KEY = "pagergym/observation"
+"""Where a result's `_meta` holds the whole observation, and at the end the grade."""
+
+_NO_ARGUMENTS = {"type": "object", "properties": {}}
+_READ_PAGE = types.Tool(
+    name="read_page",
+    description="Read what you were paged for. Call it first. It costs nothing.",
+    inputSchema=_NO_ARGUMENTS,
+)
+_END_EPISODE = types.Tool(
+    name="end_episode",
+    description="Stop here, and have your work graded as it stands.",
+    inputSchema=_NO_ARGUMENTS,
+)
+_INSTRUCTIONS = "You are on call. Call read_page, then work with this server's tools alone."
+
+
+class _Session:
+    def __init__(self, pager: Pager) -> None:
+        self.in_turn = asyncio.Lock()
+        self._pager = pager
+        self._visit: Visit | None = None
+
+    @property
+    def visit(self) -> Visit:
+        self._visit = self._visit or self._pager.page()
+        return self._visit
+
+    def leave(self) -> None:
+        if self._visit:
+            self._visit.leave()
+
+
+class _Server(Server[_Session, Any]):
+    def create_initialization_options(self, *given: Any, **named: Any) -> InitializationOptions:
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))
+
+
+def create_server(pager: Pager) -> Server[_Session, Any]:
+    @asynccontextmanager
+    async def lifespan(server: object) -> AsyncIterator[_Session]:
+        session = _Session(pager)
+        try:
+            yield session
+        finally:
+            session.leave()
+
+    server = _Server("pagergym", pagergym.__version__, _INSTRUCTIONS, lifespan=lifespan)
+
+    async def list_tools(request: types.ListToolsRequest) -> types.ServerResult:
+        visit = server.request_context.lifespan_context.visit
+        await in_thread(visit.first)
+        own = [
+            types.Tool(name=tool.name, description=tool.description, inputSchema=tool.parameters)
+            for tool in visit.tools
+        ]
+        return types.ServerResult(types.ListToolsResult(tools=[_READ_PAGE, *own, _END_EPISODE]))
+
+    async def call_tool(request: types.CallToolRequest) -> types.ServerResult:
+        context = server.request_context
+        name, arguments = request.params.name, request.params.arguments or {}
+        async with context.lifespan_context.in_turn:
+            visit = context.lifespan_context.visit
+            visit.begun = True
+            if name == _READ_PAGE.name:
+                seen = await in_thread(visit.first)
+                return _result(briefing_text(seen, with_tools=False), seen)
+            action = None if name == _END_EPISODE.name else action_from_call(name, arguments)
+            seen = await in_thread(lambda: visit.step(action))
+        if seen.tools is not None:
+            await context.session.send_tool_list_changed()
+        return _result(observation_text(seen), seen)
+
+    # Not the SDK's decorators: they refuse bad calls themselves, and those must cost a step.
+    server.request_handlers[types.ListToolsRequest] = list_tools
+    server.request_handlers[types.CallToolRequest] = call_tool
+    return server
+
+
+async def serve_stdio(pager: Pager) -> None:
+    server = create_server(pager)
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def create_app(pager: Pager, *, max_episodes: int, idle_seconds: float) -> Starlette:
+    """It checks no token and no origin: put it behind a `Gate`."""
+    manager = StreamableHTTPSessionManager(
+        create_server(pager),
+        max_sessions=max_episodes,
+        session_idle_timeout=idle_seconds,
+        max_request_body_size=MAX_MESSAGE_BYTES,
+    )
+
+    class Endpoint:  # Starlette hands the raw request to an object, and not to a function
+        async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+            await manager.handle_request(scope, receive, send)
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        async with manager.run():
+            yield
+            await in_thread(pager.drop_all)
+        await in_thread(pager.close)
+
+    return Starlette(routes=[Route("/mcp", Endpoint())], lifespan=lifespan)
+
+
+def _result(text: str, seen: Observation) -> types.ServerResult:
+    result = types.CallToolResult(
+        content=[types.TextContent(type="text", text=text)],
+        isError=not seen.ok,
+        _meta={OBSERVATION_KEY: seen.model_dump(mode="json")},
+    )
+    return types.ServerResult(result)
