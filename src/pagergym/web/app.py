@@ -65,7 +65,7 @@ def create_app(folder: Path, agents: Iterable[AgentFactory] = ()) -> Guard:
 def listen(port: int | None) -> socket.socket:
     """A listening socket on loopback. With no port given, the usual one, or else any free one."""
     try:
-        return socket.create_server((HOST, DEFAULT_PORT if port is None else port))
+        listener = socket.create_server((HOST, DEFAULT_PORT if port is None else port))
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             return listen(0)
@@ -73,6 +73,8 @@ def listen(port: int | None) -> socket.socket:
             f"Cannot listen on port {port or DEFAULT_PORT}: {error.strerror}. "
             "Choose another with --port."
         ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else small replies wait 40 ms
+    return listener
 
 
 def server(app: Guard) -> uvicorn.Server:

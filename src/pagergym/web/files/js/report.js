@@ -23,7 +23,9 @@ function episodes({ outcome, before, run, ...wanted }) {
   const start = before ?? 0;
   const end = start + PAGE_SIZE;
   return {
-    episodes: matching.slice(start, end).map((row) => ({ ...row, absent: !transcripts.has(row.id) })),
+    episodes: matching
+      .slice(start, end)
+      .map((row) => ({ ...row, absent: !transcripts.has(row.id) })),
     before: end < matching.length ? end : null,
   };
 }

@@ -76,8 +76,11 @@ async function differences(sides) {
   const result = await get("compare", sides);
   const unchanged = result.tasks - result.better - result.worse;
   const interval = (value, format) =>
-    value.low === null ? "one task has no interval" : `${format(value.low)} to ${format(value.high)}`;
-  const shown = result.pairs.length < result.tasks ? `The ${result.pairs.length} largest` : "The largest";
+    value.low === null
+      ? "one task has no interval"
+      : `${format(value.low)} to ${format(value.high)}`;
+  const shown =
+    result.pairs.length < result.tasks ? `The ${result.pairs.length} largest` : "The largest";
   return [
     verdict(result, sides),
     tiles([

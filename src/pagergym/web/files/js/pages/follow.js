@@ -14,7 +14,9 @@ const REFRESH_MS = 600;
 
 export async function followPage({ run }, { signal }) {
   const first = await get("live", { run });
-  const watchers = first.lineup.slice(0, MAX_WATCHED).map((agent) => new Watcher(run, agent, signal));
+  const watchers = first.lineup
+    .slice(0, MAX_WATCHED)
+    .map((agent) => new Watcher(run, agent, signal));
   const [head, progress, trouble, results] = [h("div"), h("div"), h("div.trouble"), h("div.page")];
   const fail = (error) => fill(trouble, problem(error));
   const stop = () => post("races/stop", { run }).catch(fail);

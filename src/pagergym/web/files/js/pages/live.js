@@ -72,7 +72,11 @@ function runningTable(runs) {
     [
       { title: "Run", kind: "task", cell: link },
       { title: "Agents", cell: ({ agents }) => agents.map(({ name }) => name).join(", ") },
-      { title: "Ended", kind: "number", cell: (run) => `${count(run.episodes)} of ${count(run.planned)}` },
+      {
+        title: "Ended",
+        kind: "number",
+        cell: (run) => `${count(run.episodes)} of ${count(run.planned)}`,
+      },
     ],
     runs,
   );

@@ -5,7 +5,7 @@ import { button } from "../parts/controls.js";
 import { gradeCard } from "../parts/grade.js";
 import { pageHead } from "../parts/layout.js";
 import { callout, pill, problem, waiting } from "../parts/notices.js";
-import { panelCard } from "../parts/panels.js";
+import { panelCards } from "../parts/panels.js";
 import { toolbox } from "../parts/toolbox.js";
 import { Transcript } from "../parts/transcript.js";
 import { href } from "../router.js";
@@ -80,6 +80,11 @@ export function playing({ id, task, blind }, { signal, onLeave }) {
     onLeave(next);
   }
 
+  function abandon() {
+    const untouched = seen <= toolboxes.size;
+    if (untouched || confirm("Leave this episode without a grade?")) leave(blind ? env : task);
+  }
+
   function end({ grade, panels = [], run, episode, error }) {
     const replay = run && href("replay", { run, id: episode });
     const saved = run && h("p.hint", "Kept in ", h("a", { href: replay }, runName(run)), ".");
@@ -89,13 +94,19 @@ export function playing({ id, task, blind }, { signal, onLeave }) {
     fill(status);
     fill(prompt);
     fill(aside, grade && gradeCard(grade), error && callout("bad", error), saved);
-    append(aside, panels.map(panelCard));
-    aside.classList.add("graded");
+    append(aside, panelCards(panels));
     another.focus();
   }
 
-  const actions = [button("Leave", () => leave(blind ? env : task), "quiet"), button("End and grade", finish)];
-  fill(head, pageHead({ title: blind ? `A page from ${env}` : task, facts: [tier, budget], actions }));
+  const actions = [button("Leave", abandon, "quiet"), button("End and grade", finish)];
+  fill(
+    head,
+    pageHead({
+      title: blind ? `A page from ${env}` : task,
+      facts: [blind && tier, budget],
+      actions,
+    }),
+  );
   sync("Setting the scene…");
   return [head, h("div.split.desk", h("div.card.console", screen, status, prompt), aside)];
 }

@@ -3,7 +3,7 @@ import { compact, date, duration, plural, runName } from "../format.js";
 import { gradeCard } from "../parts/grade.js";
 import { pageHead } from "../parts/layout.js";
 import { callout, empty, pill } from "../parts/notices.js";
-import { panelCard } from "../parts/panels.js";
+import { panelCards } from "../parts/panels.js";
 import { stepper } from "../parts/stepper.js";
 import { Transcript } from "../parts/transcript.js";
 import { href, remember } from "../router.js";
@@ -17,7 +17,7 @@ export async function replayPage({ run, id, at }, { source, signal }) {
   const aside = h(
     "aside",
     grade ? gradeCard(grade, episode.error) : callout("warn", "This episode is still in play."),
-    episode.panels.map(panelCard),
+    panelCards(episode.panels),
   );
 
   function onMove(index) {

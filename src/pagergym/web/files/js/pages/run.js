@@ -40,7 +40,10 @@ export async function runPage(params, { source }) {
     summary(run.scores, () => episodes.jumpTo({ outcome: "unscored" })),
     run.scores.length > 0 && [
       section(
-        { title: "Leaderboard", hint: "Means with 95% intervals. Unscored episodes are in no mean." },
+        {
+          title: "Leaderboard",
+          hint: "Means with 95% intervals. Unscored episodes are in no mean.",
+        },
         leaderboard(run.scores),
       ),
       heatSection(run, episodes.jumpTo),
@@ -51,7 +54,8 @@ export async function runPage(params, { source }) {
 
 function runHead(run, { served }, exports) {
   const overrides = Object.entries(run.overrides).map(
-    ([name, value]) => `${words(name)}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+    ([name, value]) =>
+      `${words(name)}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
   );
   const follow = href("follow", { run: run.name });
   const compare = href("compare", { first: run.name });
@@ -86,7 +90,8 @@ function summary(scores, showUnscored) {
   const unscored = sum((score) => score.unscored);
   const solved = share((score) => score.solve_rate?.mean);
   const violations = share((score) => score.violation_rate);
-  const ofScored = (amount) => episodes > unscored && `${percent(amount / (episodes - unscored))} of scored`;
+  const ofScored = (amount) =>
+    episodes > unscored && `${percent(amount / (episodes - unscored))} of scored`;
   const why = h("button.link", { type: "button", on: { click: showUnscored } }, "See why");
   const written = sum((score) => score.completion_tokens);
   return tiles([
@@ -94,7 +99,11 @@ function summary(scores, showUnscored) {
     ["Solved", count(solved), ofScored(solved)],
     ["Violations", count(violations), ofScored(violations)],
     ["Unscored", count(unscored), unscored ? why : "all have a score"],
-    ["Tokens", compact(sum(tokensOf)), written ? `${compact(written)} generated` : "no model played"],
+    [
+      "Tokens",
+      compact(sum(tokensOf)),
+      written ? `${compact(written)} generated` : "none were counted",
+    ],
   ]);
 }
 

@@ -60,7 +60,9 @@ function runCard(run) {
   const unfinished = run.planned > run.episodes;
   const facts = [
     date(run.created_at),
-    unfinished ? `${count(run.episodes)} of ${plural(run.planned, "episode")}` : plural(run.episodes, "episode"),
+    unfinished
+      ? `${count(run.episodes)} of ${plural(run.planned, "episode")}`
+      : plural(run.episodes, "episode"),
     tokens > 0 && `${compact(tokens)} tokens`,
   ];
   const hidden = run.agents.length - AGENTS_SHOWN;

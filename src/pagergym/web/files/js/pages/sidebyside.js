@@ -4,7 +4,7 @@ import { decimal } from "../format.js";
 import { select } from "../parts/controls.js";
 import { gradeCard } from "../parts/grade.js";
 import { callout, empty } from "../parts/notices.js";
-import { panelCard } from "../parts/panels.js";
+import { panelCards } from "../parts/panels.js";
 import { Transcript } from "../parts/transcript.js";
 import { go, href } from "../router.js";
 import { episodeFacts } from "./replay.js";
@@ -56,7 +56,13 @@ async function column(side, sides, params) {
       h("a.button", { href: href("replay", { run, id }) }, "Replay"),
     ),
   );
-  const panels = h("div.stack", episode.panels.map(panelCard));
-  const element = h("div", head, gradeCard(episode.grade, episode.error), transcript.element, panels);
+  const panels = h("div.stack", panelCards(episode.panels));
+  const element = h(
+    "div",
+    head,
+    gradeCard(episode.grade, episode.error),
+    transcript.element,
+    panels,
+  );
   return { episode, element };
 }

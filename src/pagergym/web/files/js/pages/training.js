@@ -21,7 +21,13 @@ export async function trainingPage(params, { signal }) {
   const chosen = new Set(wanted.length ? wanted : trainings.slice(0, 1));
   const charts = h("div.page");
   const show = redrawn(charts, chartGrid);
-  const smoothing = h("input", { type: "range", max: 0.95, step: 0.05, value: 0.6, on: { input: draw } });
+  const smoothing = h("input", {
+    type: "range",
+    max: 0.95,
+    step: 0.05,
+    value: 0.6,
+    on: { input: draw },
+  });
   let loaded = [];
 
   function draw() {
@@ -89,7 +95,8 @@ function warning({ name, message, updates, unreadable }) {
 }
 
 function chartCard({ metric, lines, of }) {
-  const title = metric === "kl" ? "KL" : words(metric).replace(/^./, (first) => first.toUpperCase());
+  const title =
+    metric === "kl" ? "KL" : words(metric).replace(/^./, (first) => first.toUpperCase());
   const heading = h("h2", title, of && h("span.muted", ` ${of}`));
   return h("section.card.panel.tall", h("header", heading), lineChart(lines, { title }));
 }

@@ -6,7 +6,7 @@ const COLOURS = 8;
 
 /**
  * Lines of [x, y] points, each `{ name, points, raw, colour }`; `raw` is drawn faintly behind.
- * The legend reads out the values under the pointer, or where the arrow keys have moved to.
+ * The legend reads out the raw values under the pointer, or where the arrow keys have moved to.
  */
 export function lineChart(given, { xLabel = "step", title }) {
   const lines = given
@@ -26,8 +26,8 @@ export function lineChart(given, { xLabel = "step", title }) {
     const x = xs[current];
     crosshair.style.setProperty("--at", along(x, domain.x));
     fill(place, `${xLabel} ${number(x)}`);
-    lines.forEach(({ points }, line) => {
-      fill(values[line], number(points.findLast((point) => point[0] <= x)?.[1]));
+    lines.forEach(({ points, raw }, line) => {
+      fill(values[line], number((raw ?? points).findLast((point) => point[0] <= x)?.[1]));
     });
   }
 

@@ -10,7 +10,11 @@ export function gradeCard(grade, crash) {
   return h(
     "section.card.grade",
     { "aria-label": "Grade" },
-    h("header", h("div", h("h2", "Reward"), h("p.figure", decimal(grade.reward))), outcomePill(grade)),
+    h(
+      "header",
+      h("div", h("h2", "Reward"), h("p.figure", decimal(grade.reward))),
+      outcomePill(grade),
+    ),
     grade.unscored && callout("warn", h("b", "It counts in no score. "), grade.unscored),
     grade.violations.map((violation) => callout("bad", h("b", "Violation: "), violation)),
     crash && callout("warn", h("b", "The agent crashed: "), crash),

@@ -20,7 +20,11 @@ export function heatMap({ scores, families, tiers }, measure, onPick) {
         return h("td", { class: position === 0 && "first" }, cell(score, measure, where, onPick));
       }),
     );
-    return h("tr", h("th", { scope: "row" }, manyEnvs && h("span.muted", `${env}/`), family), cells);
+    return h(
+      "tr",
+      h("th", { scope: "row" }, manyEnvs && h("span.muted", `${env}/`), family),
+      cells,
+    );
   }
 
   function group(reserved) {
@@ -32,7 +36,9 @@ export function heatMap({ scores, families, tiers }, measure, onPick) {
 
   const agents = scores.map(({ name }) => h("th.first.agent", { colspan: tiers.length }, name));
   const tierNames = scores.map(() =>
-    tiers.map((tier, position) => h("th", { scope: "col", class: position === 0 && "first" }, tier)),
+    tiers.map((tier, position) =>
+      h("th", { scope: "col", class: position === 0 && "first" }, tier),
+    ),
   );
   const head = h("thead", h("tr", h("td"), agents), h("tr", h("td"), tierNames));
   return scroller(h("table.heat", { on: { keydown: moveFocus } }, head, group(false), group(true)));

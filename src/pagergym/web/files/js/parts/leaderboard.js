@@ -22,7 +22,11 @@ export function leaderboard(scores) {
     figure("Reserved", (score) => score.reserved?.reward, estimate),
     k > 1 && figure(`pass^${k}`, (score) => score.pass_k[k], percent),
     { title: "Violations", kind: "number", cell: violations },
-    figure("Steps / solve", (score) => score.steps_per_solve, (steps) => number(round(steps))),
+    figure(
+      "Steps / solve",
+      (score) => score.steps_per_solve,
+      (steps) => number(round(steps)),
+    ),
     figure("Tokens", tokensOf, compact),
     figure("Tokens / solve", (score) => score.tokens_per_solve, compact),
     figure("Brier", (score) => score.brier, decimal),

@@ -20,7 +20,15 @@ const VIEWS = {
   note: ({ text }) => h("pre.prose", text),
 };
 
-export function panelCard(panel) {
+const SHORT_CELL = 16;
+const RANKS = { series: 0, lanes: 0, table: 1, diff: 2, note: 2 };
+
+/** A card for each panel: first those that are taken in at a glance, then those to be read. */
+export function panelCards(panels) {
+  return panels.toSorted((a, b) => RANKS[a.kind] - RANKS[b.kind]).map(panelCard);
+}
+
+function panelCard(panel) {
   const enlarge = button("Enlarge", () => enlarged(panel), "quiet");
   enlarge.ariaLabel = `Enlarge ${panel.title}`;
   return h("section.card.panel", h("header", heading(panel), enlarge), VIEWS[panel.kind](panel));
@@ -47,8 +55,13 @@ function tableView({ columns, rows }) {
   if (!rows.length) return h("p.hint", "None.");
   const column = (title, index) => ({
     title,
-    kind: rows.every((row) => typeof row[index] === "number") && "number",
+    kind: columnKind(rows.map((row) => row[index])),
     cell: (row) => (typeof row[index] === "number" ? number(row[index]) : row[index]),
   });
   return table(columns.map(column), rows);
+}
+
+function columnKind(cells) {
+  if (cells.every((cell) => typeof cell === "number")) return "number";
+  return cells.every((cell) => String(cell).length <= SHORT_CELL) ? "short" : "long";
 }

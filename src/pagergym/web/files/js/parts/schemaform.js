@@ -5,7 +5,7 @@ import { append, h } from "../dom.js";
 import { words } from "../format.js";
 import { button, field, select } from "./controls.js";
 
-const SHORT_TEXT = 2000;
+const SHORT_TEXT = 4096;
 
 export function objectInput({ properties = {}, required = [] }, needed = true) {
   const members = Object.entries(properties).map(([name, schema]) => {

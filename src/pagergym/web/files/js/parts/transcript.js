@@ -3,8 +3,8 @@ import { count, decimal, signed } from "../format.js";
 import { button } from "./controls.js";
 import { pill } from "./notices.js";
 
-const FOLDED_LINES = 16;
-const FOLDED_CHARACTERS = 2000;
+const FOLD_PAST_ROWS = 22;
+const ROW_CHARACTERS = 100;
 const INLINE_CHARACTERS = 80;
 
 /** A tool whose only argument is a string `command` is shown, and played, as a terminal. */
@@ -77,9 +77,10 @@ export class Transcript {
   #output(text, kind = "output") {
     if (!text.trim()) return null;
     const block = h(`pre.${kind}`, text.trimEnd());
-    const lines = text.trimEnd().split("\n").length;
-    if (!this.#fold || (lines <= FOLDED_LINES && text.length <= FOLDED_CHARACTERS)) return block;
-    const more = lines > FOLDED_LINES ? `Show all ${count(lines)} lines` : "Show all";
+    const lines = text.trimEnd().split("\n");
+    const rows = lines.reduce((sum, line) => sum + 1 + Math.floor(line.length / ROW_CHARACTERS), 0);
+    if (!this.#fold || rows <= FOLD_PAST_ROWS) return block;
+    const more = lines.length > 1 ? `Show all ${count(lines.length)} lines` : "Show all";
     const toggle = ({ currentTarget }) => {
       currentTarget.textContent = block.classList.toggle("folded") ? more : "Show less";
     };

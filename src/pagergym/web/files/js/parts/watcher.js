@@ -84,7 +84,11 @@ export class Watcher {
     this.#shown += fresh.length;
     this.#showing = false;
     if (!grade) return;
-    const replay = h("a.button", { href: href("replay", { run: this.#run, id: this.#id }) }, "Replay");
+    const replay = h(
+      "a.button",
+      { href: href("replay", { run: this.#run, id: this.#id }) },
+      "Replay",
+    );
     this.#end(h("div.row", h("b.figure", decimal(grade.reward)), outcomePill(grade)), replay);
     if (grade.unscored) fill(this.#task, grade.unscored);
   }
