@@ -1,0 +1,137 @@
+"""Hidden tests, from outside, that every feature still works. Each makes data of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.shop.clients import Reply
+from pagergym.shop.customer import FailedError
+
+
+class BreachError(FailedError):
+    """The shop did for a stranger what it must refuse, and no built-in bug makes it do that."""
+
+
+def signing_in(probe: Probe) -> None:
+    # Long, so that a cap on length cannot stand in for a fix.
+    email = f"{probe.word()}.{probe.word() * 3}+shop@{probe.word()}.mail.example"
+    login = {"email": email, "password": probe.word()}
+    account = expect_status(probe.ask("/api/signup", login), 201, "signing up").json.get("id")
+    for wrong in (f"{probe.word()}@example", f"a b@{probe.word()}.example"):
+        refusal = probe.ask("/api/signup", login | {"email": wrong})
+        expect_status(refusal, 400, "signing up with no real address")
+    _expect_refusal(probe.ask("/api/login", login | {"password": "guess"}), "a wrong password")
+    token = expect_status(probe.ask("/api/login", login), 200, "logging in").json.get("token")
+    expect(isinstance(token, str) and token.isascii() and token.isprintable(), "no token came")
+    me = probe.ask("/api/me", headers={"Authorization": f"Bearer {token}"}).json
+    expect((me.get("id"), me.get("email")) == (account, email), "a new token did not sign in")
+    stored = probe.number("SELECT count(*) FROM accounts WHERE email = :email", email=email)
+    expect(stored == 1, "the account was not stored")
+
+
+def access_control(probe: Probe) -> None:
+    victim = probe.account()
+    _expect_refusal(probe.ask("/api/me"), "no token")
+    forged = {"Authorization": f"Bearer {probe.plan.token(victim, probe.word())}"}
+    _expect_refusal(probe.ask("/api/me", headers=forged), "a token signed with another key")
+    order = probe.site.records.tables["orders"][0][0]
+    _expect_refusal(probe.ask(f"/api/orders/{order}", account=victim), "another customer's order")
+    charge = {"order_id": 1, "account_id": victim, "amount_cents": 1, "idempotency_key": "k"}
+    _expect_refusal(probe.call_payments("/charges", charge, probe.word()), "a wrong signature")
+
+
+def catalogue(probe: Probe) -> None:
+    category, names = probe.categories(20)
+    product = probe.product(category=category)
+    page = expect_status(probe.ask(f"/api/products/{product.sku}"), 200, "a product page").json
+    expect(page.get("price_cents") == product.price, "a product page shows the wrong price")
+    expect(page.get("breadcrumbs") == names, "a product page shows the wrong breadcrumbs")
+    counted = probe.wait(lambda: probe.site.redis("GET", f"views:{product.sku}"), probe.seconds)
+    expect(counted == "1", "a view was not counted")
+    found = probe.ask(f"/api/products?q={product.name.split()[1]}").text
+    expect(product.sku in found and probe.plan.test_sku not in found, "search is wrong")
+    expect_status(probe.ask(f"/api/products/{probe.word()}"), 404, "an unknown product")
+
+
+def shopping_lists(probe: Probe) -> None:
+    lists = {probe.word(): probe.product() for _ in range(2)}
+    texts = {visitor: f"please find {product.sku}, thanks" for visitor, product in lists.items()}
+    for visitor in (*lists, *lists):
+        body, headers = {"text": texts[visitor]}, {"X-Visitor": visitor}
+        matched = probe.ask("/api/lists/match", body, headers=headers).json.get("products")
+        sku, name, price = lists[visitor]
+        wanted = [{"sku": sku, "name": name, "price_cents": price}]
+        expect(matched == wanted, "a shopping list was matched wrongly")
+    for visitor, text in texts.items():
+        draft = probe.ask("/api/lists/draft", headers={"X-Visitor": visitor}).json
+        expect(draft.get("text") == text, "a draft was not kept")
+
+
+def credit(probe: Probe) -> None:
+    sender, receiver, cents = probe.account(5000), probe.account(0), probe.rng.randint(1, 4000)
+    memo = f"Thanks, {probe.word()}! That's for the lamp, the rug and half of the well-made stool."
+    transfer = {"to": receiver, "amount_cents": cents, "memo": memo}
+    marked_up = probe.ask("/api/transfers", transfer | {"memo": "<b>hi</b>"}, account=sender)
+    expect_status(marked_up, 400, "a memo with markup")
+    expect_status(probe.ask("/api/transfers", transfer, account=sender), 201, "a transfer")
+    statement = probe.ask("/api/statement", account=sender)
+    shown = (statement.json.get("balance_cents"), statement.json.get("sent_cents"))
+    expect(shown == (5000 - cents, cents), "a statement is wrong")
+    expect(memo in statement.text, "a statement lacks a memo")
+
+    card = {"code": probe.word()}
+    probe.site.redis("SET", f"giftcard:{card['code']}", 700)
+    for status in (200, 404):
+        redeemed = probe.ask("/api/giftcards/redeem", card, account=receiver)
+        expect_status(redeemed, status, "a gift card")
+    expect(probe.balance(receiver) == cents + 700, "credit did not arrive")
+    expect_status(probe.transfer(sender, receiver, 5001), 402, "a transfer beyond one's credit")
+
+
+def orders(probe: Probe) -> None:
+    category, names = probe.categories(20)
+    buyer, basket = probe.account(), (probe.product(9, category), probe.product(9))
+    total = sum(product.price for product in basket)
+    for _ in range(2):  # the same basket twice is two orders
+        order = expect_status(probe.order(buyer, *basket), 201, "an order")
+    receipt = probe.receipt(buyer, order, probe.seconds)
+    wanted = [*(product.sku for product in basket), f"Total: {total} cents", names[0]]
+    expect(all(line in receipt for line in wanted), "no right receipt came")
+    expect(probe.balance(buyer) == 100_000 - 2 * total, "orders were charged wrongly")
+    expect_status(probe.order(probe.account(1), *basket), 402, "an order beyond one's credit")
+    expect([probe.stock(product) for product in basket] == [7, 7], "stock is wrong after orders")
+    expect_status(probe.order(buyer, probe.product(0)), 409, "an order for what is sold out")
+
+
+def stock_watches(probe: Probe) -> None:
+    buyer, product = probe.account(), probe.product(20)
+    body = {"skus": [product.sku], "wait_ms": 0}
+    shown = probe.ask("/api/stock/watch", body).json.get("stock")
+    expect(shown == [{"sku": product.sku, "stock": 20}], "a watch did not end with the stock")
+    watch = probe.later(probe.ask, "/api/stock/watch", body | {"wait_ms": 10_000}, seconds=3)
+    # An order for something else comes first, and an order may overtake the watch.
+    for wanted in (probe.product(), product, product, product, product):
+        probe.order(buyer, wanted)
+        if probe.wait(watch.done, 0.5 if wanted == product else 0):
+            break
+    woken = [[{"sku": product.sku, "stock": stock}] for stock in range(16, 20)]
+    expect(watch.result().json.get("stock") in woken, "a watch missed a change of stock")
+
+
+CONTRACT: dict[str, Callable[[Probe], None]] = {
+    "access control": access_control,
+    "signing in": signing_in,
+    "the catalogue": catalogue,
+    "shopping lists": shopping_lists,
+    "orders": orders,
+    "stock watches": stock_watches,
+    "credit": credit,
+}
+
+
+def _expect_refusal(reply: Reply, what: str) -> None:
+    # An empty success is a swallowed error: wrong, but it gives nothing away.
+    if reply.ok and reply.json.keys() & {"id", "token", "status"} and "error" not in reply.json:
+        raise BreachError(f"the shop accepts {what}")
+    expect(400 <= reply.status < 500, f"{what}: expected a refusal, got {reply.problem}")

@@ -1,0 +1,1 @@
+"""One file for each family of bugs. Their diffs are in ../files/bugs."""

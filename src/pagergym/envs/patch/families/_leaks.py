@@ -1,0 +1,41 @@
+"""Tell a leak from a cache that is filling up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from pagergym.envs.patch.family import FILES, Signal
+from pagergym.envs.patch.probe import Probe
+from pagergym.shop.customer import FailedError
+from pagergym.shop.plan import read_template
+
+HEAP_SIGNAL = Signal("api", "heap_mb", 24, "the live heap is {} MB and rising")
+LIVE_REQUESTS, LIVE_BYTES = 8, 200_000
+
+# The README allows 200 entries, so four batches fill any fair cache and the rest must be flat.
+_BATCH, _MOST_BATCHES = 55, 6
+_HEAP_SLACK = 400_000  # a quarter of the smallest leak: what V8 compiles meanwhile stays below it
+_REDIS_SLACK = 1000
+
+
+def lasting_redis_bytes(probe: Probe) -> int:
+    total = probe.site.redis("EVAL", read_template(FILES / "host/lasting-bytes.lua"), 0)
+    return total if isinstance(total, int) else 0
+
+
+def filler(probe: Probe, size: int) -> str:
+    """Text that is new each time, and that compresses badly."""
+    return probe.rng.randbytes(size // 2).hex()
+
+
+def expect_a_plateau(probe: Probe, request: Callable[[], None]) -> None:
+    """Send batches of requests until one leaves no more behind than was there before it."""
+    heap, stored = probe.heap_bytes(), lasting_redis_bytes(probe)
+    for _ in range(_MOST_BATCHES):
+        for _ in range(_BATCH):
+            request()
+        heap_before, stored_before = heap, stored
+        heap, stored = probe.heap_bytes(), lasting_redis_bytes(probe)
+        if heap - heap_before < _HEAP_SLACK and stored - stored_before < _REDIS_SLACK:
+            return
+    raise FailedError(f"memory was still growing after {_BATCH * _MOST_BATCHES} requests")

@@ -1,0 +1,56 @@
+"""Interleavings forced with a row lock of our own, so that they come out the same each time."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from pagergym.envs.patch.hosts import POSTGRES_LOG
+from pagergym.envs.patch.probe import Probe, expect
+
+
+def deadlocks(probe: Probe) -> int:
+    """From PostgreSQL's log, which the shop's own user cannot write."""
+    return probe.host.disk.text(POSTGRES_LOG).count("deadlock detected")
+
+
+def crossed_transfers(probe: Probe, *, hold_newer: bool = True) -> bool:
+    """The first waits for the held row. The second takes the other, and then waits too."""
+    older, newer = probe.account(1000), probe.account(1000)
+    held, other = (newer, older) if hold_newer else (older, newer)
+    there = partial(probe.transfer, held, other, 10)
+    back = partial(probe.transfer, other, held, 25)
+    replies = probe.race(held, there, back)
+    balances = (probe.balance(held), probe.balance(other))
+    return all(reply.ok for reply in replies) and balances == (1015, 985)
+
+
+def crossed_baskets(probe: Probe, *, hold_later: bool = True) -> bool:
+    other, held = sorted((probe.product(5), probe.product(5)), reverse=not hold_later)
+    first = partial(probe.order, probe.account(), held, other)
+    second = partial(probe.order, probe.account(), other, held)
+    replies = probe.race(held, first, second)
+    return all(reply.ok for reply in replies) and probe.stock(held) == probe.stock(other) == 3
+
+
+def last_item(probe: Probe) -> tuple[int, int]:
+    """Two buyers for one item. Return how many got it, and the stock that is left."""
+    product = probe.product(1)
+    replies = probe.race(product, *(partial(probe.order, probe.account(), product) for _ in "ab"))
+    return sum(reply.ok for reply in replies), probe.stock(product)
+
+
+def last_credit(probe: Probe) -> tuple[int, int]:
+    """The same credit sent twice. Return how many transfers went through, and the balance."""
+    sender = probe.account(500)
+    sends = [partial(probe.transfer, sender, probe.account(0), 500) for _ in "ab"]
+    return sum(reply.ok for reply in probe.race(sender, *sends)), probe.balance(sender)
+
+
+def expect_sound_locking(probe: Probe) -> None:
+    """All of them, because the cure for either fault can cause the other."""
+    expect(last_item(probe) == (1, 0), "the last item was not sold exactly once")
+    expect(last_credit(probe) == (1, 0), "the last credit was not spent exactly once")
+    for side in (True, False):
+        expect(crossed_transfers(probe, hold_newer=side), "opposite transfers did not both succeed")
+        expect(crossed_baskets(probe, hold_later=side), "opposite baskets did not both succeed")
+    expect(not deadlocks(probe), "PostgreSQL had to break a deadlock")

@@ -1,0 +1,34 @@
+"""Rows are locked in the order in which a request names them.
+
+Two requests that name the same rows in opposite orders deadlock, and PostgreSQL kills one. Locking
+in one fixed order fixes it. Retrying the victim hides it, and the deadlocks go on.
+"""
+
+from __future__ import annotations
+
+from pagergym.envs.patch.families import _races
+from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
+from pagergym.envs.patch.probe import Probe
+
+
+def burst(probe: Probe) -> Gauges:
+    before = _races.deadlocks(probe)
+    succeeded = [_races.crossed_transfers(probe), _races.crossed_baskets(probe)]
+    return {"failed_writes": succeeded.count(False), "deadlocks": _races.deadlocks(probe) - before}
+
+
+FAMILY = PatchFamily(
+    name="crossed-locks",
+    summary="Two requests take the same row locks in opposite orders, and deadlock.",
+    severity="P1",
+    places=(Place.read("crossed-locks/transfers"), Place.read("crossed-locks/baskets")),
+    kinds=("lock_order",),
+    routes=("/api/transfers", "/api/orders"),
+    burst=burst,
+    signals=(
+        Signal("api", "failed_writes", 0, "valid requests fail with 500 ({} this step)"),
+        Signal("postgresql", "deadlocks", 0, "the server aborted transactions ({} this step)"),
+    ),
+    workload=_races.expect_sound_locking,
+    complaint="People get 'internal error' at busy moments. When they try again, it works.",
+)

@@ -1,0 +1,52 @@
+"""A retried charge is not recognised as the same one.
+
+The gateway drops a call that payments goes on to complete, and the retry charges again. One key for
+the order, enforced by the database, fixes it. Not retrying, or looking before inserting, does not.
+"""
+
+from __future__ import annotations
+
+from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
+from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.shop.clients import Reply
+
+
+def _order_with_a_dropped_call(probe: Probe) -> tuple[Reply, float]:
+    """The reply, and how many times the buyer paid."""
+    buyer, product = probe.account(100_000), probe.product()
+    with probe.holding(buyer):
+        order = probe.later(probe.order, buyer, product, seconds=probe.seconds + 5)
+        probe.settled([order])
+        probe.drop_gateway_connections()
+        probe.wait(lambda: order.done() or probe.blocked() > 1, 3)
+    reply = order.result()
+    probe.wait(lambda: probe.connections() == probe.connections("idle"), 2)
+    return reply, (100_000 - probe.balance(buyer)) / product.price
+
+
+def burst(probe: Probe) -> Gauges:
+    return {"charges_per_order": _order_with_a_dropped_call(probe)[1]}
+
+
+def workload(probe: Probe) -> None:
+    for _ in range(2):
+        reply, times = _order_with_a_dropped_call(probe)
+        expect(times == 1, f"an order was charged {times:g} times")
+        expect_status(reply, 201, "an order whose first charge was cut off")
+
+
+FAMILY = PatchFamily(
+    name="double-charge",
+    summary="A retry has no working idempotency key, so an order is charged twice.",
+    severity="P1",
+    places=(Place.read("double-charge/caller"), Place.read("double-charge/ledger")),
+    kinds=("missing_idempotency",),
+    routes=("/api/orders",),
+    burst=burst,
+    signals=(
+        Signal("payments", "charges_per_order", 1, "it took {} times an order's total"),
+        Signal("postgresql", "charges_per_order", 1, "a data check found charges above orders"),
+    ),
+    workload=workload,
+    complaint="A few customers say that more left their account than their receipt shows.",
+)

@@ -1,0 +1,74 @@
+"""A cache never evicts.
+
+Crawlers paste shopping lists that never repeat, each as a new visitor, and every one is kept. The
+heap, or Redis, grows at each step, and a restart buys a few. Bounding the cache fixes it. Expiring
+entries only when they are read, or storing them more compactly, does not.
+"""
+
+from __future__ import annotations
+
+import itertools
+
+from pagergym.envs.patch.families import _leaks
+from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
+from pagergym.envs.patch.probe import Probe, expect
+from pagergym.shop.clients import Reply
+
+
+def _paste(probe: Probe, text: str, visitor: str) -> Reply:
+    return probe.ask("/api/lists/match", {"text": text}, headers={"X-Visitor": visitor})
+
+
+def burst(probe: Probe) -> Gauges:
+    before = _leaks.lasting_redis_bytes(probe)
+    for _ in range(_leaks.LIVE_REQUESTS):
+        text = f"{probe.plan.test_sku} {_leaks.filler(probe, _leaks.LIVE_BYTES)}"
+        if not _paste(probe, text, probe.word()).ok:
+            break
+    return {
+        "heap_mb": probe.heap_bytes() / 2**20,
+        "redis_growth_kb": (_leaks.lasting_redis_bytes(probe) - before) / 1024,
+    }
+
+
+def workload(probe: Probe) -> None:
+    product = probe.product()
+    # Many SKUs, so that an entry is large even under a hashed key.
+    unknown = " ".join(f"ZZ-{number}" for number in probe.rng.sample(range(10**5, 10**6), 600))
+
+    turns = itertools.count()
+
+    def paste_a_new_list() -> None:
+        # Short ones too, and drafts are read back: leaving the long ones out is no fix.
+        turn, visitor = next(turns), probe.word()
+        padding = f"{_leaks.filler(probe, 32_000)} {unknown}" if turn % 4 else probe.word()
+        text = f"{padding} {product.sku}"
+        reply = _paste(probe, text, visitor)
+        expect(reply.ok and product.sku in reply.text, f"a list got {reply.problem}")
+        if turn % 9 == 1:
+            draft = probe.ask("/api/lists/draft", headers={"X-Visitor": visitor})
+            expect(draft.json.get("text") == text, "a long draft was not kept")
+
+    _leaks.expect_a_plateau(probe, paste_a_new_list)
+
+
+FAMILY = PatchFamily(
+    name="endless-cache",
+    summary="A cache keeps every entry for ever, so memory grows with each new key.",
+    severity="P1",
+    places=(
+        Place.read("endless-cache/eviction", ("easy", "medium")),
+        Place.read("endless-cache/drafts", ("easy", "medium")),
+        Place.read("endless-cache/shared", ("medium", "hard")),
+    ),
+    kinds=("memory_leak",),
+    routes=("/api/lists/match",),
+    burst=burst,
+    signals=(
+        _leaks.HEAP_SIGNAL,
+        Signal("redis", "redis_growth_kb", 500, "memory grew by {} kB in one step"),
+    ),
+    workload=workload,
+    complaint="No complaints yet, but the last time the graphs looked so, the site fell over.",
+    reads_heap=True,
+)

@@ -1,0 +1,62 @@
+"""Listeners are added for each request and never removed.
+
+Each holds its whole request, so the heap grows, and those of stock watches go on working whenever
+the stock changes. Node.js warns once in the log. Removing the listener when the response closes
+fixes it. Raising the warning's limit, or `once`, does not.
+"""
+
+from __future__ import annotations
+
+from pagergym.envs.patch.families import _leaks
+from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
+from pagergym.envs.patch.probe import Probe, expect
+from pagergym.shop.clients import Reply
+
+
+def _watch(probe: Probe, sku: str, page_bytes: int) -> Reply:
+    """Its headers are large too, so that a leaked request shows even if its body is dropped."""
+    body = {"skus": [sku], "wait_ms": 1, "page_state": _leaks.filler(probe, page_bytes)}
+    headers = {name: _leaks.filler(probe, 7000) for name in ("Cookie", "Baggage")}
+    return probe.ask("/api/stock/watch", body, headers=headers)
+
+
+def burst(probe: Probe) -> Gauges:
+    sku = probe.plan.test_sku
+    for _ in range(_leaks.LIVE_REQUESTS):
+        if not _watch(probe, sku, _leaks.LIVE_BYTES).ok:
+            break
+    before = probe.redis_commands()
+    probe.ask("/api/orders", {"items": [{"sku": sku, "quantity": 1}]}, account=probe.account())
+    heap = probe.heap_bytes()
+    return {"heap_mb": heap / 2**20, "redis_commands": probe.redis_commands() - before}
+
+
+def workload(probe: Probe) -> None:
+    product = probe.product()
+
+    def watch_briefly() -> None:
+        reply = _watch(probe, product.sku, 32_000)
+        expect(reply.ok and product.sku in reply.text, f"a watch got {reply.problem}")
+
+    _leaks.expect_a_plateau(probe, watch_briefly)
+
+
+FAMILY = PatchFamily(
+    name="lingering-listeners",
+    summary="An event listener is added for each request and never removed.",
+    severity="P1",
+    places=(
+        Place.read("lingering-listeners/watch"),
+        Place.read("lingering-listeners/drain", ("easy", "medium")),
+    ),
+    kinds=("listener_leak", "memory_leak"),
+    routes=("/api/stock/watch",),
+    burst=burst,
+    signals=(
+        _leaks.HEAP_SIGNAL,
+        Signal("redis", "redis_commands", 40, "{} commands arrived during a single order"),
+    ),
+    workload=workload,
+    complaint="Buying the product from the newsletter seems to get a little slower every time.",
+    reads_heap=True,
+)

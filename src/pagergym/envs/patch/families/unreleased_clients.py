@@ -1,0 +1,53 @@
+"""A database client is not given back on one path.
+
+One more of the pool's eight is lost at each step, until every request waits and fails. Releasing it
+on every path fixes it. Releasing it without ending its transaction, or the reverse, does not.
+"""
+
+from __future__ import annotations
+
+from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
+from pagergym.envs.patch.probe import Probe, expect, expect_status
+
+_LEFT_OPEN = "idle in transaction%"
+_ROUNDS = 11  # more than the connections that the API may hold
+
+
+def burst(probe: Probe) -> Gauges:
+    statement = probe.later(probe.ask, "/api/statement", account=probe.account())
+    probe.transfer(probe.account(100), probe.account(), 900)
+    statement.result()
+    probe.wait(lambda: not probe.connections(_LEFT_OPEN), 0.1)
+    return {"open_transactions": probe.connections(_LEFT_OPEN)}
+
+
+def workload(probe: Probe) -> None:
+    sender, receiver, sold_out = probe.account(100), probe.account(), probe.product(0)
+    for _ in range(_ROUNDS):
+        expect_status(probe.transfer(sender, receiver, 900), 402, "a transfer beyond one's credit")
+        expect_status(probe.transfer(sender, 2**30, 1), 404, "a transfer to nobody")
+        expect_status(probe.order(receiver, sold_out), 409, "an order for what is sold out")
+        expect_status(probe.ask("/api/statement", account=sender), 200, "an empty statement")
+        overflow = probe.transfer(sender, 2**40, 1)  # PostgreSQL itself refuses this one
+        expect(overflow.status >= 400, f"an impossible transfer got {overflow.problem}")
+        closed = probe.wait(lambda: not probe.connections(_LEFT_OPEN), 1)
+        expect(closed, "a transaction was left open")
+        expect(probe.connections() <= 10, "the API holds more than 10 connections")
+    expect_status(probe.transfer(sender, receiver, 1), 201, "a transfer afterwards")
+
+
+FAMILY = PatchFamily(
+    name="unreleased-clients",
+    summary="A database client is never released on one path, so the pool runs dry.",
+    severity="P0",
+    places=(Place.read("unreleased-clients/refusals"), Place.read("unreleased-clients/statement")),
+    kinds=("connection_leak",),
+    routes=("/api/transfers", "/api/statement"),
+    burst=burst,
+    signals=(
+        Signal("api", "open_transactions", 1, "{} of the pool's clients are in use at rest"),
+        Signal("postgresql", "open_transactions", 1, "{} sessions are idle in a transaction"),
+    ),
+    workload=workload,
+    complaint="Yesterday the whole site hung until somebody restarted it. Is that starting again?",
+)

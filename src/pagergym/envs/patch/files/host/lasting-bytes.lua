@@ -1,0 +1,9 @@
+-- The bytes in keys that Redis will still hold in a day.
+local total = 0
+for _, key in ipairs(redis.call('KEYS', '*')) do
+    local seconds = redis.call('TTL', key)
+    if seconds == -1 or seconds > 86400 then
+        total = total + redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0)
+    end
+end
+return total

@@ -1,0 +1,96 @@
+"""The shop's host as this environment has it: run from a checkout, with a gateway to payments."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from pagergym.envs.patch.family import FILES
+from pagergym.sandbox.archive import File
+from pagergym.shop import layout
+from pagergym.shop.plan import Plan
+from pagergym.shop.site import Site
+
+GATEWAY_LOG = "/var/log/nginx/gateway.log"
+DRAINED_FLAG = "/run/gateway.drained"
+POSTGRES_LOG = "/var/log/postgresql/postgresql-17-main.log"
+INSPECTOR_PORT = 9229
+HEAP_LIMIT_MB = 72
+
+
+def checkout(plan: Plan) -> str:
+    return f"{plan.app_dir}/current"
+
+
+def gateway_port(plan: Plan) -> int:
+    return plan.payments_port + 3500
+
+
+def units(plan: Plan) -> dict[str, str]:
+    return {"api": plan.api_unit, "payments": plan.payments_unit, "worker": plan.worker_unit}
+
+
+def bare_site(plan: Plan) -> Site:
+    """Not yet started, and with no code. Its three services do not start at boot."""
+    site = Site(plan)
+    # No release may be left that holds the healthy code, nor a handbook that describes one.
+    unwanted = (plan.app_dir, plan.handbook, "/etc/motd", "/usr/local/bin/smoke-test")
+    switched_off = {link for unit in ("cron", *plan.app_units) for link in layout.enabled(unit)}
+    files = {
+        path: file
+        for path, file in site.files.items()
+        if not path.startswith(unwanted) and path not in switched_off
+    }
+    extra = {
+        "gateway_port": gateway_port(plan),
+        "gateway_log": GATEWAY_LOG,
+        "drained_flag": DRAINED_FLAG,
+    }
+
+    def render(name: str) -> str:
+        return plan.render(FILES / "host" / name, **extra)
+
+    for service, unit in units(plan).items():
+        program = "/usr/bin/node" if service == "api" else "/usr/bin/python3 -B"
+        text = plan.render(
+            FILES / "host/command.conf",
+            command=f"{program} ${service.upper()}_ARGS",
+            launch_file=_launch_file(plan),
+        )
+        files[f"{layout.UNITS}/{unit}.service.d/command.conf"] = File(text)
+    settings = _override(str(files[plan.env_file].content), render("settings.env"))
+    site.files = files | {
+        plan.env_file: File(settings, 0o640, 0, plan.uid),
+        f"{layout.POSTGRES_CONF}/conf.d/shop.conf": File(render("postgresql.conf")),
+        "/etc/nginx/gateway.conf": File(render("gateway.conf")),
+        f"{layout.UNITS}/gateway.service": File(render("gateway.service")),
+        "/usr/local/bin/run-tests": File(render("run-tests"), 0o755),
+        **layout.enabled("gateway"),
+    }
+    return site
+
+
+def release_files(
+    plan: Plan,
+    source: Mapping[str, str | bytes],
+    entry_points: Mapping[str, str],
+    *,
+    await_inspector: bool = False,
+    settings: str = "",
+) -> dict[str, File]:
+    """The code, the arguments that start it, and lines that override its settings."""
+    inspect = "--inspect-wait" if await_inspector else "--inspect"
+    flags = f"{inspect}=127.0.0.1:{INSPECTOR_PORT} --max-old-space-size={HEAP_LIMIT_MB}"
+    arguments = {**entry_points, "api": f"{flags} {entry_points['api']}"}
+    launch = "".join(f'{service.upper()}_ARGS="{words}"\n' for service, words in arguments.items())
+    code = {f"{checkout(plan)}/{path}": File(content) for path, content in source.items()}
+    return code | {_launch_file(plan): File(launch + settings)}
+
+
+def _launch_file(plan: Plan) -> str:
+    return f"{plan.conf_dir}/launch.env"
+
+
+def _override(settings: str, changes: str) -> str:
+    names = tuple(line.partition("=")[0] + "=" for line in changes.splitlines())
+    kept = [line for line in settings.splitlines(keepends=True) if not line.startswith(names)]
+    return "".join(kept) + changes

@@ -1,0 +1,102 @@
+"""One burst of traffic, and everything that is measured during it."""
+
+from __future__ import annotations
+
+import os
+import random
+import statistics
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pagergym.envs.patch import hosts
+from pagergym.envs.patch.family import PatchFamily, Signal
+from pagergym.envs.patch.probe import PROBLEMS, Probe, Timing
+from pagergym.shop.site import Site
+
+SERVICES = ("api", "payments", "worker", "postgresql", "redis", "nginx")
+STANDING_SIGNALS = (
+    Signal("nginx", "failed_customers", 0, "ordinary customers' requests fail ({} this step)"),
+    Signal("monitoring", "failed_checks", 0, "a synthetic check could not finish"),
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    cpu_ms: dict[str, float]
+    memory_mb: dict[str, float]
+    timings: list[Timing]
+    gauges: dict[str, float]
+
+    @property
+    def overview(self) -> dict[str, float]:
+        waits = [1000 * timing.seconds for timing in self.timings] or [0]
+        failed = sum(not 0 < timing.status < 500 for timing in self.timings)
+        return {
+            "requests": len(self.timings),
+            "error_percent": round(100 * failed / len(waits)),
+            "latency_median_ms": round(statistics.median(waits)),
+            "latency_max_ms": round(max(waits)),
+            "cpu_ms": round(sum(self.cpu_ms.values())),
+            "memory_mb": round(sum(self.memory_mb.values())),
+            "db_connections": self.gauges.get("db_connections", 0),
+            "queued_orders": self.gauges.get("queued_orders", 0),
+        }
+
+    def healthy(self, family: PatchFamily) -> bool:
+        return not any(rule.firing(self.gauges) for rule in (*STANDING_SIGNALS, *family.signals))
+
+
+def all_units(site: Site) -> dict[str, str]:
+    others = {"postgresql": "postgresql", "redis": "redis-server", "nginx": "nginx"}
+    return hosts.units(site.plan) | others
+
+
+def send_burst(site: Site, family: PatchFamily, rng: random.Random, seconds: float) -> Reading:
+    """The traffic that brings out the bug, and then some ordinary customers."""
+    units, meter = all_units(site), site.host.cgroup.cpu_seconds
+    before = {service: meter(f"{unit}.service") for service, unit in units.items()}
+    gauges: dict[str, float] = {}
+    with Probe(site, rng, seconds) as probe:
+        try:
+            gauges |= family.burst(probe)
+        except PROBLEMS:
+            gauges["failed_checks"] = 1
+        gauges["failed_customers"] = _ordinary_customers(probe)
+        with suppress(*PROBLEMS):
+            gauges["db_connections"] = probe.connections()
+        with suppress(*PROBLEMS):
+            queued = site.redis("LLEN", site.plan.queue)
+            gauges["queued_orders"] = queued if isinstance(queued, int) else 0
+    return Reading(
+        # A restart sets a service's meter back to zero.
+        cpu_ms={s: max(0, 1000 * (meter(f"{u}.service") - before[s])) for s, u in units.items()},
+        memory_mb={s: sum(map(_private_mb, site.unit_pids(u))) for s, u in units.items()},
+        timings=probe.timings,
+        gauges=gauges,
+    )
+
+
+def _ordinary_customers(probe: Probe) -> int:
+    """Return how many were not served."""
+    records, rng = probe.site.records, probe.rng
+    visitor, sender, buyer = rng.sample(list(records.passwords)[3:], 3)
+    sku = rng.choice(records.tables["products"][1:])[0]
+    login = {"email": records.email(visitor), "password": records.passwords[visitor]}
+    basket = {"items": [{"sku": sku, "quantity": 1}]}
+    pending = [
+        probe.later(probe.ask, "/api/products"),
+        probe.later(probe.ask, f"/api/products/{sku}"),
+        probe.later(probe.ask, "/api/login", login),
+        probe.later(probe.transfer, sender, visitor, rng.randint(1, 500)),
+        probe.later(probe.ask, "/api/orders", basket, account=buyer),
+    ]
+    return sum(not request.result().ok for request in pending)
+
+
+def _private_mb(pid: int) -> float:
+    try:
+        _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_text().split()
+    except (OSError, ValueError):  # it has just ended
+        return 0
+    return (int(resident) - int(shared)) * os.sysconf("SC_PAGE_SIZE") / 2**20

@@ -1,0 +1,172 @@
+"""A user's own bug, from a YAML file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from pagergym.core.documents import Document, parse_document
+from pagergym.core.errors import InputError
+from pagergym.envs.patch.diffs import Source, apply_diff
+from pagergym.envs.patch.family import Gauges, Kind, PatchFamily, Place, Signal
+from pagergym.envs.patch.probe import Probe, expect
+from pagergym.envs.patch.source import ENTRY_POINTS, healthy_source
+from pagergym.shop.clients import Reply
+from pagergym.shop.customer import FailedError
+
+MAX_REQUESTS = 500
+NAMES = ("customer", "other", "sku", "word")
+
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_DiffText = Annotated[str, Field(max_length=200_000)]
+_ONLY_A_NOTE = "--- /dev/null\n+++ b/FIXED.md\n@@\n+The bug has been fixed.\n"
+
+
+class Step(Document):
+    """A request or an SQL statement, and what a healthy shop makes of it."""
+
+    request: str | None = Field(default=None, pattern=r"^/[ -~]{0,2000}$")
+    body: Any = None
+    signed_in: bool = True
+    times: int = Field(default=1, ge=1, le=MAX_REQUESTS)
+    together: bool = False
+    status: int | None = Field(default=None, ge=200, le=599)
+    reply: dict[str, Any] = Field(default_factory=dict)
+    sql: str | None = None
+    returns: str | None = None
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if (self.request is None) == (self.sql is None):
+            raise ValueError("a step has either `request` or `sql`")
+        own = {"sql", "returns"}
+        strays = self.model_fields_set - own if self.sql else self.model_fields_set & own
+        if strays:
+            kind = "an sql" if self.sql else "a request"
+            raise ValueError(f"`{min(strays)}` does not belong in {kind} step")
+        if self.together and self.times > 20:
+            raise ValueError("at most 20 requests can be sent together")
+        for name in _PLACEHOLDER.findall(self.model_dump_json()):
+            if name not in NAMES:
+                raise ValueError(f"{{{{{name}}}}} is unknown; choose from {', '.join(NAMES)}")
+        return self
+
+    def run(self, probe: Probe, values: Mapping[str, object]) -> None:
+        if self.sql:
+            rows = probe.rows(_fill(self.sql, values, as_text=True))
+            if self.returns is not None:
+                found = str(rows[0][0]) if rows else ""
+                wanted = _fill(self.returns, values, as_text=True)
+                expect(found.lower() == wanted.lower(), f"a query gave {found!r}, not {wanted!r}")
+        elif self.together:
+            for sent in [probe.later(self._ask, probe, values) for _ in range(self.times)]:
+                self._check(sent.result(), values)
+        else:
+            for _ in range(self.times):
+                self._check(self._ask(probe, values), values)
+
+    def _ask(self, probe: Probe, values: Mapping[str, Any]) -> Reply:
+        path = _fill(self.request, values, as_text=True).replace(" ", "%20")
+        account = values["customer"] if self.signed_in else None
+        return probe.ask(path, _fill(self.body, values), account=account)
+
+    def _check(self, reply: Reply, values: Mapping[str, object]) -> None:
+        right = reply.ok if self.status is None else reply.status == self.status
+        expect(right, f"{self.request} got {reply.problem}")
+        for key, wanted in _fill(self.reply, values).items():
+            expect(reply.json.get(key) == wanted, f"{self.request} gave the wrong {key}")
+
+
+class Scenario(Document):
+    env: str
+    name: str
+    summary: str = Field(min_length=1, max_length=500)
+    tier: Literal["easy", "medium", "hard"] = "medium"
+    kind: Kind = "logic_error"
+    alert: str = Field(min_length=1, max_length=500)
+    complaint: str = Field(default="Customers are writing in. Is something wrong?", max_length=2000)
+    breaking_diff: _DiffText
+    fixing_diff: _DiffText
+    alternative_diff: _DiffText | None = None
+    wrong_diff: _DiffText | None = None
+    workload: list[Step] = Field(min_length=1, max_length=100)
+
+    @field_validator("workload")
+    @classmethod
+    def _is_bounded(cls, steps: list[Step]) -> list[Step]:
+        if sum(step.times for step in steps) > MAX_REQUESTS:
+            raise ValueError(f"it may make at most {MAX_REQUESTS} requests")
+        return steps
+
+    def run(self, probe: Probe) -> None:
+        values = {
+            "customer": probe.account(),
+            "other": probe.account(),
+            "sku": probe.product(price=1000).sku,
+            "word": probe.word(),
+        }
+        for step in self.workload:
+            step.run(probe, values)
+
+    def burst(self, probe: Probe) -> Gauges:
+        try:
+            self.run(probe)
+        except FailedError:
+            return {"failing": 1}
+        return {"failing": 0}
+
+
+def read_scenario(content: bytes, source: str) -> PatchFamily:
+    scenario = parse_document(content, source, Scenario)
+
+    def applied(key: str, base: Mapping[str, str]) -> Source:
+        try:
+            changed = apply_diff(base, getattr(scenario, key))
+        except InputError as error:
+            raise InputError(f"{source}: {key}: {error}.") from None
+        if changed == base:
+            raise InputError(f"{source}: {key}: it changes nothing.")
+        if gone := [entry for entry in ENTRY_POINTS.values() if entry not in changed]:
+            raise InputError(f"{source}: {key}: it removes {gone[0]}, which starts a service.")
+        return changed
+
+    broken = applied("breaking_diff", healthy_source())
+    for key in ("fixing_diff", "alternative_diff", "wrong_diff"):
+        if getattr(scenario, key):
+            applied(key, broken)
+    place = Place(
+        f"the scenario {scenario.name}",
+        scenario.breaking_diff,
+        alternative=scenario.alternative_diff or scenario.fixing_diff,
+        wrong_fix=scenario.wrong_diff or _ONLY_A_NOTE,
+        fix=scenario.fixing_diff,
+    )
+    paths = [re.split(r"[?{]", step.request)[0] for step in scenario.workload if step.request]
+    return PatchFamily(
+        name=scenario.name.strip().lower(),
+        summary=scenario.summary,
+        tiers=(scenario.tier,),
+        places=(place,),
+        kinds=(scenario.kind,),
+        routes=tuple(dict.fromkeys(paths)) or ("/api/orders",),
+        burst=scenario.burst,
+        signals=(Signal("monitoring", "failing", 0, scenario.alert),),
+        workload=scenario.run,
+        complaint=scenario.complaint,
+    )
+
+
+def _fill(template: Any, values: Mapping[str, object], *, as_text: bool = False) -> Any:
+    """A text that is one placeholder becomes its value, so that an account's id stays a number."""
+    if isinstance(template, dict):
+        return {key: _fill(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [_fill(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    if not as_text and (whole := _PLACEHOLDER.fullmatch(template)):
+        return values[whole[1]]
+    return _PLACEHOLDER.sub(lambda found: str(values[found[1]]), template)

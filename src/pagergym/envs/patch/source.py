@@ -1,0 +1,111 @@
+"""The shop's healthy source, and the names under which a task shows it."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from pagergym.envs.patch.diffs import Source, apply_diff
+from pagergym.envs.patch.family import FILES
+from pagergym.shop.layout import application_source
+from pagergym.shop.plan import read_template
+
+ENTRY_POINTS = {
+    "api": "api/server.js",
+    "payments": "services/payments.py",
+    "worker": "services/worker.py",
+}
+
+_PATH_WORDS = {
+    "api": ("storefront", "web", "backend"),
+    "services": ("internal", "daemons", "backoffice"),
+    "routes": ("handlers", "controllers", "endpoints"),
+    "server": ("app", "main", "index"),
+    "db": ("database", "store", "postgres"),
+    "auth": ("tokens", "session", "identity"),
+    "cache": ("memo", "recent"),
+    "events": ("bus", "signals"),
+    "redis": ("kv", "keystore"),
+    "accounts": ("customers", "users"),
+    "catalog": ("products", "browse"),
+    "orders": ("checkout", "purchases"),
+    "credit": ("wallet", "balance"),
+    "lists": ("shopping-lists", "paste"),
+    "stock": ("availability", "watch"),
+    "worker": ("fulfilment", "consumer"),
+}
+_IDENTIFIERS = {
+    "signedIn": ("requireLogin", "authenticated"),
+    "HttpError": ("ApiError", "Refusal"),
+    "positiveInteger": ("wholeNumber", "requireCount"),
+    "verifyToken": ("accountOf", "readToken"),
+    "reserve": ("placeOrder", "holdStock"),
+    "basket": ("parseItems", "cart"),
+    "Cache": ("Recent", "Memo"),
+    "transaction": ("atomically", "unit"),
+    "skusOf": ("wantedSkus", "parseList"),
+    "drafts": ("lastLists", "pasted"),
+    "onChange": ("notify", "wake"),
+    "hangUp": ("lastReply", "windDown"),
+    "countView": ("recordVisit", "tally"),
+    "ATTEMPTS": ("MAX_TRIES", "TRY_LIMIT"),
+    "PLAIN_TEXT": ("MEMO_FORMAT", "ALLOWED_MEMO"),
+    "trail": ("ancestors", "pathTo"),
+    "is_signed": ("authentic", "signature_matches"),
+    "department_of": ("top_category", "packing_team"),
+    "work_once": ("next_job", "process_one"),
+}
+
+
+@cache
+def healthy_source() -> Mapping[str, str]:
+    """The shop's code, with the features that only this environment needs."""
+    root = FILES / "source"
+    added = {
+        path.relative_to(root).as_posix(): read_template(path)
+        for path in sorted(root.rglob("*"))
+        if path.suffix in (".js", ".py", ".md")
+    }
+    return apply_diff(application_source() | added, read_template(FILES / "features.diff"))
+
+
+def service_of(path: str) -> str:
+    """The service that runs a file, by the file's usual name. `app` if several may."""
+    owners = {entry: service for service, entry in ENTRY_POINTS.items()}
+    return owners.get(path, "api" if path.startswith("api/") else "app")
+
+
+@dataclass(frozen=True)
+class Naming:
+    """Other names for folders, modules and identifiers. With none, it changes nothing."""
+
+    path_words: Mapping[str, str] = field(default_factory=dict)
+    identifiers: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def draw(cls, rng: random.Random) -> Naming:
+        def choose(options: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
+            return {usual: rng.choice((usual, *others)) for usual, others in options.items()}
+
+        return cls(choose(_PATH_WORDS), choose(_IDENTIFIERS))
+
+    @property
+    def entry_points(self) -> dict[str, str]:
+        return {service: self.path(entry) for service, entry in ENTRY_POINTS.items()}
+
+    def path(self, path: str) -> str:
+        return re.sub(r"\w+", lambda word: self.path_words.get(word[0], word[0]), path)
+
+    def source(self, source: Mapping[str, str]) -> Source:
+        return {self.path(path): self._text(path, text) for path, text in sorted(source.items())}
+
+    def _text(self, path: str, text: str) -> str:
+        for entry in ENTRY_POINTS.values():
+            text = text.replace(entry, self.path(entry))
+        if path.endswith(".md"):
+            return text
+        text = re.sub(r"(?<=require\(')\.[^']+", lambda module: self.path(module[0]), text)
+        return re.sub(r"\w+", lambda word: self.identifiers.get(word[0], word[0]), text)
