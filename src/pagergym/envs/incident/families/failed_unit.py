@@ -42,7 +42,7 @@ class FailedUnit(Fault):
                 (unit, f"User={plan.user}", f"User={plan.user}-jobs"),
                 (unit, f"File={plan.env_file}", f"File={plan.conf_dir}/worker.env"),
                 (unit, f"{plan.app_dir}/current", f"{plan.app_dir}/latest"),
-                (self.code, "import redis", f"import redis, {module}"),
+                (self.code, "import json", f"import json, {module}"),
             )
         )
         self.culprits = (self.path, self.unit)

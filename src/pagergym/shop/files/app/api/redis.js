@@ -1,6 +1,6 @@
 'use strict';
 
-const { createClient } = require('@redis/client');
+const { createClient } = require('./resp');
 const config = require('./config');
 const log = require('./log');
 
@@ -9,7 +9,7 @@ let connecting = null;
 // Connects on first use, and again after a failure.
 function connection() {
   if (!connecting) {
-    const client = createClient({ url: config.redisUrl, socket: { reconnectStrategy: () => new Error('no connection') } });
+    const client = createClient({ url: config.redisUrl });
     const attempt = new Promise((resolve, reject) => {
       client.on('error', (error) => {
         log.warn(`redis: ${error.message}`);

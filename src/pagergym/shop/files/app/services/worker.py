@@ -4,8 +4,8 @@ import json
 import os
 import time
 
-import redis
 from common import setting, start_log, tell_systemd_ready, transaction
+from resp import Redis
 
 log = start_log("worker")
 QUEUE = setting("ORDER_QUEUE")
@@ -36,7 +36,7 @@ def fulfil(order_id):
 
 def work_once(queue):
     """A job stays in progress until it succeeds, so that a crash loses nothing."""
-    job = queue.lindex(IN_PROGRESS, -1) or queue.blmove(QUEUE, IN_PROGRESS, 0, "RIGHT", "LEFT")
+    job = queue.lindex(IN_PROGRESS, -1) or queue.blmove(QUEUE, IN_PROGRESS, "RIGHT", "LEFT", 0)
     if holder := queue.get(PAUSE_LOCK):
         raise RuntimeError(f"the queue is locked by {holder.decode()}")
     fulfil(int(json.loads(job)["order_id"]))
@@ -44,7 +44,7 @@ def work_once(queue):
 
 
 def main():
-    queue = redis.Redis.from_url(setting("REDIS_URL"))
+    queue = Redis(setting("REDIS_URL"))
     log.info("waiting for jobs on %s", QUEUE)
     tell_systemd_ready()
     last_problem = None
