@@ -64,7 +64,7 @@ class PagergymEnv(BaseEnv):
 
     @classmethod
     def config_init(cls) -> tuple[PagergymConfig, list[APIServerConfig]]:
-        config = PagergymConfig(use_wandb=False, max_token_length=16_384, worker_timeout=3600)
+        config = PagergymConfig(use_wandb=False, max_token_length=16_384, worker_timeout=-1)
         url = "http://127.0.0.1:9001/v1"
         return config, [APIServerConfig(base_url=url, api_key="x", server_type="vllm")]
 

@@ -58,13 +58,14 @@ class Client:
         self,
         selectors: str | Iterable[str] = (),
         *,
-        tiers: Sequence[str] | None = None,
+        tiers: str | Sequence[str] | None = None,
         split: str | None = None,
         limit: int | None = None,
     ) -> list[TaskInfo]:
         """What `pagergym tasks` lists on the server."""
         given = [selectors] if isinstance(selectors, str) else list(selectors)
-        found = self._ask("select", selectors=given, tiers=tiers, split=split, limit=limit)
+        listed = [tiers] if isinstance(tiers, str) else tiers
+        found = self._ask("select", selectors=given, tiers=listed, split=split, limit=limit)
         return [TaskInfo.model_validate(info) for info in found["tasks"]]
 
     def describe(self, task: str) -> TaskInfo:

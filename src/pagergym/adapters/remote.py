@@ -23,8 +23,11 @@ class _ServerPolicy(ScriptedAgents):
 
 
 class RemoteVenue(Venue):
-    def __init__(self, client: Client) -> None:
+    """`panels` asks for each episode's panels, which take the server time to draw."""
+
+    def __init__(self, client: Client, *, panels: bool = False) -> None:
         self._client = client
+        self._panels = panels
         self._infos: dict[str, TaskInfo] = {}
         self._packages: dict[str, dict[str, str]] = {}
 
@@ -50,7 +53,7 @@ class RemoteVenue(Venue):
         return self._infos[task]
 
     def open(self, task: str, overrides: Mapping[str, Any]) -> Playable:
-        episode = self._client.make(task, panels=True, **overrides)
+        episode = self._client.make(task, panels=self._panels, **overrides)
         if episode.version != self.describe(task).version:
             episode.close()
             raise InfrastructureError(f"the server now has another version of {task}")

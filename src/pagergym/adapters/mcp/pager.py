@@ -87,10 +87,12 @@ class Pager:
             self._writer.add(record)
         self._on_episode(record)
 
-    def release(self, visit: Visit, *, scored: bool) -> None:
-        if self._writer and not scored:
-            # One that failed goes last, so that it cannot hold up the others.
+    def offer_again(self, visit: Visit) -> None:
+        """A task that failed goes last, so that it cannot hold up the others."""
+        if self._writer:
             (self.waiting.append if visit.begun else self.waiting.appendleft)(visit.job)
+
+    def forget(self, visit: Visit) -> None:
         self._visits.discard(visit)
 
     def drop_all(self) -> None:
@@ -146,6 +148,7 @@ class Visit:
         if self.begun:
             self._actions.put(None)
         else:
+            self._pager.offer_again(self)
             threading.Thread(target=self.drop, daemon=True).start()
 
     def drop(self) -> None:
@@ -173,15 +176,16 @@ class Visit:
 
     def _play(self) -> None:
         job = replace(self.job, agent=_Caller(self.job.agent.name, self._actions))
-        scored = False
         try:
             with Venue().play(job, self._stop, self._watch) as record:
                 self._pager.keep(record)
-                scored = record.grade.unscored is None
+                if record.grade.unscored:
+                    self._pager.offer_again(self)
         except Stopped:
             self._seen.put(InfrastructureError("The episode is unscored: the server has stopped."))
         except Exception as error:
             self.begun = True
+            self._pager.offer_again(self)
             self._seen.put(error)
         finally:
-            self._pager.release(self, scored=scored)
+            self._pager.forget(self)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 import pagergym
 from pagergym.adapters.server.catalog import Catalog, Listing
-from pagergym.adapters.server.connection import converse
+from pagergym.adapters.server.connection import Conversation
 from pagergym.adapters.server.service import Service
 from pagergym.adapters.server.session import refusal
 from pagergym.core.errors import InputError
@@ -61,7 +61,7 @@ def create_app(service: Service) -> FastAPI:
             return
         connections.add(key := object())
         try:
-            await converse(socket, service)
+            await Conversation(socket, service).run()
         finally:
             connections.discard(key)
 

@@ -147,8 +147,8 @@ class Session:
         if (tools := seen[episode.roles[0]].tools) is not None:
             self._tools = tools
         mine: Observation = seen.pop(role or episode.roles[0])
-        observation = dict(mine) | {"others": seen} if seen else dict(mine)
-        payload = {"observation": observation, "reward": mine.reward, "done": mine.done}
+        observation = {**vars(mine), "others": seen} if seen else {**vars(mine)}
+        payload: Payload = {"observation": observation, "reward": mine.reward, "done": mine.done}
         if mine.done:
             if self._wants_panels:
                 payload["panels"] = _panels(episode)
@@ -231,5 +231,10 @@ def _score_only(record: EpisodeRecord) -> EpisodeRecord:
         violations=[_WITHHELD] if grade.violations else [],
         unscored=grade.unscored,
     )
-    hidden = {"opening": [], "steps": [], "panels": [], "error": record.error and _WITHHELD}
+    hidden: Payload = {
+        "opening": [],
+        "steps": [],
+        "panels": [],
+        "error": record.error and _WITHHELD,
+    }
     return record.model_copy(update={"grade": bare, **hidden})

@@ -1,0 +1,130 @@
+"""`pagergym mcp`, under the official client."""
+
+import asyncio
+import os
+
+import httpx
+import pytest
+import toy
+from adapters.support import (
+    OWN_BIN,
+    eventually,
+    in_mcp_session,
+    reward_of_example,
+    serving_mcp,
+    toy_solution,
+)
+from mcp import ClientSession, McpError, StdioServerParameters, stdio_client, types
+
+from pagergym.adapters.mcp.server import OBSERVATION_KEY
+from pagergym.agents.factory import load_agent
+from pagergym.core.rollout import rollout
+from pagergym.envs import registry
+from pagergym.runs.ledger import Ledger
+from pagergym.runs.selection import select
+
+OTHER = "toy/side-gate/easy/train/0"
+
+
+def calling(*calls):
+    async def converse(session):
+        return [await session.call_tool(*call) for call in calls]
+
+    return converse
+
+
+def test_the_example_runs():
+    assert reward_of_example("mcp_client.py") == 0
+
+
+def test_the_official_client_finishes_an_incident(tmp_path):
+    [task] = select("incident", tiers="easy", split="train", limit=1)
+    with registry.make(task) as episode:
+        played = rollout(episode, lambda role: load_agent("alternative").create(episode, role))
+    arguments = ["mcp", task, "--out", str(tmp_path), "--agent", "mine"]
+    server = StdioServerParameters(
+        command=str(OWN_BIN / "pagergym"), args=arguments, env=os.environ
+    )
+
+    async def on_call():
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            assert "shell" in [tool.name for tool in (await session.list_tools()).tools]
+            page = await session.call_tool("read_page")
+            assert played.opening[0].system in page.content[0].text
+            for step in played.steps:
+                call = (step.action.tool, step.action.args) if step.action else ("end_episode",)
+                result = await session.call_tool(*call)
+            return result.meta[OBSERVATION_KEY]["grade"]
+
+    grade = asyncio.run(on_call())
+    assert (grade["solved"], grade["reward"]) == (True, played.grade.reward)
+    [record] = Ledger(tmp_path).records()
+    assert (record.agent, record.grade.reward) == ("mine", played.grade.reward)
+
+
+def test_bad_calls_cost_a_step_and_new_tools_are_announced():
+    heard = []
+
+    async def hear(message):
+        heard.append(type(message.root))
+
+    async def converse(session):
+        unlock = toy_solution(toy.TASK)[1]
+        calls = [("unlock", {"code": 5}), ("pick", {}), ("read_page",), ("unlock", unlock.args)]
+        results = await calling(*calls)(session)
+        return results, [tool.name for tool in (await session.list_tools()).tools]
+
+    with serving_mcp([toy.TASK]) as url:
+        results, tools = in_mcp_session(url, converse, message_handler=hear)
+    assert [result.isError for result in results] == [True, True, False, False]
+    assert results[-1].meta[OBSERVATION_KEY]["step"] == 3
+    assert "unlock" not in tools
+    assert heard == [types.ToolListChangedNotification]
+
+
+def test_leaving_is_graded_and_gives_no_second_try(tmp_path, worlds):
+    with serving_mcp([toy.TASK, OTHER], folder=tmp_path) as url:
+        in_mcp_session(url, lambda session: session.list_tools())
+        in_mcp_session(url, calling(("smash",)))
+        in_mcp_session(url, calling(("read_page",)))
+
+        async def one_too_many(session):
+            with pytest.raises(McpError, match="every task has a score"):
+                await session.call_tool("look")
+
+        in_mcp_session(url, one_too_many)
+        eventually(lambda: len(list(Ledger(tmp_path).episodes())) == 2)
+    assert sorted(each.grade.reward for each in Ledger(tmp_path).episodes()) == [-0.25, 0]
+    assert [world.closed for world in worlds] == [1, 1, 1]
+
+
+def test_our_failure_is_unscored_and_offered_again(tmp_path):
+    with serving_mcp([toy.TASK], folder=tmp_path) as url:
+        [failed] = in_mcp_session(url, calling(("outage",)))
+        assert failed.meta[OBSERVATION_KEY]["grade"]["reward"] is None
+        in_mcp_session(url, calling(("look",), ("end_episode",)))
+    assert [each.grade.reward for each in Ledger(tmp_path).episodes()] == [0.1]
+
+
+@pytest.mark.parametrize(("idle_seconds", "rewards"), [(2, [0.1]), (600, [])])
+def test_a_vanished_client_is_graded_unless_we_stop_first(tmp_path, worlds, idle_seconds, rewards):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    messages = [
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": {**hello, "clientInfo": {"name": "", "version": ""}},
+        },
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "look"}},
+    ]
+    with serving_mcp([toy.TASK], folder=tmp_path, idle_seconds=idle_seconds) as url:
+        with httpx.Client(headers={"Accept": "application/json, text/event-stream"}) as http:
+            for message in messages:
+                reply = http.post(f"{url}/mcp", json={"jsonrpc": "2.0", **message})
+                http.headers["mcp-session-id"] = reply.headers["mcp-session-id"]
+        if rewards:
+            eventually(lambda: worlds[0].closed)
+    assert worlds[0].closed == 1
+    assert [each.grade.reward for each in Ledger(tmp_path).episodes()] == rewards
