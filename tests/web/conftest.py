@@ -1,5 +1,4 @@
 import shutil
-import threading
 from contextlib import ExitStack
 
 import httpx
@@ -7,6 +6,7 @@ import pytest
 import toy  # noqa: F401
 from playwright.sync_api import expect, sync_playwright
 
+from pagergym.adapters.listening import in_background
 from pagergym.core.messages import Action, Check, Grade, Observation, ToolSpec
 from pagergym.core.panels import Diff, Lanes, Note, Series, Span, Table
 from pagergym.core.rollout import Step
@@ -14,7 +14,7 @@ from pagergym.runs.ledger import LedgerWriter
 from pagergym.runs.records import EpisodeRecord
 from pagergym.runs.runner import evaluate
 from pagergym.runs.selection import select
-from pagergym.web import app
+from pagergym.web.app import create_app
 
 PATIENCE_SECONDS = 180
 
@@ -25,16 +25,8 @@ def serve():
     with ExitStack() as running:
 
         def start(folder, *agents):
-            listener = app.listen(0)
-            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            server = app.server(app.create_app(folder, agents))
-            thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-            thread.start()
-            running.callback(thread.join)
-            running.callback(setattr, server, "should_exit", True)
-            client = httpx.Client(
-                base_url=address, timeout=PATIENCE_SECONDS, trust_env=False, verify=False
-            )
+            address = running.enter_context(in_background(create_app(folder, agents)))
+            client = httpx.Client(base_url=address, timeout=PATIENCE_SECONDS, trust_env=False)
             return running.enter_context(client)
 
         yield start

@@ -1,4 +1,5 @@
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -14,7 +15,6 @@ from pagergym.agents.llm import ChatAgents
 from pagergym.cli.main import main
 from pagergym.core.errors import EpisodeError
 from pagergym.runs.ledger import Ledger
-from pagergym.web import app
 from pagergym.web.library import Library, NotFound
 from pagergym.web.play import MAX_PLAYS, Plays
 
@@ -142,11 +142,11 @@ def test_the_command_prints_its_address_serves_and_stops_on_ctrl_c(tmp_path):
 def test_the_command_names_what_is_wrong(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    with app.listen(0) as taken:
+    with socket.create_server(("127.0.0.1", 0)) as taken:
         mistakes = {
             "missing": "missing is not a folder",
             "--model big": "--model needs --base-url",
-            f"--port {taken.getsockname()[1]}": "Choose another with --port",
+            f"--port {taken.getsockname()[1]}": "Cannot listen on 127.0.0.1",
         }
         for arguments, cause in mistakes.items():
             with pytest.raises(SystemExit) as ended:

@@ -61,7 +61,7 @@ def test_each_tab_has_its_own_episode_and_a_reload_keeps_it(page, serve, tmp_pat
     code = re.search(r"\d{4}", page.get_by_text("The note says").inner_text())[0]
 
     with page.expect_popup() as opened:  # it gets a copy of this tab's storage
-        page.evaluate("void open(location.href)")
+        page.evaluate("address => void open(address)", f"#/play?task={TASK}")
     press(opened.value, "Page me")
     expect(opened.value.locator(".facts")).to_have_text("Budget left: 10")
     opened.value.close()
@@ -77,6 +77,10 @@ def test_each_tab_has_its_own_episode_and_a_reload_keeps_it(page, serve, tmp_pat
     expect(page.locator(".grade .figure")).to_have_text("1.00")
     (kept,) = Ledger(next(tmp_path.iterdir())).records()
     assert kept.steps[1].action.args == {"code": code, "confidence": 0.75}
+
+    page.get_by_role("link", name="played-").click()
+    page.get_by_role("link", name="Play this task").click()
+    expect(page.locator("select[name=family]")).to_have_value("back-door")
 
 
 def test_forms_build_nested_arguments(page, serve, tmp_path):

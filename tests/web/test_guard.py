@@ -3,6 +3,8 @@
 import pytest
 from model_server import ModelServer, fails
 from toy import TASK
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.llm import ChatAgents
@@ -32,6 +34,12 @@ def test_requests_from_other_origins_start_nothing_and_read_nothing(serve, tmp_p
         assert console.options("/api/races", headers=headers).status_code == 403
     assert list(tmp_path.iterdir()) == []
     assert console.post("/api/races", json=RACE, headers={"Origin": own}).status_code == 200
+
+
+def test_no_websocket_is_accepted(serve, tmp_path):
+    address = serve(tmp_path).base_url.copy_with(scheme="ws")
+    with pytest.raises(InvalidStatus, match="403"), connect(str(address), proxy=None):
+        pass
 
 
 def test_a_link_may_open_the_front_page_but_not_frame_it(serve, tmp_path):

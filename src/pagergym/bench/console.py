@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import statistics
 import tempfile
-import threading
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pagergym.bench.measurement import Measurement, seconds
 from pagergym.core.errors import InfrastructureError
@@ -38,7 +39,7 @@ def measure(quick: bool) -> list[Measurement]:
         roots = [Path(scratch, "small"), Path(scratch, "large")]
         for root, size in zip(roots, (SMALL, large), strict=True):
             fill_ledger(root / "run", records, size)
-        with closing(_Console(roots[0])) as few, closing(_Console(roots[1])) as many:
+        with _console(roots[0]) as few, _console(roots[1]) as many:
             return [each for page in _PAGES for each in _compare(page, few, many, large)]
 
 
@@ -51,10 +52,10 @@ def fill_ledger(folder: Path, records: list[EpisodeRecord], size: int) -> None:
             writer.add(record.model_copy(update={"id": f"{number:032x}", "task": task}))
 
 
-def _compare(page: str, few: _Console, many: _Console, large: int) -> list[Measurement]:
+def _compare(page: str, few: HTTPConnection, many: HTTPConnection, large: int) -> list[Measurement]:
     """The two take turns, so that a busy moment slows both."""
     turns = [
-        [seconds(partial(console.open, page)) for console in (few, many)] for _ in range(_REPEATS)
+        [seconds(partial(_open, console, page)) for console in (few, many)] for _ in range(_REPEATS)
     ]
     with_few, with_many = map(statistics.median, zip(*turns, strict=True))
     return [
@@ -63,27 +64,23 @@ def _compare(page: str, few: _Console, many: _Console, large: int) -> list[Measu
     ]
 
 
-class _Console:
-    """The real server, and a client that asks it for a page's data."""
+@contextmanager
+def _console(root: Path) -> Iterator[HTTPConnection]:
+    """A connection to the real server."""
+    from pagergym.adapters.listening import in_background
+    from pagergym.web.app import create_app
 
-    def __init__(self, root: Path) -> None:
-        from pagergym.web import app
+    with (
+        in_background(create_app(root)) as url,
+        closing(HTTPConnection(urlsplit(url).netloc)) as connection,
+    ):
+        yield connection
 
-        listener = app.listen(0)
-        self._client = HTTPConnection(*listener.getsockname())
-        self._server = app.server(app.create_app(root))
-        self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
-        self._thread.start()
 
-    def open(self, page: str) -> None:
-        for path in _PAGES[page]:
-            self._client.request("GET", path)
-            response = self._client.getresponse()
-            body = response.read()
-            if response.status != 200:
-                raise InfrastructureError(f"The console refused {path}: {body.decode()}")
-
-    def close(self) -> None:
-        self._client.close()
-        self._server.should_exit = True
-        self._thread.join()
+def _open(console: HTTPConnection, page: str) -> None:
+    for path in _PAGES[page]:
+        console.request("GET", path)
+        response = console.getresponse()
+        body = response.read()
+        if response.status != 200:
+            raise InfrastructureError(f"The console refused {path}: {body.decode()}")

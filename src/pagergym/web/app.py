@@ -1,16 +1,13 @@
-"""The console's application, and the server that runs it on loopback."""
+"""The console's application."""
 
 from __future__ import annotations
 
 import asyncio
-import errno
 import mimetypes
-import socket
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -25,9 +22,6 @@ from pagergym.web.library import Library, NotFound
 from pagergym.web.play import Plays
 from pagergym.web.races import Races
 from pagergym.web.roster import Roster
-
-HOST = "127.0.0.1"
-DEFAULT_PORT = 8642
 
 _SWEEP_SECONDS = 30
 _STATUSES = {NotFound: 404, InputError: 400, EpisodeError: 409, PagergymError: 503}
@@ -60,29 +54,6 @@ def create_app(folder: Path, agents: Iterable[AgentFactory] = ()) -> Guard:
     mimetypes.add_type("text/javascript", ".js")  # some systems call it text, which browsers refuse
     app.mount("/", StaticFiles(directory=assets.FOLDER, html=True))
     return Guard(app)
-
-
-def listen(port: int | None) -> socket.socket:
-    """A listening socket on loopback. With no port given, the usual one, or else any free one."""
-    try:
-        listener = socket.create_server((HOST, DEFAULT_PORT if port is None else port))
-    except OSError as error:
-        if port is None and error.errno == errno.EADDRINUSE:
-            return listen(0)
-        raise InputError(
-            f"Cannot listen on port {port or DEFAULT_PORT}: {error.strerror}. "
-            "Choose another with --port."
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else small replies wait 40 ms
-    return listener
-
-
-def server(app: Guard) -> uvicorn.Server:
-    """Start it with `run([listen(port)])`."""
-    config = uvicorn.Config(
-        app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=3
-    )
-    return uvicorn.Server(config)
 
 
 def _refuse(request: Request, error: Exception) -> Response:

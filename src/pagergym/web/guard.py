@@ -36,6 +36,9 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
+        if scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+            return
         app = self._app
         if scope["type"] == "http" and (refusal := _refusal(scope)):
             app = JSONResponse({"error": refusal[1]}, refusal[0])

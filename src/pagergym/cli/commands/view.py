@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import socket
 import sys
 import webbrowser
 from contextlib import suppress
@@ -11,12 +12,17 @@ from typing import Annotated
 
 import typer
 
+from pagergym.adapters import listening
 from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.factory import AgentFactory, load_agent
 from pagergym.agents.llm import ChatAgents
 from pagergym.cli.output import note, say
 from pagergym.core.errors import InputError
 from pagergym.runs.ledger import FILE_NAME
+from pagergym.web.app import create_app
+
+_HOST = "127.0.0.1"
+_USUAL_PORT = 8642
 
 
 def command(
@@ -26,7 +32,7 @@ def command(
     ] = None,
     port: Annotated[
         int | None,
-        typer.Option(metavar="N", min=0, max=65535, help="By default 8642, or any free one."),
+        typer.Option(metavar="N", min=0, max=65535, help=f"By default {_USUAL_PORT}, or any free."),
     ] = None,
     open_browser: Annotated[
         bool, typer.Option("--open/--no-open", help="Open a browser, if there is a desktop.")
@@ -54,8 +60,6 @@ def command(
 
     It listens on 127.0.0.1 only, and prints its address. Ctrl-C stops it.
     """
-    from pagergym.web import app  # slow to import
-
     if folder and folder.name == FILE_NAME and os.path.isfile(folder):
         folder = folder.parent
     if folder and not os.path.isdir(folder):
@@ -68,14 +72,21 @@ def command(
             raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
         agents.append(ChatAgents(name, Endpoint(name, base_url, api_key_env), tool_calls))
 
-    server = app.server(app.create_app(folder or Path("runs"), agents))
-    with app.listen(port) as listener, suppress(KeyboardInterrupt):
-        address = f"http://{app.HOST}:{listener.getsockname()[1]}/"
+    app = create_app(folder or Path("runs"), agents)
+    with _listen(port) as listener, suppress(KeyboardInterrupt):
+        address = listening.url_of(listener)
         say(address)
         note("The console is open. Ctrl-C stops it.")
         if open_browser and sys.stdout.isatty() and _has_desktop():
             webbrowser.open(address)
-        server.run([listener])
+        listening.serve(app, listener)
+
+
+def _listen(port: int | None) -> socket.socket:
+    if port is None:
+        with suppress(InputError):
+            return listening.listen(_HOST, _USUAL_PORT, token=None)
+    return listening.listen(_HOST, port or 0, token=None)
 
 
 def _has_desktop() -> bool:

@@ -7,8 +7,8 @@ import { replayPage } from "./pages/replay.js";
 import { runPage } from "./pages/run.js";
 import { runsPage } from "./pages/runs.js";
 import { trainingPage } from "./pages/training.js";
-import { keepPlayAlive } from "./seat.js";
 import { route } from "./router.js";
+import { keepPlayAlive } from "./seat.js";
 import { themeSwitch } from "./theme.js";
 
 const pages = {

@@ -42,8 +42,9 @@ export function route(pages, source) {
     keepingFocus(main, () => fill(main, content));
     main.ariaBusy = "false";
     const title = main.querySelector("h1")?.textContent;
-    if (title !== shown) arrive(main, name, title, shown === undefined);
-    shown = title;
+    const place = `${name} ${title}`; // a change of filter is no new place
+    if (place !== shown) arrive(main, name, title, shown === undefined);
+    shown = place;
   }
 
   addEventListener("hashchange", show);

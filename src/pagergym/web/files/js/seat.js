@@ -1,6 +1,6 @@
 // This tab's episode. It survives a reload, and a duplicate of the tab does not get it.
 
-import { get } from "./api.js";
+import { Refusal, get } from "./api.js";
 
 const KEY = "pagergym.play";
 const HEARTBEAT_MS = 30_000;
@@ -21,11 +21,19 @@ export function takeSeat(taken) {
   if (taken) hold(taken.id);
 }
 
+export async function isOver({ id }) {
+  try {
+    return (await get(`plays/${id}`, { after: Number.MAX_SAFE_INTEGER })).over;
+  } catch (error) {
+    return error instanceof Refusal;
+  }
+}
+
 /** The server drops an episode that no tab has asked after for some minutes. */
 export function keepPlayAlive() {
   setInterval(async () => {
     const held = await seat;
-    if (held) await get(`plays/${held.id}`, { after: Number.MAX_SAFE_INTEGER }).catch(() => {});
+    if (held) await isOver(held);
   }, HEARTBEAT_MS);
 }
 

@@ -26,7 +26,8 @@ export async function followPage({ run }, { signal }) {
 
   async function update(state) {
     const { running, stoppable, episodes, planned, agents, recent, error } = state;
-    showHead({ running, stoppable, complete: episodes >= planned });
+    const raced = planned === 2 && recent.length === 2 && recent[0].task === recent[1].task;
+    showHead({ running, stoppable, complete: episodes >= planned, task: raced && recent[0].task });
     showProgress({ episodes, planned, playing: state.playing.length });
     if (planned > state.lineup.length) showResults({ agents, recent });
     fill(trouble, error && callout("bad", error));
@@ -40,7 +41,7 @@ export async function followPage({ run }, { signal }) {
   return [head, progress, trouble, h("div.pair", screens), results];
 }
 
-function followHead(run, { running, stoppable, complete }, stop) {
+function followHead(run, { running, stoppable, complete, task }, stop) {
   const ended = complete ? pill("plain", "finished") : pill("warn", "stopped");
   return pageHead({
     trail: [["Live", href("live")]],
@@ -48,6 +49,7 @@ function followHead(run, { running, stoppable, complete }, stop) {
     badge: running ? pill("live", "running") : ended,
     actions: [
       stoppable && button("Stop", stop),
+      task && h("a.button", { href: href("compare", { first: run, task }) }, "Side by side"),
       h("a.button", { href: href("run", { run }) }, "Open the run"),
     ],
   });

@@ -4,15 +4,18 @@ import { checkbox, field, form } from "../parts/controls.js";
 import { pageHead } from "../parts/layout.js";
 import { callout } from "../parts/notices.js";
 import { taskPicker } from "../parts/taskpicker.js";
-import { currentSeat, takeSeat } from "../seat.js";
+import { remember } from "../router.js";
+import { currentSeat, isOver, takeSeat } from "../seat.js";
 import { playing } from "./playing.js";
 
 /** Opening this page never starts an episode, since a link from anywhere could lead to it. */
 export async function playPage({ task }, { signal }) {
   const [environments, seat] = await Promise.all([get("environments"), currentSeat()]);
+  const over = seat && task && (await isOver(seat));
   const stage = h("div.page");
 
   function sit(taken) {
+    remember("play");
     fill(stage, playing(taken, { signal, onLeave: (again) => leave(taken, again) }));
   }
 
@@ -21,9 +24,11 @@ export async function playPage({ task }, { signal }) {
     takeSeat(null);
     fill(stage, setup(environments, again, sit));
     stage.querySelector("input:checked").focus();
+    return stage;
   }
 
   if (!seat) return fill(stage, setup(environments, task, sit));
+  if (over) return leave(seat, task);
   sit(seat);
   if (task && task !== seat.task) {
     stage.prepend(callout("plain", "This tab has an episode. Leave it, or open another tab."));

@@ -16,7 +16,7 @@ export async function runsPage(params, { signal }) {
   const show = redrawn(list, runList);
   const search = h("input", {
     type: "search",
-    placeholder: "Filter by run, agent or environment",
+    placeholder: "Run, agent or environment",
     "aria-label": "Filter the runs",
     hidden: listing.runs.length < 2,
     on: { input: update },
@@ -34,21 +34,26 @@ export async function runsPage(params, { signal }) {
   return [pageHead({ title: "Runs", facts: [listing.folder], actions: search }), list];
 }
 
-function noRuns() {
+function noRuns(folder) {
+  const out = shellWord(`${folder}/baselines`);
   return empty(
     "No runs here yet",
     "Score two baselines with this command, and the run appears here as it goes.",
-    "pagergym eval desk --agent oracle --agent noop --tier easy",
+    `pagergym eval desk --agent oracle --agent noop --tier easy --out ${out}`,
     h("a.button.primary", { href: href("play") }, "Take a page yourself"),
     h("a.button", { href: href("live") }, "Watch a baseline"),
   );
 }
 
-function runList({ runs, damaged, wanted }) {
+function shellWord(text) {
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+function runList({ folder, runs, damaged, wanted }) {
   const matching = runs.filter(({ name, envs, agents }) =>
     [name, ...envs, ...agents.map((agent) => agent.name)].join(" ").toLowerCase().includes(wanted),
   );
-  const nothing = runs.length ? empty("No run matches", "Shorten the filter.") : noRuns();
+  const nothing = runs.length ? empty("No run matches", "Shorten the filter.") : noRuns(folder);
   return [
     damaged.map(({ name, error }) => callout("warn", h("b", `${runName(name)}: `), error)),
     matching.length ? matching.map(runCard) : nothing,

@@ -2,6 +2,8 @@ import { h } from "../dom.js";
 import { along, decimal, number, signed, words } from "../format.js";
 import { callout, outcomePill } from "./notices.js";
 
+const PASSES_SHOWN = 6;
+
 /** The reward, and how it came about: violations, then each check, then what each part paid. */
 export function gradeCard(grade, crash) {
   const roles = Object.entries(grade.by_role);
@@ -18,11 +20,20 @@ export function gradeCard(grade, crash) {
     grade.unscored && callout("warn", h("b", "It counts in no score. "), grade.unscored),
     grade.violations.map((violation) => callout("bad", h("b", "Violation: "), violation)),
     crash && callout("warn", h("b", "The agent crashed: "), crash),
-    grade.checks.length > 0 && h("ul.checks", grade.checks.map(check)),
+    checks(grade.checks),
     parts(grade.parts),
     roles.length > 1 && h("details", h("summary", "By role"), roles.map(role(new Map(roleParts)))),
     metrics.length > 0 && h("details", h("summary", "Measured, and not paid"), pairs(metrics)),
   );
+}
+
+/** In a long list, the checks that passed fold away, so that the failures stand out. */
+function checks(all) {
+  const list = (some) => some.length > 0 && h("ul.checks", some.map(check));
+  const passed = all.filter((each) => each.passed);
+  if (passed.length <= PASSES_SHOWN) return list(all);
+  const summary = h("summary", h("b.good", `${passed.length} of ${all.length} checks passed`));
+  return [list(all.filter((each) => !each.passed)), h("details", summary, list(passed))];
 }
 
 function check({ name, passed, detail }) {

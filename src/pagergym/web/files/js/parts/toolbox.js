@@ -46,7 +46,8 @@ function terminalBox({ name }, send) {
   const input = h("textarea", {
     rows: 1,
     "aria-label": "Command",
-    placeholder: "Type a command. Shift+Enter adds a line.",
+    placeholder: "Type a command",
+    title: "Enter runs it, and Shift+Enter adds a line",
     spellcheck: "false",
     autocapitalize: "off",
     on: { keydown },
