@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --compile-bytecode \
+	--constraints constraints/main.txt
+EXTRAS := openenv mcp atropos inspect pettingzoo ray train dev
+COMPILE := $(BIN)/uv pip compile --quiet --native-tls --universal --no-header --no-annotate pyproject.toml
+comma := ,
+
+.PHONY: setup setup-dev demo test lint constraints
+
+setup: .venv/installed
+	@sh scripts/system-packages.sh
+
+setup-dev: setup .venv/installed-dev
+	@sh scripts/system-packages.sh browser
+	@sh scripts/framework-envs.sh
+	$(BIN)/pagergym doctor --build
+
+demo: setup
+	$(BIN)/pagergym demo
+
+test: setup-dev lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Run it after changing a dependency. Pins that still fit stay as they are.
+constraints: $(BIN)/uv
+	$(COMPILE) --python-version 3.11 $(EXTRAS:%=--extra %) --output-file constraints/main.txt
+	$(COMPILE) --python-version 3.12 --extra harbor --output-file constraints/harbor.txt
+	$(COMPILE) --python-version 3.12 --extra verifiers --output-file constraints/verifiers.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit("pagergym needs Python 3.11 or later: set PYTHON." if sys.version_info < (3, 11) else 0)'
+	@PYTHON=$(PYTHON) sh scripts/system-packages.sh venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: pyproject.toml constraints/main.txt | $(BIN)/uv
+	@echo "Installing pagergym in .venv"
+	@$(INSTALL) --editable .
+	@touch $@
+
+# torch goes through pip, whose settings (PIP_FIND_LINKS, PIP_EXTRA_INDEX_URL) can offer a CPU build.
+.venv/installed-dev: .venv/installed
+	@echo "Installing the frameworks and the test tools in .venv"
+	@$(BIN)/pip install --quiet --no-deps --constraint constraints/main.txt torch
+	@$(INSTALL) --editable '.[$(subst $() ,$(comma),$(EXTRAS))]'
+	@touch $@
