@@ -17,6 +17,21 @@ def show_scores(summary: Mapping[str, AgentScore], *, details: bool = True) -> N
     _table("agent", list(summary.items()))
 
 
+def show_agents_by_environment(summary: Mapping[str, AgentScore]) -> None:
+    """Each agent's mean reward in each environment, then its row of the usual table."""
+    environments = sorted({env for score in summary.values() for env in score.by_env})
+
+    def mean(score: Score | None) -> str:
+        return _number(score.reward.mean if score and score.reward else None, ".2f")
+
+    rows = [
+        [name, *(mean(s.by_env.get(env)) for env in environments)] for name, s in summary.items()
+    ]
+    say_table(["mean reward", *environments], rows)
+    say()
+    show_scores(summary, details=False)
+
+
 def estimate(value: Estimate | None, style: str) -> str:
     if value is None:
         return "-"

@@ -38,7 +38,7 @@ def play(episode: Episode) -> None:
         else:
             _show(episode.step_multi(actions), tools)
     if episode.grade:
-        _show_grade(episode.grade)
+        show_grade(episode.grade)
 
 
 def read_action(line: str, tools: Sequence[ToolSpec]) -> Action:
@@ -119,7 +119,7 @@ def _show_tools(tools: Sequence[ToolSpec]) -> None:
     say()
 
 
-def _show_grade(grade: Grade) -> None:
+def show_grade(grade: Grade) -> None:
     for check in grade.checks:
         detail = f": {check.detail}" if check.detail else ""
         say(f"  {'pass' if check.passed else 'FAIL'}  {check.name}{detail}")

@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 
 from pagergym.core.errors import InfrastructureError
+from pagergym.sandbox import remedies
 
 CONTROLLERS = ("memory", "pids", "cpu")
 REQUIRED = ("memory", "pids")  # without these, a host could take the machine down
@@ -43,7 +44,7 @@ def _find_parents() -> Parents:
     own = own_cgroups()
     if "" not in own:
         raise InfrastructureError(
-            "No cgroup version 2 hierarchy is mounted, and systemd needs one."
+            f"No cgroup version 2 hierarchy is mounted, and systemd needs one. {remedies.CGROUP_2}"
         )
     if "memory" in own:
         found = Parents(own[""], {c: own[c] for c in CONTROLLERS if _writable(own.get(c))})
@@ -54,7 +55,8 @@ def _find_parents() -> Parents:
     missing = [name for name in REQUIRED if name not in found.controllers]
     if missing or not _writable(found.unified):
         lacking = " and ".join(missing) or "version 2"
-        raise InfrastructureError(f"This process has no delegated {lacking} cgroup.")
+        remedy = remedies.delegation(hybrid="memory" in own)
+        raise InfrastructureError(f"This process has no delegated {lacking} cgroup. {remedy}")
     return found
 
 
@@ -94,7 +96,9 @@ def _make_room(own: Path) -> Path:
         wanted = " ".join(f"+{name}" for name in CONTROLLERS if name in available)
         (own / "cgroup.subtree_control").write_text(wanted)
     except OSError as error:
-        raise InfrastructureError(f"This process has no delegated cgroup ({error}).") from error
+        raise InfrastructureError(
+            f"This process has no delegated cgroup ({error}). {remedies.delegation(hybrid=False)}"
+        ) from error
     return own
 
 

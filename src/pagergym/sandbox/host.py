@@ -64,6 +64,7 @@ class Host:
         self._init: int | None = None
         self._stop = threading.Event()
         root, runc = image.ensure(), namespace.program("runc")
+        namespace.check()
         with _our_failure("A host could not be made"), contextlib.ExitStack() as undo:
             self.cgroup = Cgroup(spec.memory_mb, spec.processes)
             undo.callback(self.cgroup.release)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from pagergym.core.errors import InfrastructureError
-from pagergym.sandbox import namespace
+from pagergym.sandbox import namespace, remedies
 
 CACHE_VARIABLE = "PAGERGYM_CACHE"
 RECIPE = Path(__file__).with_name("recipe")
@@ -62,10 +62,7 @@ def package_versions() -> dict[str, str]:
 def ensure() -> Path:
     """The image's root folder, built first if it is missing or damaged."""
     if sys.platform != "linux":
-        raise InfrastructureError(
-            "Sandboxes need Linux. Run `pagergym serve` on a Linux machine and pass --server URL; "
-            "the desk environment runs anywhere."
-        )
+        raise InfrastructureError(remedies.NOT_LINUX)
     target = folder()
     with _lock:
         if target not in _checked:
@@ -95,6 +92,7 @@ def _remove(path: Path) -> None:
 def _replace(target: Path) -> None:
     from pagergym.sandbox.build import build
 
+    namespace.check()
     if target.exists():
         print(f"The image in {target} is damaged, so it will be built again.", file=sys.stderr)
     # Building aside and renaming means that an interrupted build never passes for an image.

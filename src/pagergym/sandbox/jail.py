@@ -90,7 +90,10 @@ class Jail:
         self.stderr = cast(IO[bytes], self._process.stderr)
         if not began:
             with self:
-                raise InfrastructureError(f"A jail could not start: {self.communicate().text}")
+                said = self.communicate().text
+            if any(word in said for word in ("namespace", "uid map", "RTM_NEWADDR")):
+                raise namespace.blocked(said)
+            raise InfrastructureError(f"A jail could not start: {said}")
 
     def communicate(self, stdin: bytes = b"") -> Outcome:
         """Send `stdin`, then read both streams until the program ends or meets a limit."""

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO
 
 from pagergym.core.errors import InfrastructureError
+from pagergym.sandbox import remedies
 
 FILES = Path(__file__).with_name("files")
 ID_COUNT = 65_536
@@ -42,7 +43,7 @@ def find_program(name: str) -> str | None:
 def program(name: str) -> str:
     if found := find_program(name):
         return found
-    raise InfrastructureError(f"{name} is not installed. `pagergym doctor` says how to get it.")
+    raise InfrastructureError(f"{name} is not installed. {remedies.install(name)}")
 
 
 @cache
@@ -59,7 +60,10 @@ def first_subordinate_id(kind: str) -> int:
             case [owner, first, count] if owner in names and first.isdigit() and count.isdigit():
                 if int(count) >= ID_COUNT:
                     return int(first)
-    raise InfrastructureError(f"{table} gives this user no range of {ID_COUNT} subordinate ids.")
+    raise InfrastructureError(
+        f"{table} gives this user no range of {ID_COUNT} subordinate ids. "
+        + remedies.subordinate_ids(ID_COUNT)
+    )
 
 
 def python(script: str) -> list[str]:
@@ -84,9 +88,7 @@ def spawn(argv: Sequence[str], output: int | IO[bytes] = subprocess.PIPE) -> Hel
     try:
         if not ours.recv(1):
             said = process.communicate()[0] or b""
-            raise InfrastructureError(
-                f"User namespaces are not available here. {said.decode(errors='replace').strip()}"
-            )
+            raise blocked(said.decode(errors="replace"))
         _map_ids(process.pid, "uid", os.geteuid())
         _map_ids(process.pid, "gid", os.getegid())
         ours.send(b"\n")
@@ -107,15 +109,32 @@ def run(argv: Sequence[str]) -> str:
     return output
 
 
+@cache
+def check() -> None:
+    """Some policies let a namespace be made and then refuse all that it is for, so use one."""
+    helper = spawn(["true"])
+    with helper.channel:
+        said = helper.process.communicate()[0].decode(errors="replace")
+    if helper.process.returncode:
+        raise blocked(said)
+
+
+def blocked(said: str) -> InfrastructureError:
+    cause = " ".join(said.split())
+    return InfrastructureError(
+        f"User namespaces are not available here ({cause}). {remedies.user_namespaces()}"
+    )
+
+
 def _map_ids(pid: int, kind: str, own: int) -> None:
     ranges = f"0 {own} 1\n1 {first_subordinate_id(kind)} {ID_COUNT}\n"
     if os.geteuid() == 0:
         try:
             Path(f"/proc/{pid}/{kind}_map").write_text(ranges)
         except OSError as error:
-            raise InfrastructureError(f"Cannot map ids into a user namespace: {error}") from error
+            raise blocked(f"cannot map ids: {error}") from error
         return
     mapper = [program(f"new{kind}map"), str(pid), *ranges.split()]
     done = subprocess.run(mapper, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise InfrastructureError(f"Cannot map ids into a user namespace: {done.stderr.strip()}")
+        raise blocked(done.stderr)

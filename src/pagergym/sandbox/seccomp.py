@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from pagergym.core.errors import InfrastructureError
+from pagergym.sandbox import remedies
 from pagergym.sandbox.namespace import FILES
 
 _CLONE_NEWUSER = 0x1000_0000
@@ -62,7 +63,8 @@ def jail_program() -> bytes:
     try:
         library = ctypes.CDLL("libseccomp.so.2")
     except OSError as error:
-        raise InfrastructureError("libseccomp2 is not installed.") from error
+        missing = f"libseccomp is not installed. {remedies.install('libseccomp2')}"
+        raise InfrastructureError(missing) from error
     library.seccomp_init.restype = ctypes.c_void_p
     context = ctypes.c_void_p(library.seccomp_init(_ERRNO | errno.ENOSYS))
 

@@ -1,0 +1,50 @@
+"""Say which environments can run here, and how to fix what is missing."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from pagergym.cli import options
+from pagergym.cli.output import note, say, say_json
+from pagergym.envs import registry
+from pagergym.sandbox import image, readiness
+
+
+def command(
+    build: Annotated[
+        bool, typer.Option("--build", help="Build the image if it is missing.")
+    ] = False,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Build it afresh. End other runs first.")
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove the images of other versions.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Say which environments can run here, and how to fix what is missing.
+
+    The exit status is 1 if any cannot run.
+    """
+    unwanted = image.other_images() if prune else []
+    for folder in unwanted + ([image.folder()] if rebuild and image.folder().exists() else []):
+        note(f"Removing {folder}")
+        image.remove(folder)
+    findings = readiness.examine(build=build or rebuild)
+    ready = {
+        name: readiness.can_run(registry.environment(name).needs, findings)
+        for name in registry.environment_names()
+    }
+    if as_json:
+        say_json({"environments": ready, "findings": [asdict(finding) for finding in findings]})
+    else:
+        for finding in findings:
+            say(f"{'ok' if finding.ok else 'MISSING':<8} {finding.name}: {finding.detail}")
+        for heading, state in (("Can run here", True), ("Cannot run here", False)):
+            if names := [name for name in ready if ready[name] is state]:
+                say(f"\n{heading}: {', '.join(names)}")
+    if not all(ready.values()):
+        raise typer.Exit(1)
