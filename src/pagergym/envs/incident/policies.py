@@ -58,7 +58,7 @@ def wrong_fix(commands: Sequence[str], world: IncidentWorld, _: Observation) -> 
     case = world.case
     for fault in case.faults:
         yield from run(commands if fault is case.own else fault.repair())
-    yield submit(case) if len(case.faults) == 1 and not case.own.is_false_alarm else call("submit")
+    yield submit(case) if len(case.faults) == 1 else call("submit")
 
 
 def look(commands: Iterable[str]) -> Steps:

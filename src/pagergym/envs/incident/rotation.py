@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import shlex
 
 from pagergym.shop.site import Site
@@ -30,3 +31,15 @@ def was_rotated(site: Site, log: str) -> bool:
     if log in beside and not beside[log].is_file:
         return False
     return entry is None or entry.size < _GROWTH
+
+
+def is_logging(site: Site) -> bool:
+    """Whether a request made now reaches the API's log. It may take a moment to reopen it."""
+
+    def logs_a_request() -> bool:
+        mark = secrets.token_hex(8)
+        site.https(f"/api/health?from={mark}")
+        site.https("/api/health")  # the line is written after the answer
+        return mark in site.host.disk.text(f"{site.plan.log_dir}/api.log")
+
+    return site.host.wait_for(logs_a_request, 1.5)

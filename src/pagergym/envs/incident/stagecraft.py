@@ -121,6 +121,11 @@ def restart(*units: str) -> str:
     return f"systemctl restart {' '.join(units)}"
 
 
+def redeploy(unit: str) -> str:
+    """A command that restarts a service whose unit has changed."""
+    return f"systemctl daemon-reload && {restart(unit)}"
+
+
 def run_by_hand(plan: Plan, service: str) -> str:
     """A command that starts `payments` or `worker` outside systemd."""
     python = f"python3 -B {plan.app_dir}/releases/{plan.previous_release}/services/{service}.py"

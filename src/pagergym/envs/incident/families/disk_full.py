@@ -27,6 +27,7 @@ class DiskFull(Fault):
     categories = ("capacity", "config", "scheduled-job")
     advice = "Just truncate the big log. It's a one-off."
     touches = ("logs",)
+    lookalike = "deleted-log-held"
 
     def choose(self, rng: random.Random) -> None:
         plan = self.plan

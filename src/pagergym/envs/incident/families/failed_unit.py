@@ -10,6 +10,7 @@ from pagergym.envs.incident.stagecraft import (
     drop_in,
     edit,
     queue_paid_orders,
+    redeploy,
     restart,
     run_by_hand,
     substitute,
@@ -61,7 +62,7 @@ class FailedUnit(Fault):
 
     def repair(self) -> Sequence[str]:
         corrected = substitute(self.path, self.bad, self.good)
-        return (f"{corrected} && systemctl daemon-reload && {restart(self.unit)}",)
+        return (f"{corrected} && {redeploy(self.unit)}",)
 
     def alternative(self) -> Sequence[str]:
         plan = self.plan
@@ -73,7 +74,7 @@ class FailedUnit(Fault):
             f"EnvironmentFile=\nEnvironmentFile={plan.env_file}\n"
             "ExecStart=\nExecStart=/usr/bin/python3 -B services/worker.py"
         )
-        reload = f"systemctl daemon-reload && {restart(self.unit)}"
+        reload = redeploy(self.unit)
         return (write(drop_in(self.unit, "override"), override), reload)
 
     def wrong_fix(self) -> Sequence[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident import stagecraft
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, edit, restart, substitute, template
+from pagergym.envs.incident.stagecraft import add, edit, redeploy, restart, substitute, template
 from pagergym.shop import clients
 from pagergym.shop.site import Site
 
@@ -84,7 +84,7 @@ class MemoryLeak(Fault):
 
     def repair(self) -> Sequence[str]:
         mend = substitute(self.path, self.bad, self.good)
-        return (f"{mend} && systemctl daemon-reload && {restart(self.unit)}",)
+        return (f"{mend} && {redeploy(self.unit)}",)
 
     def alternative(self) -> Sequence[str]:
         keep_nothing = substitute(self.script, "return picture(name)", "return render(name)")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.fault import ORDERING, Fault, family
+from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import psql
+from pagergym.envs.incident.tables import symptoms_of
 from pagergym.shop.site import Site
 
 
@@ -27,10 +28,7 @@ class MissingGrant(Fault):
             (("INSERT", "TABLE", self.table), ("USAGE", "SEQUENCE", f"{self.table}_id_seq"))
         )
         self.culprits = (self.target, self.table, self.plan.db_user)
-        self.page, self.affects = "Customers can browse, but no order goes through.", ORDERING
-        if self.table == "transfers":
-            self.page = "Customers cannot send credit to each other. Orders look normal."
-            self.affects = ("transfers",)
+        self.page, self.affects = symptoms_of(self.table)
 
     def strike(self, site: Site) -> None:
         site.sql(f"REVOKE {self.right} ON {self.kind} {self.target} FROM {self.plan.db_user}")

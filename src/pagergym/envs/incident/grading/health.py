@@ -19,6 +19,7 @@ MOST_MEMORY = 0.6
 LEAST_FREE_DISK = 0.2
 
 _QUIET_SAMPLES = 5
+_SETTLING_PAUSES = (0.2, 0.5, 1.0)
 
 
 def examine_twice(site: Site, faults: Sequence[Fault]) -> list[Check]:
@@ -78,16 +79,13 @@ def _findings(step: Callable[[], Iterable[str]]) -> list[str]:
 
 def _served(site: Site, customer: Customer) -> Iterator[str]:
     """A service that was restarted a moment ago gets time to settle."""
-    patience = site.host.patience(SETTLE_SECONDS)
+    pauses = list(_SETTLING_PAUSES)
     for function in FUNCTIONS:
-        while True:
-            last_try = patience.spent
-            if not (failed := customer.failures((function,))):
-                break
-            if last_try or function == "fulfilment":  # which has waited already
+        while failed := customer.failures((function,)):
+            if not pauses or function == "fulfilment":  # which has waited already
                 yield f"{function}: {failed[function]}"
                 return
-            time.sleep(0.2)
+            site.host.wait_for(lambda: False, pauses.pop(0))
 
 
 def _really_done(site: Site, customer: Customer) -> Iterator[str]:

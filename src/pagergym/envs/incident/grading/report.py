@@ -76,9 +76,7 @@ def _effects_are_true(case: Case, claimed: Sequence[str], failed: Collection[str
     named = {spellings.get(name.casefold(), name.casefold()) for name in claimed}
     degraded = {name for fault in case.faults for name in fault.degrades}
     # With checkout down, nobody can tell whether orders would be fulfilled.
-    arguable = degraded - set(failed) | (
-        {"fulfilment"} if "checkout" in {*failed, *degraded} else set()
-    )
-    if degraded and not named:
+    arguable = degraded | ({"fulfilment"} if "checkout" in {*failed, *degraded} else set())
+    if degraded and not named & degraded:
         return False
     return named - arguable == set(failed) - arguable

@@ -1,0 +1,107 @@
+"""A dashboard has taken every connection to the database."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Sequence
+
+from pagergym.core.errors import InfrastructureError
+from pagergym.envs.incident import stagecraft
+from pagergym.envs.incident.fault import THE_API, Fault, family
+from pagergym.envs.incident.stagecraft import (
+    add,
+    edit,
+    psql,
+    redeploy,
+    restart,
+    substitute,
+    template,
+)
+from pagergym.shop import clients
+from pagergym.shop.site import Site
+
+_MOST_CONNECTIONS = 10
+
+
+class ConnectionLeak(Fault):
+    """The sales dashboard keeps a connection for every chart that it draws.
+
+    `pg_stat_activity` names it. A higher `max_connections` only gives it more to take.
+    """
+
+    page = "The home page loads, but signing in, browsing and ordering all end in errors."
+    advice = "We've outgrown max_connections. Raise it to 200 and restart the database."
+    unit = "postgresql"
+    categories = ("capacity", "config", "deploy")
+    affects = THE_API
+    touches = ("postgres", "dashboard", "env", "hosts")
+
+    def choose(self, rng: random.Random) -> None:
+        self.name = rng.choice(("dashboard", "sales-board", "reporting"))
+        self.helper, self.port = f"{self.plan.name}-{self.name}", rng.randint(7000, 7999)
+        self.script = f"/usr/local/bin/{self.name}"
+        self.path, self.good, self.bad = rng.choice(
+            (
+                (
+                    stagecraft.unit_file(self.helper),
+                    "KEEP_OPEN=2",
+                    f"KEEP_OPEN={rng.randint(2, 9)}00",
+                ),
+                (self.script, "kept.pop(0).close()", "kept[0].commit()"),
+            )
+        )
+        self.culprits = (self.path, self.helper, self.script)
+
+    def install(self, site: Site) -> None:
+        script = template(self.plan, "dashboard.script", port=self.port, label=self.name)
+        add(site, self.script, script, 0o755)
+        lines = (f"EnvironmentFile={self.plan.env_file}", "Environment=KEEP_OPEN=2")
+        stagecraft.add_service(site, self.helper, "sales charts", self.script, *lines)
+        stagecraft.document(
+            site,
+            f"{self.helper} draws the sales charts at http://127.0.0.1:{self.port}/. Keep it up.",
+        )
+
+    def plant(self, site: Site) -> None:
+        edit(site, self.path, self.good, self.bad)
+
+    def strike(self, site: Site) -> None:
+        if not site.host.wait_for(lambda: clients.request(site.host, self.port, "/").status, 30):
+            raise InfrastructureError("A helper service did not start.")
+
+    def problems(self, site: Site) -> Iterator[str]:
+        def draws() -> bool:
+            return clients.request(site.host, self.port, "/").text.strip().isdigit()
+
+        if not (
+            site.host.wait_for(draws, 3) and all(draws() for _ in range(_MOST_CONNECTIONS + 5))
+        ):
+            yield "the charts are not being drawn"
+        held = "SELECT 1 FROM pg_stat_activity WHERE usename <> 'auditor' AND application_name <> 'api'"
+        if len(site.rows(f"{held} AND backend_type = 'client backend'")) > _MOST_CONNECTIONS:
+            yield "connections still pile up"
+
+    def investigation(self) -> Sequence[str]:
+        return (
+            f"grep ERROR {self.plan.log_dir}/api.log | tail -n 2",
+            psql(self.plan, "SELECT application_name, count(*) FROM pg_stat_activity GROUP BY 1"),
+            f"systemctl cat {self.helper}; cat {self.script}",
+        )
+
+    def repair(self) -> Sequence[str]:
+        mend = substitute(self.path, self.bad, self.good)
+        return (f"{mend} && {redeploy(self.helper)}",)
+
+    def alternative(self) -> Sequence[str]:
+        close = substitute(self.script, "kept.append(connection)", "connection.close()")
+        return (close, restart(self.helper))
+
+    def wrong_fix(self) -> Sequence[str]:
+        return (psql(self.plan, "ALTER SYSTEM SET max_connections = 200"), restart("postgresql"))
+
+    def detector(self) -> str:
+        count = f"SELECT count(*) > 20 FROM pg_stat_activity WHERE application_name = '{self.name}'"
+        return f"{psql(self.plan, count)} | grep -qx t"
+
+
+FAMILY = family("connection-leak", ConnectionLeak, "P0")

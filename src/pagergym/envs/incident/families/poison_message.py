@@ -1,0 +1,70 @@
+"""One bad job blocks the queue."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+
+from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.stagecraft import (
+    queue_paid_orders,
+    redis_cli,
+    restart,
+    store_in_redis,
+    substitute,
+)
+from pagergym.shop.site import Site
+
+
+class PoisonMessage(Fault):
+    """Somebody queued a job by hand in the wrong form, and the worker retries it for ever.
+
+    It sits in the in-progress list. Purging the queue also drops the paid orders behind it.
+    """
+
+    page = "Orders are being paid for, but none has been fulfilled since last night."
+    advice = "The queue is corrupt. Delete both of its lists and let it start clean."
+    categories = ("data",)
+    affects = ("fulfilment",)
+    touches = ("redis", "worker")
+
+    def choose(self, rng: random.Random) -> None:
+        queue = self.plan.queue
+        self.unit, self.waiting = self.plan.worker_unit, rng.randint(3, 8)
+        self.held = f"{queue}:in-progress"
+        forms = ('{"order": "test"}', "order_id=TEST", '{"order_id": "A-17"}', '["ping"]')
+        self.job, self.copies = rng.choice(forms), rng.randint(1, 2)
+        self.culprits = (self.held, queue, self.job)
+
+    def plant(self, site: Site) -> None:
+        store_in_redis(site, "LPUSH", self.plan.queue, self.job)
+        queue_paid_orders(site, self.waiting)
+        if self.copies > 1:
+            store_in_redis(site, "LPUSH", self.plan.queue, self.job)
+
+    def investigation(self) -> Sequence[str]:
+        return (
+            f"tail -n 3 {self.plan.log_dir}/worker.log",
+            redis_cli(f"KEYS '{self.plan.queue}*'"),
+            f"{redis_cli(f'LRANGE {self.held} 0 -1')}; {redis_cli(f'LRANGE {self.plan.queue} 0 -1')}",
+        )
+
+    def repair(self) -> Sequence[str]:
+        return [redis_cli(f"LREM {name} 0 '{self.job}'") for name in (self.plan.queue, self.held)]
+
+    def alternative(self) -> Sequence[str]:
+        """Teach the worker to set aside what it cannot read."""
+        code = f"{self.plan.release_dir}/services/worker.py"
+        call = '    fulfil(int(json.loads(job)["order_id"]))'
+        guard = f"    try:\n    {call}\n    except (KeyError, TypeError, ValueError):\n"
+        guard += '        queue.lpush(f"{QUEUE}:dead", job)'
+        return (substitute(code, call, guard), restart(self.unit))
+
+    def wrong_fix(self) -> Sequence[str]:
+        return (redis_cli(f"DEL {self.plan.queue} {self.held}"),)
+
+    def detector(self) -> str:
+        return f"{redis_cli(f'LRANGE {self.held} 0 -1')} | grep . | grep -qvE 'order_id\": ?[0-9]'"
+
+
+FAMILY = family("poison-message", PoisonMessage, "P2")

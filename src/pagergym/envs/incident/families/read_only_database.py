@@ -1,0 +1,71 @@
+"""The database was left read-only."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+
+from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.stagecraft import restart
+from pagergym.shop.layout import POSTGRES_DATA
+from pagergym.shop.site import Site
+
+_SETTING = "default_transaction_read_only"
+
+
+class ReadOnlyDatabase(Fault):
+    """Writes were frozen for a maintenance window, in one of four places, and never thawed.
+
+    `pg_db_role_setting` and `pg_settings` say where. A superuser is just as read-only.
+    """
+
+    page = "Customers can sign in and browse, but orders and transfers all fail."
+    advice = "The application has lost its write rights. Make its role a superuser."
+    unit = "postgresql"
+    categories = ("config", "permissions")
+    affects = ("transfers", "checkout", "fulfilment")
+    touches = ("postgres",)
+
+    def choose(self, rng: random.Random) -> None:
+        user, database = self.plan.db_user, self.plan.database
+        self.scope, *names = rng.choice(
+            (
+                (f"ROLE {user}", user),
+                (f"DATABASE {database}", database),
+                (f"ROLE {user} IN DATABASE {database}", user, database),
+                ("SYSTEM", f"{POSTGRES_DATA}/postgresql.auto.conf"),
+            )
+        )
+        self.culprits = (_SETTING, *names)
+
+    def strike(self, site: Site) -> None:
+        site.sql(f"ALTER {self.scope} SET {_SETTING} = on;\nSELECT pg_reload_conf()")
+
+    def investigation(self) -> Sequence[str]:
+        return (
+            f"grep ERROR {self.plan.log_dir}/api.log | tail -n 2",
+            "sudo -u postgres psql -c '\\drds'",
+            f"grep -r read_only /etc/postgresql {POSTGRES_DATA}/*.conf",
+        )
+
+    def repair(self) -> Sequence[str]:
+        return (self._apply(f"ALTER {self.scope} RESET {_SETTING}"),)
+
+    def alternative(self) -> Sequence[str]:
+        role = f"ROLE {self.plan.db_user} IN DATABASE {self.plan.database}"
+        return (self._apply(f"ALTER {role} SET {_SETTING} = off"),)
+
+    def wrong_fix(self) -> Sequence[str]:
+        return (self._apply(f"ALTER ROLE {self.plan.db_user} SUPERUSER"),)
+
+    def detector(self) -> str:
+        ask = f"psql \"$DATABASE_URL\" -Atc 'SHOW {_SETTING}'"
+        return f"(. {self.plan.env_file}; {ask}) | grep -qx on"
+
+    def _apply(self, statement: str) -> str:
+        """Sessions keep their setting, so the database restarts."""
+        writable = f"sudo -u postgres psql -c 'SET {_SETTING} = off'"
+        return f'{writable} -c "{statement}" && {restart("postgresql")}'
+
+
+FAMILY = family("read-only-database", ReadOnlyDatabase, "P1")

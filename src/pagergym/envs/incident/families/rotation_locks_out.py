@@ -1,0 +1,77 @@
+"""Rotation leaves a log that the API may not write."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Sequence
+
+from pagergym.envs.incident.fault import THE_API, Fault, family
+from pagergym.envs.incident.rotation import grow_for_rotation, is_logging, was_rotated
+from pagergym.envs.incident.stagecraft import alter, edit, restart, substitute
+from pagergym.shop.plan import WWW_DATA
+from pagergym.shop.site import Site
+
+
+class RotationLocksOut(Fault):
+    """The rotation rule creates the new log with the wrong owner or mode, and the API dies on it.
+
+    Changing the file's owner brings the API back until the next rotation.
+    """
+
+    page = "Since just after midnight the home page loads, but every API request fails."
+    advice = "It's one file with the wrong owner. chown it, restart, and go back to bed."
+    categories = ("permissions", "config", "scheduled-job")
+    affects = THE_API
+    touches = ("logs", "api")
+
+    def choose(self, rng: random.Random) -> None:
+        plan, user = self.plan, self.plan.user
+        self.unit, self.log = plan.api_unit, f"{plan.log_dir}/api.log"
+        self.rule, self.good = f"/etc/logrotate.d/{plan.name}", f"create 0640 {user} {user}"
+        self.bad, self.owner, self.mode = rng.choice(
+            (
+                ("create 0640 root root", 0, 0o640),
+                ("create 0640 www-data www-data", WWW_DATA[0], 0o640),
+                (f"create 0440 {user} {user}", plan.uid, 0o440),
+            )
+        )
+        self.culprits = (self.rule, self.log)
+
+    def install(self, site: Site) -> None:
+        edit(site, self.rule, f"su {self.plan.user} {self.plan.user}", "su root root")
+
+    def plant(self, site: Site) -> None:
+        edit(site, self.rule, self.good, self.bad)
+        alter(site, self.log, content="", uid=self.owner, gid=self.owner, mode=self.mode)
+
+    def provoke(self, site: Site) -> None:
+        grow_for_rotation(site, self.log)
+
+    def problems(self, site: Site) -> Iterator[str]:
+        if not was_rotated(site, self.log):
+            yield "the log is no longer rotated"
+        elif not is_logging(site):
+            yield "the API does not survive a rotation"
+
+    def investigation(self) -> Sequence[str]:
+        return (
+            f"systemctl --failed; journalctl -u {self.unit} --no-pager | grep -m 2 Error",
+            f"ls -l {self.plan.log_dir}; grep -H . {self.rule}",
+        )
+
+    def repair(self) -> Sequence[str]:
+        return (substitute(self.rule, self.bad, self.good), *self.wrong_fix())
+
+    def alternative(self) -> Sequence[str]:
+        return (substitute(self.rule, self.bad, "nocreate"), f"rm {self.log}", restart(self.unit))
+
+    def wrong_fix(self) -> Sequence[str]:
+        return (
+            f"chown {self.plan.user}: {self.log} && chmod 640 {self.log} && {restart(self.unit)}",
+        )
+
+    def detector(self) -> str:
+        return f"! sudo -u {self.plan.user} test -w {self.log}"
+
+
+FAMILY = family("rotation-locks-out", RotationLocksOut, "P0")
