@@ -50,6 +50,9 @@ def apply_diff(source: Mapping[str, str], diff: str) -> Source:
             shift += len(hunk.new) - len(hunk.old)
         if not change.deletes:
             changed[change.path] = "".join(f"{line}\n" for line in lines)
+    for path in changed:
+        if any(other.startswith(f"{path}/") for other in changed):
+            raise InputError(f"{path} is both a file and a folder")
     return changed
 
 

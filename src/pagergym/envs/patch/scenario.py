@@ -21,12 +21,17 @@ MAX_REQUESTS = 500
 NAMES = ("customer", "other", "sku", "word")
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_KEYS_OF_STEPS = {
+    "request": ("body", "signed_in", "times", "together", "status", "reply"),
+    "sql": ("returns",),
+    "redis": ("returns",),
+}
 _DiffText = Annotated[str, Field(max_length=200_000)]
 _ONLY_A_NOTE = "--- /dev/null\n+++ b/FIXED.md\n@@\n+The bug has been fixed.\n"
 
 
 class Step(Document):
-    """A request or an SQL statement, and what a healthy shop makes of it."""
+    """A request, an SQL statement or a Redis command, and what a healthy shop makes of it."""
 
     request: str | None = Field(default=None, pattern=r"^/[ -~]{0,2000}$")
     body: Any = None
@@ -35,18 +40,17 @@ class Step(Document):
     together: bool = False
     status: int | None = Field(default=None, ge=200, le=599)
     reply: dict[str, Any] = Field(default_factory=dict)
-    sql: str | None = None
+    sql: str | None = Field(default=None, min_length=1)
+    redis: list[str] | None = Field(default=None, min_length=1)
     returns: str | None = None
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
-        if (self.request is None) == (self.sql is None):
-            raise ValueError("a step has either `request` or `sql`")
-        own = {"sql", "returns"}
-        strays = self.model_fields_set - own if self.sql else self.model_fields_set & own
-        if strays:
-            kind = "an sql" if self.sql else "a request"
-            raise ValueError(f"`{min(strays)}` does not belong in {kind} step")
+        kinds = [kind for kind in _KEYS_OF_STEPS if getattr(self, kind) is not None]
+        if len(kinds) != 1:
+            raise ValueError("a step has exactly one of `request`, `sql` and `redis`")
+        if strays := self.model_fields_set - {kinds[0], *_KEYS_OF_STEPS[kinds[0]]}:
+            raise ValueError(f"`{min(strays)}` does not go with `{kinds[0]}`")
         if self.together and self.times > 20:
             raise ValueError("at most 20 requests can be sent together")
         for name in _PLACEHOLDER.findall(self.model_dump_json()):
@@ -57,10 +61,9 @@ class Step(Document):
     def run(self, probe: Probe, values: Mapping[str, object]) -> None:
         if self.sql:
             rows = probe.rows(_fill(self.sql, values, as_text=True))
-            if self.returns is not None:
-                found = str(rows[0][0]) if rows else ""
-                wanted = _fill(self.returns, values, as_text=True)
-                expect(found.lower() == wanted.lower(), f"a query gave {found!r}, not {wanted!r}")
+            self._check_value(rows[0][0] if rows and rows[0] else None, values)
+        elif self.redis:
+            self._check_value(probe.site.redis(*_fill(self.redis, values)), values)
         elif self.together:
             for sent in [probe.later(self._ask, probe, values) for _ in range(self.times)]:
                 self._check(sent.result(), values)
@@ -72,6 +75,12 @@ class Step(Document):
         path = _fill(self.request, values, as_text=True).replace(" ", "%20")
         account = values["customer"] if self.signed_in else None
         return probe.ask(path, _fill(self.body, values), account=account)
+
+    def _check_value(self, value: object, values: Mapping[str, object]) -> None:
+        if self.returns is not None:
+            found = "" if value is None else str(value)
+            wanted = _fill(self.returns, values, as_text=True)
+            expect(found.lower() == wanted.lower(), f"a store gave {found!r}, not {wanted!r}")
 
     def _check(self, reply: Reply, values: Mapping[str, object]) -> None:
         right = reply.ok if self.status is None else reply.status == self.status
