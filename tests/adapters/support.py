@@ -14,8 +14,10 @@ from pathlib import Path
 from unittest import mock
 
 import httpx
+import pytest
 from model_server import ModelServer, says
 
+from pagergym.adapters.harbor.export import export
 from pagergym.adapters.listening import Gate, in_background
 from pagergym.adapters.server.app import create_app
 from pagergym.adapters.server.service import Service
@@ -25,6 +27,9 @@ from pagergym.envs import registry
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "frameworks"
 OWN_BIN = Path(sys.executable).parent
+
+# One worker imports the frameworks and starts Ray, so test modules import none at their top.
+in_one_worker = pytest.mark.xdist_group("frameworks")
 
 
 @contextmanager
@@ -82,7 +87,9 @@ def framework_bin(name):
 
 def variables(programs=OWN_BIN, **more):
     path = f"{programs}{os.pathsep}{os.environ['PATH']}"
-    return {**os.environ, "PATH": path, **{name: str(value) for name, value in more.items()}}
+    # Without its bytecode, a framework takes several times as long to start.
+    ours = {"PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+    return {**os.environ, **ours, **{name: str(value) for name, value in more.items()}}
 
 
 def run(*command, cwd=None, programs=OWN_BIN, **more):
@@ -159,8 +166,16 @@ def verifiers_traces(task, actions, folder, *flags):
     return [json.loads(line)["traces"][0] for line in results.read_text().splitlines()]
 
 
-class Replay:
-    """An agent that reads its actions from the file that REPLAY names."""
+def exported(task, folder):
+    return export(registry.resolve(task), folder / "tasks")
 
-    def act(self, observation):
-        return json.loads(Path(os.environ["REPLAY"]).read_text())[observation.step]
+
+def harbor_trials(tasks, agent, folder):
+    sandbox = "pagergym.adapters.harbor.environment:Sandbox"
+    command = ["harbor", "run", "--path", tasks, "--agent", agent, "--env", sandbox, "-n1"]
+    run(*command, cwd=folder, programs=framework_bin("harbor"))
+    return trials_in(folder)
+
+
+def trials_in(folder):
+    return sorted(path.parent for path in folder.glob("jobs/*/*/result.json"))

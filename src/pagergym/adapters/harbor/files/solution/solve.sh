@@ -1,0 +1,4 @@
+#!/bin/sh
+set -e
+find /app -mindepth 1 -delete
+cp -R "$(dirname "$0")/app/." /app

@@ -1,0 +1,47 @@
+"""Tasks whose work ends as a folder of files. One module here presents each kind of world."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
+
+from pagergym.core.episode import Episode
+from pagergym.core.errors import InputError
+from pagergym.core.messages import Observation
+from pagergym.core.policy import Moves
+
+Files = Mapping[str, str]
+
+
+class Folder(ABC):
+    """An episode, for an agent that edits files with tools of its own. Reset the episode first."""
+
+    def __init__(self, episode: Episode) -> None:
+        self.episode = episode
+
+    @abstractmethod
+    def instruction(self, first: Observation) -> str: ...
+
+    @abstractmethod
+    def starter(self) -> Files: ...
+
+    @abstractmethod
+    def solution(self) -> Files:
+        """The whole folder, as the oracle would leave it. It may take steps in the episode."""
+
+    @abstractmethod
+    def hand_in(self, files: Files, first: Observation) -> Moves:
+        """Play what the agent left through the ordinary tools, whatever it holds."""
+
+
+def folder_of(episode: Episode) -> Folder:
+    module = f"{__name__}.{episode.task.id.env}"
+    if find_spec(module) is None:
+        raise InputError(
+            f"{episode.task.name} cannot be exported: it is not a job that ends with a folder of "
+            "files. Serve it with `pagergym mcp` or `pagergym serve`."
+        )
+    kind: type[Folder] = import_module(module).FOLDER
+    return kind(episode)

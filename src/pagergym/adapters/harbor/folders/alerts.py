@@ -1,0 +1,49 @@
+"""The monitoring repo, checked out."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from pagergym.adapters.harbor.folders import Files, Folder
+from pagergym.core.messages import Observation
+from pagergym.core.policy import Moves, call
+from pagergym.envs.alerts import repo
+from pagergym.envs.alerts.case import Case
+from pagergym.envs.alerts.replay.rulebook import rule_files
+from pagergym.envs.alerts.world import AlertsWorld
+
+_TOOLS = (
+    "promtool and amtool are installed. promtool takes the `spec` of a PrometheusRule, and not "
+    "the whole object. The incident data that tickets mention is not available."
+)
+
+
+class AlertsFolder(Folder):
+    @property
+    def _case(self) -> Case:
+        return cast(AlertsWorld, self.episode.world).case
+
+    def instruction(self, first: Observation) -> str:
+        rules = (first.system or "").replace(", and call submit when you are done", "")
+        return f"{rules}\n\n{_TOOLS}\n\n{first.text}"
+
+    def starter(self) -> Files:
+        return self._case.files
+
+    def solution(self) -> Files:
+        return {**self._case.files, **repo.graded_files(self._case, self._case.draft())}
+
+    def hand_in(self, files: Files, first: Observation) -> Moves:
+        """Other new files are never graded, and would use up the repo's room."""
+        before = self.starter()
+        paths = dict.fromkeys([*before, *rule_files(files)])
+        changes = {
+            path: text for path in paths if (text := files.get(path, "")) != before.get(path, "")
+        }
+        # Deletions come first, to make room.
+        for path in sorted(changes, key=lambda path: len(changes[path])):
+            yield call("write_file", path=path, content=changes[path])
+        yield call("submit")
+
+
+FOLDER = AlertsFolder
