@@ -9,10 +9,9 @@ import statistics
 import time
 from typing import Any
 
-from atroposlib.envs.base import APIServerConfig, BaseEnv, BaseEnvConfig
 from pydantic import Field
 
-from pagergym.adapters import solo
+from pagergym.adapters import extras, solo
 from pagergym.adapters.tokens import TokenTranscript
 from pagergym.agents import chat
 from pagergym.agents.parsing import actions_from_text
@@ -20,6 +19,9 @@ from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.core.messages import Grade
 from pagergym.runs.draws import TaskDraws
 from pagergym.runs.selection import select
+
+with extras.importing("atropos"):
+    from atroposlib.envs.base import APIServerConfig, BaseEnv, BaseEnvConfig
 
 # What Atropos puts in `masks` and in `inference_logprobs` for a token that was not sampled.
 UNSAMPLED_MASK = -100

@@ -6,19 +6,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import anyio
-from inspect_ai import Task
-from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessageSystem, ChatMessageTool, ChatMessageUser, get_model
-from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
-from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 
-from pagergym.adapters import solo
+from pagergym.adapters import extras, solo
 from pagergym.agents.chat import observation_text
 from pagergym.agents.parsing import action_from_call, actions_from_text
 from pagergym.core.messages import Action, Grade, Observation, ToolSpec
 from pagergym.runs.selection import select
 from pagergym.runs.venue import Venue
+
+with extras.importing("inspect"):
+    from inspect_ai import Task
+    from inspect_ai.dataset import Sample
+    from inspect_ai.model import ChatMessageSystem, ChatMessageTool, ChatMessageUser, get_model
+    from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+    from inspect_ai.solver import Generate, Solver, TaskState, solver
+    from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 
 _GRADE = "pagergym:grade"
 

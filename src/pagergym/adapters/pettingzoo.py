@@ -6,9 +6,7 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gymnasium.spaces import Text
-from pettingzoo import ParallelEnv
-
+from pagergym.adapters import extras
 from pagergym.adapters.solo import briefing_text
 from pagergym.agents.chat import observation_text
 from pagergym.agents.parsing import actions_from_text
@@ -17,6 +15,10 @@ from pagergym.core.errors import EpisodeError, InfrastructureError
 from pagergym.envs import registry
 from pagergym.runs.draws import TaskDraws
 from pagergym.runs.selection import expand
+
+with extras.importing("pettingzoo"):
+    from gymnasium.spaces import Text
+    from pettingzoo import ParallelEnv
 
 Infos = dict[str, dict[str, Any]]
 

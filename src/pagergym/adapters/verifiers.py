@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import verifiers.v1 as vf
 from pydantic import Field
 
-from pagergym.adapters import solo
+from pagergym.adapters import extras, solo
 from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.llm import ChatAgent
 from pagergym.core.errors import InfrastructureError
@@ -21,6 +20,9 @@ from pagergym.core.messages import Action, Observation
 from pagergym.core.rollout import rollout
 from pagergym.core.threads import in_thread
 from pagergym.runs.selection import select
+
+with extras.importing("verifiers"):
+    import verifiers.v1 as vf
 
 __all__ = ["PagergymEnv", "PagergymHarness", "PagergymTaskset"]
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
+from pagergym.adapters import extras
 from pagergym.bench.measurement import Measurement
 from pagergym.core.environment import Environment, Family, Setup, Task
 from pagergym.core.errors import InfrastructureError
@@ -26,7 +27,7 @@ _TASK = "echo/echo/easy/train/0"
 
 def measure(quick: bool) -> list[Measurement]:
     if find_spec("openenv") is None:
-        raise InfrastructureError("it needs OpenEnv: pip install 'pagergym[openenv]'")
+        raise InfrastructureError(extras.advice("openenv", "openenv"))
     steps, rounds = (320, 3) if quick else (1600, 7)
     found = []
     with _server("ours") as ours, _server("bare") as bare:

@@ -6,26 +6,31 @@ import os
 import secrets
 import time
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pagergym.adapters import extras
 from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.factory import AgentFactory, load_agent
 from pagergym.agents.llm import ChatAgents
 from pagergym.cli import options
 from pagergym.cli.output import note, progress, say_json
 from pagergym.cli.scoreboard import show_scores
-from pagergym.core.errors import InputError
+from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.runs.ledger import Ledger
 from pagergym.runs.records import EpisodeRecord
 from pagergym.runs.runner import Run
 from pagergym.runs.selection import select
+from pagergym.runs.venue import Venue
 from pagergym.runs.workers import usable_cores
+from pagergym.web.report import write_report
 
 # A model's episodes mostly wait for it, so more of them fit than there are cores.
 _MODEL_JOBS = 8
+_MODEL_CPUS = 0.25
 _REASONS_SHOWN = 5
 
 
@@ -42,7 +47,10 @@ def command(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A model at --base-url. May be repeated."),
+        typer.Option(
+            metavar="NAME",
+            help="A model at --base-url, or without it a model's folder. May be repeated.",
+        ),
     ] = None,
     base_url: Annotated[
         str | None,
@@ -69,6 +77,13 @@ def command(
     limit: options.Limit = None,
     repeats: Annotated[int, typer.Option(metavar="K", help="Episodes of each task.")] = 1,
     jobs: options.Jobs = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Play the episodes on this `pagergym serve`.")
+    ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Play on a Ray cluster: auto, or HOST:PORT."),
+    ] = None,
     roles: options.Roles = None,
     max_steps: options.MaxSteps = None,
     reward_mode: options.RewardMode = None,
@@ -86,10 +101,15 @@ def command(
     The same command with the same --out resumes a run, and retries its unscored episodes.
     The exit status is 1 if no episode has a score.
     """
+    if server is not None and ray is not None:
+        raise InputError("Give --server or --ray, not both.")
+    if ray is not None and model and not base_url:
+        raise InputError("Ray's workers cannot use a local model. Serve it, and give --base-url.")
     agents: list[AgentFactory] = [load_agent(name) for name in agent or ()]
     for name in model or ():
         if not base_url:
-            raise InputError("--model needs --base-url, such as http://127.0.0.1:8000/v1.")
+            agents.append(_local_agents(name, tool_calls, temperature, max_tokens))
+            continue
         if api_key_env != Endpoint.api_key_env and api_key_env not in os.environ:
             raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
         endpoint = Endpoint(name, base_url, api_key_env, temperature, timeout, retries)
@@ -104,11 +124,43 @@ def command(
         corpus=corpus,
         skills=skills,
     )
-    tasks = select(selectors, tiers=tier, split=split, limit=limit)
     folder = out or Path("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
-    with Run(tasks, agents, folder, repeats=repeats, overrides=overrides) as run:
-        _play(run, jobs or (_MODEL_JOBS if model else usable_cores()))
+    venue: Venue | None = None
+    room = _MODEL_JOBS if model else usable_cores()
+    if server is None:
+        tasks = select(selectors, tiers=tier, split=split, limit=limit)
+    else:
+        from pagergym.adapters.client import Client
+        from pagergym.adapters.remote import RemoteVenue
+
+        venue = remote = RemoteVenue(Client(server), panels=True)
+        tasks = remote.select(selectors, tiers=tier, split=split, limit=limit)
+        agents = [remote.seat(each) for each in agents]
+    with ExitStack() as held:
+        if ray is not None:
+            extras.require("ray", "ray")
+            from pagergym.adapters.ray import RayVenue
+
+            cluster = RayVenue(ray, cpus=_MODEL_CPUS if model else 1, variables=[api_key_env])
+            venue, room = held.enter_context(cluster), cluster.capacity()
+        with Run(tasks, agents, folder, repeats=repeats, overrides=overrides, venue=venue) as run:
+            _play(run, jobs or room)
     _report(run.ledger, as_json)
+
+
+def _local_agents(
+    name: str, tool_calls: str, temperature: float | None, max_tokens: int
+) -> AgentFactory:
+    """Only a folder runs here, so that a forgotten --base-url never starts a huge download."""
+    if not os.path.isdir(os.path.expanduser(name)):
+        raise InputError(
+            "--model needs --base-url, such as http://127.0.0.1:8000/v1, or the folder of a model "
+            f"or an adapter. There is no folder {name}."
+        )
+    from pagergym.train.local import LocalModel
+
+    model = LocalModel(name, tool_calls=tool_calls, temperature=temperature, max_tokens=max_tokens)
+    return model.agents()
 
 
 def _play(run: Run, jobs: int) -> None:
@@ -146,6 +198,10 @@ def _report(ledger: Ledger, as_json: bool) -> None:
         )
     else:
         show_scores(summary)
+    try:
+        note(f"Report: {write_report(ledger.folder)}")
+    except InfrastructureError as error:  # the scores stand without it
+        note(str(error))
     if unscored := sum(score.unscored for score in summary.values()):
         note(f"{unscored} unscored. To retry, run the same command with --out {ledger.folder}")
     if all(score.reward is None for score in summary.values()):
