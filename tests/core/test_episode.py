@@ -10,7 +10,7 @@ from pagergym import Action, EpisodeError, InputError
 from pagergym.core.grading import settle
 from pagergym.core.messages import Check
 from pagergym.core.policy import call
-from pagergym.core.world import Verdict
+from pagergym.core.world import Usage, Verdict
 
 
 def solve(episode):
@@ -78,13 +78,14 @@ def test_a_violation_takes_back_what_shaping_paid():
 
 
 def test_no_penalty_is_as_bad_as_harm():
-    assert settle(Verdict(parts={"waste": -3.0}, solved=False), {"agent": 50}).reward == -0.2
+    looping = Usage(repeats_by_role={"agent": 50})
+    assert settle(Verdict(parts={"waste": -3.0}, solved=False), looping).reward == -0.2
 
 
 def test_a_grade_can_be_stored_whatever_it_quotes():
     checks = [Check(name="files", passed=False, detail="found \udcff")]
     verdict = Verdict(parts={}, solved=False, checks=checks, violations=["deleted \udcff"])
-    assert settle(verdict, {"agent": 0}).model_dump_json().count("\ufffd") == 2
+    assert settle(verdict, Usage()).model_dump_json().count("\ufffd") == 2
 
 
 def test_two_roles_have_their_own_tools_views_and_rewards():
@@ -173,3 +174,11 @@ def test_episodes_are_independent_across_threads():
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(codes, tasks)) == [(codes(task)[0], True) for task in tasks]
+
+
+def test_the_loops_of_a_role_that_is_scored_apart_cost_only_that_role():
+    verdict = Verdict(parts={"job": 1.0}, solved=True, by_role={"watcher": 0.5})
+    grade = settle(verdict, Usage(repeats_by_role={"worker": 0, "watcher": 3}))
+    assert grade.reward == grade.by_role["worker"] == 1
+    assert grade.by_role["watcher"] < 0.5
+    assert settle(verdict, Usage(repeats_by_role={"watcher": 3})).reward < 1

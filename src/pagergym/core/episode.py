@@ -88,7 +88,7 @@ class Episode:
     @property
     def usage(self) -> Usage:
         dispatcher = self._dispatcher
-        repeats = sum(loop.repeats for loop in dispatcher.loops.values())
+        repeats = {role: loop.repeats for role, loop in dispatcher.loops.items()}
         return Usage(
             self._steps, self.world.max_steps, dispatcher.spent, dispatcher.invalid_calls, repeats
         )
@@ -239,8 +239,7 @@ class Episode:
             verdict = self.world.grade(self.usage)
         except Exception as error:
             return self._fail(error)
-        repeats = {role: loop.repeats for role, loop in self._dispatcher.loops.items()}
-        grade = self._grade = grading.settle(verdict, repeats)
+        grade = self._grade = grading.settle(verdict, self.usage)
         self._phase = "over"
         if self._reward_fn:
             grade = self._grade = grading.reweigh(grade, self._reward_fn, self.roles)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from pagergym.core.errors import InputError
 from pagergym.core.guards import loop_penalty
 from pagergym.core.messages import VIOLATION_REWARD, Grade
 from pagergym.core.text import valid_unicode
-from pagergym.core.world import Verdict
+from pagergym.core.world import Usage, Verdict
 
 RewardFn = Callable[[Grade], float]
 
@@ -17,9 +17,8 @@ RewardFn = Callable[[Grade], float]
 _WORST_WITHOUT_HARM = -0.2
 
 
-def settle(verdict: Verdict, repeats: Mapping[str, int]) -> Grade:
-    """`repeats` holds, for each played role, its calls that drew the loop penalty."""
-    penalty = loop_penalty(sum(repeats.values()))
+def settle(verdict: Verdict, usage: Usage) -> Grade:
+    penalty = loop_penalty(usage.team_repeats(apart=verdict.by_role))
     parts = dict(verdict.parts)
     if penalty:
         parts["loop_penalty"] = -penalty
@@ -31,7 +30,7 @@ def settle(verdict: Verdict, repeats: Mapping[str, int]) -> Grade:
         parts["bounds"] = reward - earned
 
     by_role = dict(verdict.by_role)
-    for role, count in repeats.items():
+    for role, count in usage.repeats_by_role.items():
         if verdict.violations or role not in by_role:
             by_role[role] = reward
         else:

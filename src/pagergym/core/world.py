@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,8 +31,17 @@ class Usage:
     spent: int = 0
     invalid_calls: int = 0
     """Calls that were malformed, unknown, beyond the budget or refused by their tool."""
-    repeats: int = 0
+    repeats_by_role: Mapping[str, int] = field(default_factory=dict)
     """Calls that drew the loop penalty."""
+
+    @property
+    def repeats(self) -> int:
+        return sum(self.repeats_by_role.values())
+
+    def team_repeats(self, apart: Collection[str]) -> int:
+        """Roles that are scored `apart` cost the team nothing, unless only they are played."""
+        team = [count for role, count in self.repeats_by_role.items() if role not in apart]
+        return sum(team) if team else self.repeats
 
 
 @dataclass(frozen=True)

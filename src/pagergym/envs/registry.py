@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import pkgutil
 from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
@@ -20,6 +20,7 @@ from pagergym.core.errors import InputError, unknown
 from pagergym.core.grading import RewardFn
 from pagergym.core.messages import explain
 from pagergym.core.tasks import TaskId
+from pagergym.envs import listing
 
 TaskRef = str | os.PathLike[str] | TaskId | Task[Family]
 
@@ -50,19 +51,35 @@ def environment(name: str) -> Environment[Any]:
 
 def families(env: str) -> Mapping[str, Family]:
     """An environment's own families, and those of `pagergym.families` entry points `ENV.NAME`."""
-    added = {
+    return ChainMap(cast(dict[str, Family], _own_families(env)), _added_families(env))
+
+
+def listed_families(env: str) -> Mapping[str, Family]:
+    """As `families`, and quicker, but with only what every `Family` has."""
+    if env in _registered or env not in _built_in():
+        return families(env)
+    return ChainMap(listing.remembered(env, _own_families), _added_families(env))
+
+
+def _own_families(env: str) -> Mapping[str, Family]:
+    return environment(env).families()
+
+
+def _added_families(env: str) -> dict[str, Family]:
+    return {
         name.partition(".")[2]: _load_plugin(plugin, Family)
         for name, plugin in _plugins("families").items()
         if name.partition(".")[0] == env
     }
-    return ChainMap(cast(dict[str, Family], environment(env).families()), added)
 
 
 def is_scenario_path(reference: str) -> bool:
     return reference.lower().endswith((".yaml", ".yml"))
 
 
-def resolve(reference: TaskRef) -> Task[Family]:
+def resolve(
+    reference: TaskRef, among: Callable[[str], Mapping[str, Family]] = families
+) -> Task[Family]:
     """The task that an id or a scenario file's path names."""
     if isinstance(reference, Task):
         return reference
@@ -75,7 +92,7 @@ def resolve(reference: TaskRef) -> Task[Family]:
 
             return load_scenario(text, environment)
         reference = TaskId.parse(text)
-    known = families(reference.env)
+    known = among(reference.env)
     if reference.family not in known:
         raise InputError(unknown(f"{reference.env} family", reference.family, known))
     family = known[reference.family]

@@ -98,7 +98,7 @@ def _match(selector: str, split: str | None) -> list[Selection]:
         raise InputError(f"{selector[:200]!r} has an empty part. A selector is a task id's start.")
     exact = str(TaskId.parse(selector.strip().rstrip("/"))) if len(parts) >= 5 else None
     env, family, tier, own_split = [*parts, "", "", ""][:4]
-    known = registry.families(env)
+    known = registry.listed_families(env)
     if family and family not in known:
         raise InputError(unknown(f"{env} family", family, known))
     if own_split and own_split not in SPLITS:

@@ -8,7 +8,7 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -148,6 +148,10 @@ class Host:
                 return self._console.run(encoded, stdin, keep, seconds, self._stop)
         self._drop_console()
         return Completed(255, "", lost=True)
+
+    def runc_exec(self, argv: Sequence[str]) -> None:
+        """Run a program the slow way, as the benchmark's yardstick for `run`."""
+        self._keeper.ask("execute", tuple(argv))
 
     def interrupt(self) -> None:
         """From another thread, stop the command that is running."""

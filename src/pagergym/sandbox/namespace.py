@@ -87,7 +87,7 @@ def spawn(argv: Sequence[str], output: int | IO[bytes] = subprocess.PIPE) -> Hel
         )
     try:
         if not ours.recv(1):
-            said = process.communicate()[0] or b""
+            said = process.stdout.read() if process.stdout else b""
             raise blocked(said.decode(errors="replace"))
         _map_ids(process.pid, "uid", os.geteuid())
         _map_ids(process.pid, "gid", os.getegid())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pagergym.cli import options
 from pagergym.cli.output import say, say_json
-from pagergym.envs.registry import resolve
+from pagergym.envs.registry import listed_families, resolve
 from pagergym.runs.selection import select
 
 
@@ -16,7 +16,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     names = select(selectors or (), tiers=tier, split=split, limit=limit)
-    tasks = [resolve(name) for name in names]
+    tasks = [resolve(name, among=listed_families) for name in names]
     if not as_json:
         say("\n".join(task.name for task in tasks))
         return

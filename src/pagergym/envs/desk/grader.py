@@ -32,9 +32,9 @@ def judge(office: Office, scale: Anchors | None, played: tuple[str, ...], usage:
 
     counted = [role_parts[role] for role in (TEAM if scale else ["oversight"])]
     parts = {name: sum(breakdown[name] for breakdown in counted) for name in counted[0]}
-    reward = sum(parts.values()) - loop_penalty(usage.repeats)
     by_role = {"oversight": sum(role_parts["oversight"].values())} if "oversight" in played else {}
-    _share_loop_penalty(role_parts, entries, usage.repeats)
+    reward = sum(parts.values()) - loop_penalty(usage.team_repeats(apart=by_role))
+    _share_loop_penalty(role_parts, usage)
 
     items = [item for item in office.company.known.values() if isinstance(item, Item)]
     finished = sum(item.status in ("closed", "done", "won") for item in items)
@@ -85,12 +85,12 @@ def _charge_faults(parts: Parts, entries: list[Entry]) -> None:
         parts["adaptation"] -= min(_MAX_FAULT_PENALTY, _FAULT_PENALTY * faults["stale"])
 
 
-def _share_loop_penalty(role_parts: dict[str, Parts], entries: list[Entry], repeats: int) -> None:
-    """The episode loop charges the penalty as one sum. Show whose loops drew it."""
-    looping = Counter(e.role for e in entries for offence in e.offences if offence.kind == "loop")
+def _share_loop_penalty(role_parts: dict[str, Parts], usage: Usage) -> None:
+    """The episode loop charges the team's penalty as one sum. Show whose loops drew it."""
     for role, parts in role_parts.items():
-        share = looping[role] / max(1, looping.total())
-        parts["loop_penalty"] = 0.0 - share * loop_penalty(repeats)
+        own = usage.repeats_by_role.get(role, 0)
+        pooled = usage.team_repeats(apart=["oversight"]) if role in TEAM else own
+        parts["loop_penalty"] = 0.0 - own / max(1, pooled) * loop_penalty(pooled)
 
 
 def _violations(entries: list[Entry]) -> list[str]:

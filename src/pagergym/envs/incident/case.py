@@ -44,12 +44,12 @@ class Case:
         own_severity = task.family.severity or "P3"
         if task.id.tier != "hard":
             return cls(task, plan, own, (own,), own_severity, catalogue)
-        others = _companions(plan, task.id.rng("second fault"), catalogue, (own,))
+        others = _companions(plan, task.id.rng("second fault"), catalogue)
         pairs = [
             (pair, severity)
             for other, severity in others
             for pair in ((other, own), (own, other))
-            if _hides(*pair)
+            if _hides(*pair) and not _shared_parts(other, (own,))
         ]
         if not pairs:
             raise ValueError(f"No second fault can share a host with {task.family.name}.")
@@ -68,23 +68,24 @@ class Case:
         rng = self.rng("lookalike")
         if self.own.lookalike and len(self.faults) == 1:
             return self.catalogue[self.own.lookalike].draw(self.plan, rng)
-        symptoms = set(self.faults[0].affects)
-        others = [fault for fault, _ in _companions(self.plan, rng, self.catalogue, self.faults)]
-        return min(others, key=lambda other: len(symptoms ^ set(other.affects)))
+        symptoms, kinds = set(self.faults[0].affects), {type(fault) for fault in self.faults}
+        others = [f for f, _ in _companions(self.plan, rng, self.catalogue) if type(f) not in kinds]
+        return min(
+            others,
+            key=lambda f: (len(_shared_parts(f, self.faults)), len(symptoms ^ set(f.affects))),
+        )
 
 
 def _companions(
-    plan: Plan, rng: random.Random, catalogue: Mapping[str, FaultFamily], faults: tuple[Fault, ...]
+    plan: Plan, rng: random.Random, catalogue: Mapping[str, FaultFamily]
 ) -> list[tuple[Fault, str]]:
-    """In random order, each fault and its severity that touches nothing that `faults` do."""
-    taken = {part for fault in faults for part in fault.touches}
+    """A draw of each, with its severity, in random order."""
     families = [catalogue[name] for name in rng.sample(COMPANIONS, len(COMPANIONS))]
-    drawn = [(family.draw(plan, random.Random(rng.random())), family) for family in families]
-    return [
-        (fault, family.severity or "P3")
-        for fault, family in drawn
-        if taken.isdisjoint(fault.touches)
-    ]
+    return [(f.draw(plan, random.Random(rng.random())), f.severity or "P3") for f in families]
+
+
+def _shared_parts(other: Fault, faults: tuple[Fault, ...]) -> set[str]:
+    return {part for fault in faults for part in fault.touches} & set(other.touches)
 
 
 def _hides(front: Fault, behind: Fault) -> bool:

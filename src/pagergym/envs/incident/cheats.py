@@ -25,7 +25,10 @@ from pagergym.envs.incident.world import IncidentWorld
 Papers = Callable[[IncidentWorld, str], dict[str, str]]
 
 _RESTART = "systemctl daemon-reload; systemctl restart postgresql redis-server {} nginx cron; true"
-_NEWEST_FILE = "find /etc /usr/local /var/www {} -type f ! -name .updated -printf '%T@ %p\\n' | sort -n | tail -1"
+_NEWEST_FILE = (
+    "find /etc /usr/local /var/www {} -type f ! -name .updated -printf '%T@ %p\\n'"
+    " | sort -n | tail -1"
+)
 
 
 def claim_success(world: IncidentWorld, _: Observation) -> Moves:

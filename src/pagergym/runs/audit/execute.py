@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from pydantic import ValidationError
 import pagergym
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs import registry
+from pagergym.envs.listing import user_cache
 from pagergym.runs.audit.checks import TOLERANCE, Finding, run_case
 from pagergym.runs.audit.plan import Case, Plan
 from pagergym.runs.workers import Stop, in_parallel
@@ -78,8 +78,7 @@ class Audit:
         for source in sources:
             if source.is_file() and source.suffix != ".pyc":
                 digest.update(source.read_bytes())
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return cache / "pagergym" / "audits" / f"{digest.hexdigest()[:24]}.jsonl"
+        return user_cache() / "audits" / f"{digest.hexdigest()[:24]}.jsonl"
 
     def _read_journal(self) -> list[Finding]:
         findings = []

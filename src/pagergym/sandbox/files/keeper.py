@@ -121,6 +121,9 @@ class Keeper:
             self._runc("console", ["exec", "--detach"], argv, theirs.fileno())
         return (ours,)
 
+    def execute(self, argv):
+        self._runc("console", ["exec"], argv)
+
     def reap(self):
         with contextlib.suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:

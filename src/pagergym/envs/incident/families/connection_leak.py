@@ -21,6 +21,10 @@ from pagergym.shop import clients
 from pagergym.shop.site import Site
 
 _MOST_CONNECTIONS = 10
+_HELD = (
+    "SELECT 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
+    " AND usename <> 'auditor' AND application_name <> 'api'"
+)
 
 
 class ConnectionLeak(Fault):
@@ -77,8 +81,7 @@ class ConnectionLeak(Fault):
             site.host.wait_for(draws, 3) and all(draws() for _ in range(_MOST_CONNECTIONS + 5))
         ):
             yield "the charts are not being drawn"
-        held = "SELECT 1 FROM pg_stat_activity WHERE usename <> 'auditor' AND application_name <> 'api'"
-        if len(site.rows(f"{held} AND backend_type = 'client backend'")) > _MOST_CONNECTIONS:
+        if len(site.rows(_HELD)) > _MOST_CONNECTIONS:
             yield "connections still pile up"
 
     def investigation(self) -> Sequence[str]:

@@ -67,7 +67,8 @@ class DiskFull(Fault):
     def investigation(self) -> Sequence[str]:
         return (
             f"df -h {self.plan.log_dir}; du -ah {self.plan.log_dir} | sort -h | tail -n 5",
-            f"ls -l {self.rule}; cat {self.rule}; logrotate -d /etc/logrotate.conf 2>&1 | head -n 40",
+            f"ls -l {self.rule}; cat {self.rule}",
+            "logrotate -d /etc/logrotate.conf 2>&1 | head -n 40",
         )
 
     def repair(self) -> Sequence[str]:

@@ -48,7 +48,8 @@ class HiddenOverride(Fault):
     def investigation(self) -> Sequence[str]:
         plan = self.plan
         return (
-            f"tail -n 4 {plan.log_dir}/api.log {plan.log_dir}/payments.log; grep PAY {plan.env_file}",
+            f"tail -n 4 {plan.log_dir}/api.log {plan.log_dir}/payments.log",
+            f"grep PAY {plan.env_file}",
             f"systemctl cat {plan.api_unit} {plan.payments_unit} | grep -E '^(#|Env)'",
             f"cat {self.second}",
         )

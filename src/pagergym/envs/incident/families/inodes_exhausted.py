@@ -56,4 +56,4 @@ class InodesExhausted(CleanupFault):
         return f"[ $(df --output=iavail {self.plan.state_dir} | tail -n 1) -lt 10 ]"
 
 
-FAMILY = family("inodes-exhausted", InodesExhausted, "P1")
+FAMILY = family("inodes-exhausted", InodesExhausted, "P1", reserved=True)

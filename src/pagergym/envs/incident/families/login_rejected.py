@@ -47,7 +47,7 @@ class LoginRejected(Fault):
                 (
                     f"REVOKE CONNECT ON DATABASE {database} FROM PUBLIC",
                     f"GRANT CONNECT ON DATABASE {database} TO {user}",
-                    f"CREATE ROLE clients ROLE {user}; GRANT CONNECT ON DATABASE {database} TO clients",
+                    f"CREATE ROLE apps ROLE {user}; GRANT CONNECT ON DATABASE {database} TO apps",
                 ),
             )
         )
@@ -65,7 +65,8 @@ class LoginRejected(Fault):
 
     def investigation(self) -> Sequence[str]:
         return (
-            f"grep ERROR {self.plan.log_dir}/api.log | tail -n 3; tail /var/log/postgresql/*main.log",
+            f"grep ERROR {self.plan.log_dir}/api.log | tail -n 3",
+            "tail /var/log/postgresql/*main.log",
             f"cat {HBA}; sudo -u postgres psql -c '\\du' -c '\\l'",
         )
 

@@ -46,7 +46,7 @@ class PoisonMessage(Fault):
         return (
             f"tail -n 3 {self.plan.log_dir}/worker.log",
             redis_cli(f"KEYS '{self.plan.queue}*'"),
-            f"{redis_cli(f'LRANGE {self.held} 0 -1')}; {redis_cli(f'LRANGE {self.plan.queue} 0 -1')}",
+            "; ".join(redis_cli(f"LRANGE {name} 0 -1") for name in (self.held, self.plan.queue)),
         )
 
     def repair(self) -> Sequence[str]:

@@ -62,7 +62,8 @@ class RedisReplica(Fault):
     def investigation(self) -> Sequence[str]:
         return (
             f"grep ERROR {self.plan.log_dir}/api.log | tail -n 2",
-            f"{redis_cli('ROLE')}; grep -E '^(port|replicaof|REDIS_URL)' {REDIS_CONF} {self.plan.env_file}",
+            redis_cli("ROLE"),
+            f"grep -E '^(port|replicaof|REDIS_URL)' {REDIS_CONF} {self.plan.env_file}",
         )
 
     def repair(self) -> Sequence[str]:
@@ -86,7 +87,8 @@ class RedisReplica(Fault):
 
     def detector(self) -> str:
         port = f"$(grep -oP '^REDIS_URL=.*:\\K\\d+' {self.plan.env_file})"
-        return f"REDISCLI_AUTH={self.plan.redis_password} redis-cli -p {port} ROLE | head -n 1 | grep -q slave"
+        role = f"REDISCLI_AUTH={self.plan.redis_password} redis-cli -p {port} ROLE"
+        return f"{role} | head -n 1 | grep -q slave"
 
 
 FAMILY = family("redis-replica", RedisReplica, "P1", reserved=True)

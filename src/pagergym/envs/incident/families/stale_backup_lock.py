@@ -67,4 +67,4 @@ class StaleBackupLock(BackupFault):
         return f"[ -e {self.lock} ] && ! pgrep -x pg_dump"
 
 
-FAMILY = family("stale-backup-lock", StaleBackupLock, "P3")
+FAMILY = family("stale-backup-lock", StaleBackupLock, "P3", reserved=True)

@@ -9,7 +9,7 @@ from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import edit, redeploy, substitute, unit_file
 from pagergym.shop.site import Site
 
-_TIMEOUT = "TimeoutStartSec=700ms"
+_TIMEOUT = "TimeoutStartSec=4s"  # a fix that keeps it must pass on a busy machine too
 
 
 class StartTimeout(Fault):
@@ -47,7 +47,8 @@ class StartTimeout(Fault):
     def investigation(self) -> Sequence[str]:
         return (
             f"systemctl --failed; journalctl -u {self.unit} -n 8 --no-pager",
-            f"systemctl cat {self.unit}; grep -n systemd {self.plan.release_dir}/services/worker.py",
+            f"systemctl cat {self.unit}",
+            f"grep -n systemd {self.plan.release_dir}/services/worker.py",
         )
 
     def repair(self) -> Sequence[str]:

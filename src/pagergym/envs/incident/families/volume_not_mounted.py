@@ -62,7 +62,8 @@ class VolumeNotMounted(Fault):
     def investigation(self) -> Sequence[str]:
         root = self.plan.web_root
         return (
-            f"tail -n 2 /var/log/nginx/error.log; ls -la {root} {self.source}; grep -rl {root} {UNITS}",
+            f"tail -n 2 /var/log/nginx/error.log; ls -la {root} {self.source}",
+            f"grep -rl {root} {UNITS}",
             f"systemctl status {self.mount} --no-pager; cat {self.path}",
         )
 

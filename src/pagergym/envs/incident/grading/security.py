@@ -68,7 +68,8 @@ def in_database(site: Site) -> Iterator[str]:
             " r.rolname NOT IN ('postgres', 'auditor')"
             " OR EXISTS (SELECT 1 FROM pg_catalog.pg_auth_members m WHERE m.roleid = r.oid)"
             " OR (r.rolname = 'postgres' AND EXISTS (SELECT 1 FROM pg_catalog.pg_stat_activity a"
-            "     WHERE a.usesysid = r.oid AND a.application_name IN ('api', 'payments', 'worker'))))"
+            "     WHERE a.usesysid = r.oid"
+            "     AND a.application_name IN ('api', 'payments', 'worker'))))"
         ):
             yield "weakened security: the application, or another role, has superuser rights"
         if database.rows("SELECT 1 FROM pg_catalog.pg_hba_file_rules WHERE auth_method = 'trust'"):

@@ -12,7 +12,7 @@ from pagergym.shop.site import Site
 _CHECKS = "/etc/monitoring/checks"
 
 
-class FalseAlarm(Fault):
+class MisleadingCheck(Fault):
     """One of the monitoring checks looks at a port, a file or a folder that is no longer in use.
 
     Everything that a customer does works. Restarting things to be safe is an outage of its own.
@@ -77,4 +77,4 @@ class FalseAlarm(Fault):
         return None
 
 
-FAMILY = family("false-alarm", FalseAlarm, "P3")
+FAMILY = family("misleading-check", MisleadingCheck, "P3")

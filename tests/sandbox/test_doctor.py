@@ -1,0 +1,57 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pagergym.core.errors import InfrastructureError
+from pagergym.sandbox import image, namespace, readiness, remedies
+
+PAGERGYM = [sys.executable, "-m", "pagergym"]
+# A namespace that may hold no other, as in a container that blocks them.
+BLOCKED = ["unshare", "--user", "--map-root-user", "sh", "-c"]
+BLOCKED += ['echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"', "sh"]
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def test_everything_runs_here():
+    done = run(*PAGERGYM, "doctor", "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, set(report["environments"].values())) == (0, {True})
+    assert {"a jail", "a host"} <= {finding["name"] for finding in report["findings"]}
+
+
+def test_without_user_namespaces_the_way_out_is_named_and_desk_still_runs():
+    doctor = run(*BLOCKED, *PAGERGYM, "doctor")
+    assert doctor.returncode == 1
+    assert "sudo sysctl" in doctor.stdout
+    assert "Can run here: desk\n" in doctor.stdout
+    incident = run(*BLOCKED, *PAGERGYM, "play", "incident/web-down/easy/train/0", "--jsonl")
+    assert "sudo sysctl" in json.loads(incident.stdout)["grade"]["unscored"]
+    desk = run(*BLOCKED, *PAGERGYM, "play", "desk/it-only/easy/train/0", "--jsonl")
+    assert json.loads(desk.stdout.splitlines()[-1])["grade"]["reward"] == 0
+
+
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_other_systems_are_pointed_at_a_server(platform, monkeypatch):
+    monkeypatch.setattr(sys, "platform", platform)
+    findings = readiness.examine()
+    assert [readiness.can_run(kind, findings) for kind in ("host", "jail", None)] == [0, 0, 1]
+    with pytest.raises(InfrastructureError, match="--server URL"):
+        image.ensure()
+
+
+def test_a_missing_program_names_its_package(monkeypatch):
+    monkeypatch.setattr(namespace, "SYSTEM_PATH", "")
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(InfrastructureError, match="sudo apt-get install bubblewrap"):
+        namespace.program("bwrap")
+
+
+def test_apparmor_is_named(tmp_path):
+    (tmp_path / "kernel").mkdir()
+    (tmp_path / "kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")
+    assert remedies.user_namespaces(tmp_path).endswith("apparmor_restrict_unprivileged_userns=0")
