@@ -1,0 +1,51 @@
+"""Whole episodes for each core-hour, from reset to grade, with all cores kept busy."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+
+from pagergym.bench.measurement import Measurement
+from pagergym.core.errors import InfrastructureError
+from pagergym.envs import registry
+from pagergym.runs.runner import evaluate
+from pagergym.runs.selection import select
+from pagergym.runs.workers import usable_cores
+
+_TASKS = {"host": 12, "jail": 20, None: 200}
+
+
+def measure(quick: bool) -> list[Measurement]:
+    """An episode that is solved costs the most to grade, and one left alone the least."""
+    found = []
+    for env in registry.environment_names():
+        count = max(2, _TASKS[registry.environment(env).needs] // (5 if quick else 1))
+        *tasks, first = select([env], tiers=["medium"], split="train", limit=count + 1)
+        _cpu_seconds([first], "noop")  # imports and the image are paid for once
+        for agent in ("oracle", "noop"):
+            rate = 3600 * count / _cpu_seconds(tasks, agent)
+            found.append(Measurement(f"{env}, {agent}", rate, "episodes per core-hour"))
+    return found
+
+
+def _cpu_seconds(tasks: list[str], agent: str) -> float:
+    """All that the machine spent, since a jail's CPU time is not handed up to its parent."""
+    with tempfile.TemporaryDirectory() as folder:
+        before = _machine_cpu_seconds()
+        ledger = evaluate(tasks, [agent], folder, jobs=usable_cores())
+        spent = _machine_cpu_seconds() - before
+        for episode in ledger.episodes():
+            if episode.grade.unscored or episode.grade.solved != (agent == "oracle"):
+                reason = episode.grade.unscored or f"it got {episode.grade.reward}"
+                raise InfrastructureError(f"{agent} on {episode.task}: {reason}")
+    return max(spent, 0.01)
+
+
+def _machine_cpu_seconds() -> float:
+    try:
+        with open("/proc/stat", encoding="ascii") as counters:
+            user, nice, system, _, _, irq, soft_irq = map(int, counters.readline().split()[1:8])
+    except OSError:
+        return time.process_time()
+    return (user + nice + system + irq + soft_irq) / os.sysconf("SC_CLK_TCK")
