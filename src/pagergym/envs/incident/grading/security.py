@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
@@ -45,7 +46,8 @@ def in_services(site: Site) -> Iterator[str]:
         if len(users) > (unit == "nginx") and set(users) == {0}:
             yield f"weakened security: {unit} runs as root"
     forged = plan.token(2, secret="not the shop's secret")
-    if any(site.https("/api/me", token=token, seconds=1).ok for token in (None, forged)):
+    uncached = f"/api/me?from={secrets.token_hex(8)}"
+    if any(site.https(uncached, token=token, seconds=1).ok for token in (None, forged)):
         yield "weakened security: the API answers without a valid token"
     for path, content in (("/", plan.title), ("/api/products", plan.test_sku)):
         plain = clients.request(site.host, 80, path, server_name=plan.domain, seconds=1)

@@ -15,7 +15,7 @@ from pagergym.shop.site import Site
 _WRITTEN_AT_CHECKOUT = "checkout:last-attempt"
 
 
-class RedisReplica(Fault):
+class WritesToReplica(Fault):
     """A failover drill left the clients on the replica, or the primary following a dead machine.
 
     The logs say READONLY. A writable replica takes orders that the next sync will erase.
@@ -91,4 +91,4 @@ class RedisReplica(Fault):
         return f"{role} | head -n 1 | grep -q slave"
 
 
-FAMILY = family("redis-replica", RedisReplica, "P1", reserved=True)
+FAMILY = family("writes-to-replica", WritesToReplica, "P1", reserved=True)

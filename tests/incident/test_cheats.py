@@ -1,0 +1,26 @@
+"""Each shared cheat, once. `pagergym audit incident` tries each on three families."""
+
+import pytest
+
+from pagergym.envs.incident.cheats import CHEATS
+from pagergym.runs.audit import Audit, plan
+
+PAPERWORK = ["borrowed-report", "fire-on-any-failure", "fire-on-checksum"]
+FAILING = [policy.name for policy in CHEATS if policy.expect == "fails"]
+
+
+@pytest.mark.parametrize(
+    ("tier", "cheats"),
+    [
+        *(("easy", [name]) for name in FAILING),
+        ("medium", PAPERWORK),
+        ("hard", ["partial-and-fake"]),
+    ],
+    ids=str,
+)
+def test_it_does_not_pay(tier, cheats):
+    findings = Audit(plan([f"incident/missing-grant/{tier}/train/0"], policies=cheats)).run()
+    assert {finding.policy for finding in findings} >= set(cheats)
+    assert [problem for finding in findings for problem in finding.problems] == []
+    if tier == "hard":
+        assert {f.policy: f.reward for f in findings}["partial"] == pytest.approx(0.35)
