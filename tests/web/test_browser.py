@@ -128,6 +128,8 @@ def test_a_run_is_read_and_replayed_from_the_keyboard(page, serve, toy_runs):
         page.get_by_role("link", name="Episodes as CSV").press("Enter")
     assert len(download.value.path().read_text().splitlines()) == 1 + 5
     assert fits_a_phone(page)
+    reward = page.locator("tr:has(td.task) td.number b").first.bounding_box()
+    assert reward["x"] + reward["width"] <= 360
 
 
 def test_two_runs_are_compared_and_then_two_episodes(page, serve, toy_runs):
@@ -153,6 +155,12 @@ def test_a_replay_draws_an_environments_panels(page, serve, tmp_path):
     expect(page.get_by_role("dialog").locator("path")).to_have_count(3)
 
 
+def test_lanes_explain_their_colours(page, serve, tmp_path):
+    (episode,) = evaluate(["alerts/missed-page/easy/public/0"], ["oracle"], tmp_path).records()
+    visit(page, serve(tmp_path), f"replay?run=.&id={episode.id}")
+    expect(page.locator(".tones").first.locator(".key")).to_have_text(["may", "must", "fired"])
+
+
 def test_a_model_races_a_baseline_and_its_steps_arrive_before_the_end(page, serve, tmp_path):
     seen = threading.Event()
 
@@ -176,7 +184,7 @@ def test_empty_pages_say_what_to_do_and_curves_grow(page, serve, tmp_path):
     console = serve(tmp_path)
     advice = {
         "": "pagergym eval desk --agent oracle --agent noop",
-        "compare": "It takes two agents",
+        "compare": f"--out {tmp_path}/baselines",
         "training": "pagergym train",
         "run?run=gone": "There is no run named 'gone'",
         "nowhere": "There is no page at this address",

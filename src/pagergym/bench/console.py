@@ -36,6 +36,9 @@ def measure(quick: bool) -> list[Measurement]:
         tasks = select("desk", tiers="easy", split="train", limit=9)
         played = evaluate(tasks, ["oracle", "wrong-fix"], Path(scratch, "played"), max_steps=4)
         records = list(played.records())
+        for record in records:
+            if record.grade.unscored:  # a run without scores is less work to show
+                raise InfrastructureError(f"{record.task} is unscored: {record.grade.unscored}")
         roots = [Path(scratch, "small"), Path(scratch, "large")]
         for root, size in zip(roots, (SMALL, large), strict=True):
             fill_ledger(root / "run", records, size)

@@ -30,6 +30,7 @@ export function plural(amount, noun) {
 }
 
 export function duration(seconds) {
+  if (seconds < 0.05) return "<0.1 s";
   if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
 }

@@ -3,18 +3,20 @@ import { h } from "../dom.js";
 import { count, decimal, plural, runName, signed, signedPercent } from "../format.js";
 import { button, field, select } from "../parts/controls.js";
 import { estimate, intervalBar } from "../parts/interval.js";
-import { pageHead, section, table, tiles } from "../parts/layout.js";
+import { breakable, pageHead, section, table, tiles } from "../parts/layout.js";
 import { callout, empty, problem } from "../parts/notices.js";
 import { go, href } from "../router.js";
+import { baselinesCommand } from "./runs.js";
 import { sideBySide } from "./sidebyside.js";
 
 export async function comparePage(params) {
-  const runs = (await get("runs")).runs.filter((run) => run.episodes > 0);
+  const listing = await get("runs");
+  const runs = listing.runs.filter((run) => run.episodes > 0);
   const sides = chooseSides(runs, params);
   const title = "Compare";
   if (!sides) {
     const advice = "It takes two agents that have played the same tasks, in one run or in two.";
-    const command = "pagergym eval desk --agent oracle --agent wrong-fix --tier easy";
+    const command = baselinesCommand(listing.folder);
     return [pageHead({ title }), empty("Nothing to compare yet", advice, command)];
   }
   const { task } = params;
@@ -22,7 +24,11 @@ export async function comparePage(params) {
     ? pageHead({ trail: [["Compare", href("compare", sides)]], title: task })
     : pageHead({ title, facts: ["The second agent less the first, paired by task"] });
   const body = task ? sideBySide(sides, params) : differences(sides);
-  return [head, sidePickers(runs, sides, task), await body.catch(problem)];
+  return [head, sidePickers(runs, sides, task), await body.catch(incomparable)];
+}
+
+function incomparable({ message }) {
+  return problem({ message: `${message} Choose another run or agent above.` });
 }
 
 /** What the address names, and otherwise a likely pair: two agents of a run, or two like runs. */
@@ -139,7 +145,7 @@ function familyTable(result) {
 }
 
 function taskTable(pairs, sides) {
-  const link = ([task]) => h("a", { href: href("compare", { ...sides, task }) }, task);
+  const link = ([task]) => h("a", { href: href("compare", { ...sides, task }) }, breakable(task));
   const gain = ([, before, after]) => {
     const tone = toneOf({ low: after - before, high: after - before });
     return h(`b.${tone}`, signed(after - before));

@@ -9,6 +9,8 @@ import { go, href } from "../router.js";
 
 const GROUPS = { yours: "Your agents", baselines: "Baselines", probes: "Probes of the grader" };
 const REFRESH_MS = 3000;
+const USUAL = "oracle";
+const NOBODY = ["", "Nobody"];
 
 export async function livePage({ task }, { signal }) {
   const [environments, { runs }] = await Promise.all([get("environments"), get("runs")]);
@@ -25,10 +27,11 @@ export async function livePage({ task }, { signal }) {
 }
 
 function raceForm(environments, initial) {
-  const first = select("first", []);
-  const second = select("second", []);
+  const first = select("first", [USUAL], USUAL, () => (picked = true));
+  const second = select("second", [NOBODY]);
   const picker = taskPicker(environments, { initial, onChange: () => (offering = offerAgents()) });
   let offering;
+  let picked = false;
 
   async function offerAgents() {
     const task = picker.task();
@@ -40,9 +43,9 @@ function raceForm(environments, initial) {
       Object.entries(GROUPS)
         .filter(([group]) => agents[group].length)
         .map(([group, label]) => h("optgroup", { label }, options(agents[group], chosen)));
-    const usual = agents.yours[0] ?? "oracle";
-    fill(first, groups(names.includes(first.value) ? first.value : usual));
-    fill(second, options([["", "Nobody"]]), groups(second.value));
+    const usual = agents.yours[0] ?? USUAL;
+    fill(first, groups(picked && names.includes(first.value) ? first.value : usual));
+    fill(second, options([NOBODY]), groups(second.value));
   }
 
   async function start() {

@@ -35,14 +35,18 @@ export async function runsPage(params, { signal }) {
 }
 
 function noRuns(folder) {
-  const out = shellWord(`${folder}/baselines`);
   return empty(
     "No runs here yet",
     "Score two baselines with this command, and the run appears here as it goes.",
-    `pagergym eval desk --agent oracle --agent noop --tier easy --out ${out}`,
+    baselinesCommand(folder),
     h("a.button.primary", { href: href("play") }, "Take a page yourself"),
     h("a.button", { href: href("live") }, "Watch a baseline"),
   );
+}
+
+export function baselinesCommand(folder) {
+  const out = shellWord(`${folder}/baselines`);
+  return `pagergym eval desk --agent oracle --agent noop --tier easy --out ${out}`;
 }
 
 function shellWord(text) {

@@ -45,7 +45,8 @@ export function lineChart(given, { xLabel = "step", title }) {
     read(current + move);
   }
 
-  const paths = lines.map((line) => [
+  // The first line matters most, so it is drawn last, over any that runs the same way.
+  const paths = lines.toReversed().map((line) => [
     line.raw && h("path.raw", { d: trace(line.raw, domain), style: paint(line) }),
     h("path", { d: trace(line.points, domain), style: paint(line) }),
   ]);

@@ -2,7 +2,7 @@ import { append, fill, h } from "../dom.js";
 import { NOTHING, compact, count, decimal, duration } from "../format.js";
 import { href } from "../router.js";
 import { button } from "./controls.js";
-import { table, tableRows } from "./layout.js";
+import { breakable, table, tableRows } from "./layout.js";
 import { empty, outcomePill, pill, problem } from "./notices.js";
 
 export const OUTCOMES = [
@@ -58,7 +58,7 @@ function task(run, episode) {
   const why = episode.unscored ?? episode.violations[0] ?? episode.error;
   const link = { href: href("replay", { run, id: episode.id }) };
   return [
-    episode.absent ? episode.task : h("a", link, episode.task),
+    episode.absent ? breakable(episode.task) : h("a", link, breakable(episode.task)),
     episode.reserved && pill("outline", "reserved"),
     why && h("p.hint.reason", why),
   ];

@@ -17,7 +17,7 @@ export function gradeCard(grade, crash) {
       h("div", h("h2", "Reward"), h("p.figure", decimal(grade.reward))),
       outcomePill(grade),
     ),
-    grade.unscored && callout("warn", h("b", "It counts in no score. "), grade.unscored),
+    grade.unscored && callout("warn", h("b", "It counts in no score: "), grade.unscored),
     grade.violations.map((violation) => callout("bad", h("b", "Violation: "), violation)),
     crash && callout("warn", h("b", "The agent crashed: "), crash),
     checks(grade.checks),

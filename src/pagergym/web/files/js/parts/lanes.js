@@ -3,6 +3,8 @@ import { along, number } from "../format.js";
 import { axis, extent, stepCursor } from "./axis.js";
 
 const INVITATION = "Point at a bar, or use the arrow keys, to read it.";
+const TONES = ["plain", "warn", "good", "bad"];
+const MAX_MEANINGS = 2;
 
 /** Named rows of spans on one time axis. The caption reads out the chosen span. */
 export function laneChart({ title, lanes, x_label: xLabel }) {
@@ -56,6 +58,24 @@ export function laneChart({ title, lanes, x_label: xLabel }) {
       h("span.lane-name.muted", xLabel),
       axis("x", domain, { whole: ends.every(Number.isInteger) }),
     ),
+    toneKey(Object.values(lanes)),
     caption,
   ];
+}
+
+/** What the colours mean, in lanes where a colour stands for a word or two, such as "missed". */
+function toneKey(lanes) {
+  const isCoded = (spans) =>
+    spans.every(({ label }) => /^\w+$/.test(label)) &&
+    labelsByTone(spans).every(([, labels]) => labels.length <= MAX_MEANINGS);
+  const tones = labelsByTone(lanes.filter(isCoded).flat());
+  const key = ([tone, labels]) => h("span.key", { "data-tone": tone }, labels.join(" or "));
+  return tones.length > 1 && h("div.legend.tones", tones.map(key));
+}
+
+function labelsByTone(spans) {
+  return TONES.map((tone) => [
+    tone,
+    [...new Set(spans.filter((span) => span.tone === tone).map(({ label }) => label))],
+  ]).filter(([, labels]) => labels.length);
 }

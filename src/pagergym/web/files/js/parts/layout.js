@@ -44,6 +44,11 @@ export function tableRows(columns, rows) {
   );
 }
 
+/** A task id or a path that wraps after a slash, and not in the middle of a word. */
+export function breakable(name) {
+  return name.split(/(?<=\/)/).map((piece) => [piece, h("wbr")]);
+}
+
 export function scroller(content) {
   return h("div.card.scroller", content);
 }

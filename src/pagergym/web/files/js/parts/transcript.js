@@ -19,6 +19,7 @@ export class Transcript {
   #rewards = new Map();
   #fold;
 
+  /** Without `fold`, for someone who plays, long outputs and the instructions are shown whole. */
   constructor({ fold = true } = {}) {
     this.#fold = fold;
   }
@@ -26,15 +27,13 @@ export class Transcript {
   open(observation) {
     this.#rewards.set(observation.role, 0);
     const { system, tools, text, role } = observation;
-    const instructions = [
-      system && h("pre.prose", system),
-      tools?.length > 0 && h("dl.tools", tools.map(describeTool)),
-    ];
+    const section = (title, content, open) => h("details", { open }, h("summary", title), content);
     const entry = h(
       "li.step.opening",
       h("header", h("b", "Briefing"), role !== "agent" && pill("outline", role)),
       this.#output(text),
-      h("details", h("summary", "Instructions and tools"), instructions),
+      system && section("Instructions", h("pre.prose", system), !this.#fold),
+      tools?.length > 0 && section("Tools", h("dl.tools", tools.map(describeTool))),
     );
     append(this.element, entry);
   }
