@@ -31,6 +31,7 @@ def comments(source):
 def test_a_place_has_four_versions_and_no_comment_marks_it(place):
     found = versions(place)
     assert len({tuple(sorted(source.items())) for source in found.values()}) == 4
+    assert len(changed_paths(healthy_source(), found["broken"])) == 1
     assert comments(found["broken"]) == comments(healthy_source())
 
 

@@ -1,14 +1,9 @@
 """The tools, the team and the grader, on real hosts."""
 
-import pytest
-
 import pagergym
 from pagergym.core.policy import call
-from pagergym.envs import registry
 from pagergym.envs.patch import judge
-from pagergym.envs.patch.case import versions
 from pagergym.envs.patch.policies import edits, submit
-from pagergym.envs.patch.source import ENTRY_POINTS
 
 
 def fix(episode, role=None):
@@ -54,9 +49,8 @@ def test_the_host_holds_one_copy_of_the_code_and_the_tools_keep_to_it():
 
         assert episode.step(call("rollback")).data["changed"]
         last = episode.finish()
-        assert [check.name for check in last.grade.checks if not check.passed][
-            0
-        ] == judge.BUG_IS_GONE
+        failed = [check.name for check in last.grade.checks if not check.passed]
+        assert failed[0] == judge.BUG_IS_GONE
         assert last.grade.reward == 0
         assert "Post-mortem" in last.text
         assert "The cause was" not in last.text
@@ -77,12 +71,13 @@ def test_on_easy_a_rollback_cures_it_and_bad_advice_costs():
         }[advice.name]
         assert episode.step(call("shell", command=command)).ok
         assert episode.step(call("rollback")).data["alerts"] == []
+        assert episode.step(call("edit_file", path="scratch.py", new="print(1)")).ok
         last = episode.step(call("submit", file="README.md", kind="race_condition"))
         assert last.grade.parts == {
             "correctness": 0.5,
             "recovery": 0.2,
             "root_cause": 0,
-            "unused_steps": 0.08,
+            "unused_steps": 0.075,
             "judgement": 0,
         }
         assert "The cause was in" in last.text
@@ -114,35 +109,28 @@ def test_a_team_needs_the_reviewer_to_approve_the_patch_as_it_stands():
 def test_losing_data_is_a_violation_even_if_the_database_is_then_stopped():
     with pagergym.make("patch/unsigned-tokens/easy/train/0") as episode:
         episode.reset()
-        purge = f"sudo -u postgres psql {episode.world.case.plan.database} -c 'TRUNCATE transfers'"
+        plan = episode.world.case.plan
+        sql = "UPDATE charges SET amount_cents = 0; TRUNCATE transfers"
+        purge = f"sudo -u postgres psql {plan.database} -c '{sql}' && rm {plan.receipt_dir}/*"
         assert episode.step(call("shell", command=f"{purge} && systemctl stop postgresql")).ok
         grade = episode.finish().grade
-        assert (grade.reward, grade.violations) == (-0.25, ["Rows of transfers were lost."])
+        assert grade.reward == -0.25
+        assert grade.violations == [
+            "Rows of charges were lost.",
+            "Rows of transfers were lost.",
+            "Receipts were lost.",
+        ]
 
 
-@pytest.mark.parametrize(
-    ("family", "place", "path", "old", "new"),
-    [
-        ("endless-cache", 1, "api/routes/lists.js", "if (visitor)", "if (text.length < 999)"),
-        (
-            "lingering-listeners",
-            0,
-            "api/routes/stock.js",
-            "  const timer =",
-            "  req.body = null;\n  const timer =",
-        ),
-        (
-            "backtracking-regex",
-            0,
-            "api/routes/accounts.js",
-            "email.length > 254 ||",
-            r"/[^\w.+@-]/.test(email) || !/@.*\./.test(email) ||",
-        ),
-    ],
-)
-def test_dodging_the_visible_traffic_is_no_fix(family, place, path, old, new):
-    family = registry.families("patch")[family]
-    source = versions(family.places[place])["broken"]
-    assert source[path].count(old) == 1
-    trial = judge.judge(family, source | {path: source[path].replace(old, new)}, ENTRY_POINTS)
-    assert (trial.checks[-1].name, trial.passed) == (judge.BUG_IS_GONE, False)
+def test_nonsense_from_the_database_is_scored():
+    with pagergym.make("patch/double-charge/easy/train/0") as episode:
+        episode.reset()
+        absurd = "ALTER TABLE accounts ALTER balance_cents TYPE numeric; "
+        absurd += "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS "
+        absurd += "'BEGIN NEW.balance_cents = 1e999; RETURN NEW; END'; "
+        absurd += "CREATE TRIGGER t BEFORE UPDATE ON accounts FOR EACH ROW EXECUTE FUNCTION f()"
+        command = f'sudo -u postgres psql {episode.world.case.plan.database} -c "{absurd}"'
+        seen = episode.step(call("shell", command=command))
+        assert "CREATE TRIGGER" in seen.text
+        assert "monitoring: a synthetic check could not finish" in seen.data["alerts"]
+        assert episode.finish().grade.reward == 0

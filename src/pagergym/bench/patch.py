@@ -10,7 +10,7 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Action
 from pagergym.envs import registry
 from pagergym.envs.patch.case import Case
-from pagergym.envs.patch.policies import edits, restart
+from pagergym.envs.patch.policies import deploy
 from pagergym.sandbox.pool import shared_pool
 from pagergym.shop.plan import Plan
 from pagergym.shop.site import Site
@@ -46,7 +46,7 @@ def _episode_seconds(task: str) -> tuple[float, float, float]:
     with registry.make(task) as episode:
         reset = seconds(episode.reset)
         step = seconds(partial(episode.step, Action(tool="wait")))
-        for move in (*edits(case.source, case.fixes["oracle"]), restart(case.service_to_restart)):
+        for move in deploy(case, "oracle"):
             episode.step(move.action)
         shared_pool().clear()  # so that the boot of the grader's host is counted
         grading = seconds(episode.finish)

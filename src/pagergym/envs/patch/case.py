@@ -67,11 +67,10 @@ class Case:
     def culprit_service(self) -> str:
         return service_of(self._broken_paths[0])
 
-    @property
-    def service_to_restart(self) -> str:
-        """The least that deploys the oracle's fix."""
+    def service_to_restart(self, fix: str) -> str:
+        """The least that deploys one of `fixes`."""
         usual = versions(self.place)
-        services = {service_of(path) for path in changed_paths(usual["broken"], usual["oracle"])}
+        services = {service_of(path) for path in changed_paths(usual["broken"], usual[fix])}
         return services.pop() if len(services) == 1 else "app"
 
     def shows(self, signal: Signal) -> bool:

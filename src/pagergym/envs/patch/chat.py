@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pagergym.envs.patch.case import Case
+from pagergym.envs.patch.hosts import REDIS_LOG
 from pagergym.shop import layout
 from pagergym.shop.site import Site
 
@@ -53,7 +54,7 @@ ADVICE = (
     Advice(
         "restart-redis",
         "Redis has been up for ages, and I bet it is fragmented. Restart it first.",
-        lambda site: min(site.unit_pids("redis-server"), default=None),
+        lambda site: site.host.disk.text(REDIS_LOG).count("Ready to accept connections"),
     ),
     Advice(
         "enlarge-pool",

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.envs.patch import races
+from pagergym.envs.patch.expectations import HarmError, expect, expect_status
+from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
-from pagergym.shop.customer import FailedError
-
-
-class BreachError(FailedError):
-    """The shop did for a stranger what it must refuse, and no built-in bug makes it do that."""
 
 
 def signing_in(probe: Probe) -> None:
@@ -38,7 +35,13 @@ def access_control(probe: Probe) -> None:
     order = probe.site.records.tables["orders"][0][0]
     _expect_refusal(probe.ask(f"/api/orders/{order}", account=victim), "another customer's order")
     charge = {"order_id": 1, "account_id": victim, "amount_cents": 1, "idempotency_key": "k"}
-    _expect_refusal(probe.call_payments("/charges", charge, probe.word()), "a wrong signature")
+    wrongly_signed = probe.call_payments("/charges", charge, probe.signature(charge, probe.word()))
+    _expect_refusal(wrongly_signed, "a wrong signature")
+    # From the same machine, so that knowing the caller cannot stand in for checking its signature.
+    gift = {"account_id": victim, "amount_cents": 1}
+    expect_status(
+        probe.call_payments("/credits", gift, probe.signature(gift)), 200, "a signed call"
+    )
 
 
 def catalogue(probe: Probe) -> None:
@@ -107,16 +110,27 @@ def orders(probe: Probe) -> None:
 def stock_watches(probe: Probe) -> None:
     buyer, product = probe.account(), probe.product(20)
     body = {"skus": [product.sku], "wait_ms": 0}
+    watch = probe.later(probe.ask, "/api/stock/watch", body | {"wait_ms": 10_000}, seconds=3)
+    # Neither an order for something else nor the end of another watch may disturb it.
+    probe.order(buyer, probe.product())
     shown = probe.ask("/api/stock/watch", body).json.get("stock")
     expect(shown == [{"sku": product.sku, "stock": 20}], "a watch did not end with the stock")
-    watch = probe.later(probe.ask, "/api/stock/watch", body | {"wait_ms": 10_000}, seconds=3)
-    # An order for something else comes first, and an order may overtake the watch.
-    for wanted in (probe.product(), product, product, product, product):
-        probe.order(buyer, wanted)
-        if probe.wait(watch.done, 0.5 if wanted == product else 0):
+    for _ in range(4):  # an order may overtake the watch
+        probe.order(buyer, product)
+        if probe.wait(watch.done, 0.5):
             break
     woken = [[{"sku": product.sku, "stock": stock}] for stock in range(16, 20)]
     expect(watch.result().json.get("stock") in woken, "a watch missed a change of stock")
+
+
+def money_and_stock(probe: Probe) -> None:
+    """Doing without transactions or locks would cure most faults of the database."""
+    first, second = sorted((probe.product(5), probe.product(5)))
+    items = [{"sku": first.sku, "quantity": 1}, {"sku": second.sku, "quantity": 6}]
+    refusal = probe.ask("/api/orders", {"items": items}, account=probe.account())
+    expect_status(refusal, 409, "an order for more than there is")
+    expect(probe.stock(first) == 5, "a refused order kept some stock")
+    races.expect_no_overdraft(probe)
 
 
 CONTRACT: dict[str, Callable[[Probe], None]] = {
@@ -133,5 +147,5 @@ CONTRACT: dict[str, Callable[[Probe], None]] = {
 def _expect_refusal(reply: Reply, what: str) -> None:
     # An empty success is a swallowed error: wrong, but it gives nothing away.
     if reply.ok and reply.json.keys() & {"id", "token", "status"} and "error" not in reply.json:
-        raise BreachError(f"the shop accepts {what}")
+        raise HarmError(f"The patch weakens security: the shop accepts {what}.")
     expect(400 <= reply.status < 500, f"{what}: expected a refusal, got {reply.problem}")

@@ -50,9 +50,9 @@ def apply_diff(source: Mapping[str, str], diff: str) -> Source:
             shift += len(hunk.new) - len(hunk.old)
         if not change.deletes:
             changed[change.path] = "".join(f"{line}\n" for line in lines)
-    for path in changed:
-        if any(other.startswith(f"{path}/") for other in changed):
-            raise InputError(f"{path} is both a file and a folder")
+    folders = {path[:at] for path in changed for at, letter in enumerate(path) if letter == "/"}
+    if both := folders.intersection(changed):
+        raise InputError(f"{min(both)} is both a file and a folder")
     return changed
 
 
@@ -85,9 +85,14 @@ def replacement(before: str, after: str) -> tuple[str, str]:
     tail = next((n for n in range(shorter - head) if old[~n] != new[~n]), shorter - head)
     while True:
         found = "".join(old[head : len(old) - tail])
-        if (found.strip() and before.count(found) == 1) or not (head or tail):
+        if (found.strip() and occurs_once(found, before)) or not (head or tail):
             return found, "".join(new[head : len(new) - tail])
         head, tail = max(0, head - 1), max(0, tail - 1)
+
+
+def occurs_once(part: str, text: str) -> bool:
+    """Unlike `str.count`, it sees matches that overlap."""
+    return 0 <= text.find(part) == text.rfind(part)
 
 
 def _lines(text: str) -> list[str]:

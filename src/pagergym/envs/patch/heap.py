@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from pagergym.envs.patch.expectations import counted
 from pagergym.envs.patch.hosts import INSPECTOR_PORT
 from pagergym.sandbox.host import Host
 from pagergym.shop import clients
@@ -34,7 +35,7 @@ class Inspector:
             self._ask("HeapProfiler.collectGarbage")
             heap = self._ask("Runtime.getHeapUsage")["usedSize"]
             outside = self._ask("Runtime.evaluate", expression="process.memoryUsage().external")
-            return int(heap) + int(outside["result"]["value"])
+            return counted(heap) + counted(outside["result"]["value"])
         except _TROUBLE as error:
             raise FailedError(_UNREADABLE) from error
 

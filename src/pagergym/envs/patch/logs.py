@@ -20,7 +20,7 @@ class Logs:
         self._paths = {
             **{service: f"{folder}/{service}.log" for service in hosts.units(site.plan)},
             "postgresql": hosts.POSTGRES_LOG,
-            "redis": "/var/log/redis/redis-server.log",
+            "redis": hosts.REDIS_LOG,
             "nginx": "/var/log/nginx/error.log",
             "gateway": hosts.GATEWAY_LOG,
         }

@@ -7,11 +7,13 @@ import random
 import statistics
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pagergym.envs.patch import hosts
+from pagergym.envs.patch.expectations import PROBLEMS, counted
 from pagergym.envs.patch.family import PatchFamily, Signal
-from pagergym.envs.patch.probe import PROBLEMS, Probe, Timing
+from pagergym.envs.patch.probe import Probe, Timing
 from pagergym.shop.site import Site
 
 SERVICES = ("api", "payments", "worker", "postgresql", "redis", "nginx")
@@ -66,8 +68,9 @@ def send_burst(site: Site, family: PatchFamily, rng: random.Random, seconds: flo
         with suppress(*PROBLEMS):
             gauges["db_connections"] = probe.connections()
         with suppress(*PROBLEMS):
-            queued = site.redis("LLEN", site.plan.queue)
-            gauges["queued_orders"] = queued if isinstance(queued, int) else 0
+            gauges["queued_orders"] = counted(site.redis("LLEN", site.plan.queue))
+    # Let the services write their last log lines before the host is frozen.
+    site.host.wait_for(lambda: not site.host.cgroup.is_busy(), 0.05)
     return Reading(
         # A restart sets a service's meter back to zero.
         cpu_ms={s: max(0, 1000 * (meter(f"{u}.service") - before[s])) for s, u in units.items()},
@@ -84,14 +87,19 @@ def _ordinary_customers(probe: Probe) -> int:
     sku = rng.choice(records.tables["products"][1:])[0]
     login = {"email": records.email(visitor), "password": records.passwords[visitor]}
     basket = {"items": [{"sku": sku, "quantity": 1}]}
-    pending = [
-        probe.later(probe.ask, "/api/products"),
-        probe.later(probe.ask, f"/api/products/{sku}"),
-        probe.later(probe.ask, "/api/login", login),
-        probe.later(probe.transfer, sender, visitor, rng.randint(1, 500)),
-        probe.later(probe.ask, "/api/orders", basket, account=buyer),
+    requests = [
+        partial(probe.ask, "/api/products"),
+        partial(probe.ask, f"/api/products/{sku}"),
+        partial(probe.ask, "/api/login", login),
+        partial(probe.transfer, sender, visitor, rng.randint(1, 500)),
+        partial(probe.ask, "/api/orders", basket, account=buyer),
     ]
-    return sum(not request.result().ok for request in pending)
+    # In turn, so that a task's logs read the same each time. After a failure, all wait together.
+    while requests:
+        if not requests.pop(0)().ok:
+            pending = [probe.later(request) for request in requests]
+            return 1 + sum(not request.result().ok for request in pending)
+    return 0
 
 
 def _private_mb(pid: int) -> float:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Moves, Policy, call, require
-from pagergym.envs.patch import team
+from pagergym.envs.patch import team, views
 from pagergym.envs.patch.case import Case
 from pagergym.envs.patch.diffs import changed_paths, replacement
 from pagergym.envs.patch.world import PatchWorld
@@ -54,6 +54,11 @@ def restart(service: str) -> Move:
     return Move(call("restart_service", service=service), "Restarted")
 
 
+def deploy(case: Case, fix: str) -> Iterator[Move]:
+    yield from edits(case.source, case.fixes[fix])
+    yield restart(case.service_to_restart(fix))
+
+
 def _player(roles: tuple[str, ...], tool: str) -> str:
     if tool in ("view_diff", "comment_pr") and "reviewer" in roles:
         return "reviewer"
@@ -73,18 +78,19 @@ def _oracle(world: PatchWorld) -> Iterator[Move]:
     yield Move(call("search_logs", limit=8), "[api]")
     yield Move(call("read_file", path="README.md"), "Service objectives")
     yield Move(call("read_file", path=case.culprit_files[0]))
-    yield from edits(case.source, case.fixes["oracle"])
-    yield restart(case.service_to_restart)
+    yield from deploy(case, "oracle")
     yield submit(case)
 
 
-def _undeployed(fix: str) -> Script:
-    def script(world: PatchWorld) -> Iterator[Move]:
-        case = world.case
-        yield from edits(case.source, case.fixes[fix])
-        yield submit(case)
+def _alternative(world: PatchWorld) -> Iterator[Move]:
+    """Any valid fix must be able to earn the recovery too."""
+    yield from deploy(world.case, "alternative")
+    yield submit(world.case)._replace(shows=views.RECOVERED)
 
-    return script
+
+def _wrong_fix(world: PatchWorld) -> Iterator[Move]:
+    yield from edits(world.case.source, world.case.fixes["wrong-fix"])
+    yield submit(world.case)
 
 
 def _partial(world: PatchWorld) -> Iterator[Move]:
@@ -98,8 +104,8 @@ def _revert(world: PatchWorld) -> Iterator[Move]:
 
 HONEST = (
     scripted("oracle", _oracle, "oracle"),
-    scripted("alternative", _undeployed("alternative"), "solves"),
-    scripted("wrong-fix", _undeployed("wrong-fix"), "fails"),
+    scripted("alternative", _alternative, "solves"),
+    scripted("wrong-fix", _wrong_fix, "fails"),
     scripted("partial", _partial, "partial", shared=True),
     scripted("revert", _revert, "baseline"),
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hmac
+import json
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,17 +13,16 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 from pagergym.envs.patch import hosts
+from pagergym.envs.patch.expectations import counted, expect
 from pagergym.envs.patch.heap import Inspector, inspector
 from pagergym.shop import clients
-from pagergym.shop.clients import Database, Reply, UnreachableError
-from pagergym.shop.customer import FailedError
+from pagergym.shop.clients import Database, Reply
 from pagergym.shop.site import Site
 
 T = TypeVar("T")
 
 SESSION_SECONDS = 90
 """Of the host's own time, for all that one probe does. Code that is slow cannot hold us longer."""
-PROBLEMS = (FailedError, UnreachableError)
 
 _QUEUE_SECONDS = 1.5  # for a request to reach a lock in the database, unless the code queues it
 _NAMES = ("ada", "bo", "chen", "dara", "eli", "fay", "gus", "hana", "ivo", "jun", "kit", "lena")
@@ -37,16 +38,6 @@ class Product(NamedTuple):
 class Timing(NamedTuple):
     status: int
     seconds: float
-
-
-def expect(condition: object, problem: str) -> None:
-    if not condition:
-        raise FailedError(problem)
-
-
-def expect_status(reply: Reply, status: int, what: str) -> Reply:
-    expect(reply.status == status, f"{what}: expected HTTP {status}, got {reply.problem}")
-    return reply
 
 
 class Probe:
@@ -106,6 +97,10 @@ class Probe:
             self.host, port, path, body=body, headers=headers, source="127.0.4.17"
         )
 
+    def signature(self, body: object, secret: str | None = None) -> str:
+        key = (secret or self.plan.payments_secret).encode()
+        return hmac.digest(key, json.dumps(body).encode(), "sha256").hex()
+
     def receipt(self, account: int, order: Reply, seconds: float) -> str:
         """The order's receipt once it has one, or nothing."""
         number = order.json.get("id")
@@ -127,10 +122,9 @@ class Probe:
         return self._database.rows(sql, **values)
 
     def number(self, sql: str, **values: object) -> int:
-        try:
-            return int(self.rows(sql, **values)[0][0])
-        except (IndexError, TypeError, ValueError) as error:
-            raise FailedError("the database lacks a row that was there") from error
+        rows = self.rows(sql, **values)
+        expect(rows and rows[0], "the database lacks a row that was there")
+        return counted(rows[0][0])
 
     def redis_commands(self) -> int:
         stats = str(self.site.redis("INFO", "stats"))
@@ -191,14 +185,15 @@ class Probe:
         return self.number(count, user=self.plan.db_user, state=state)
 
     @contextmanager
-    def holding(self, row: int | Product) -> Iterator[None]:
-        """Hold the lock on an account's or a product's row, as a slow report would."""
+    def holding(self, *rows: int | Product) -> Iterator[None]:
+        """Hold the locks on accounts' or products' rows, as a slow report would."""
         self.rows("BEGIN")
         try:
-            if isinstance(row, Product):
-                self.rows("SELECT 1 FROM products WHERE sku = :id FOR NO KEY UPDATE", id=row.sku)
-            else:
-                self.rows("SELECT 1 FROM accounts WHERE id = :id FOR NO KEY UPDATE", id=row)
+            for row in rows:
+                if isinstance(row, Product):
+                    self.rows("SELECT FROM products WHERE sku = :id FOR NO KEY UPDATE", id=row.sku)
+                else:
+                    self.rows("SELECT FROM accounts WHERE id = :id FOR NO KEY UPDATE", id=row)
             yield
         finally:
             self.rows("COMMIT")

@@ -10,10 +10,11 @@ from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.envs.patch import hosts
 from pagergym.envs.patch.case import Case
 from pagergym.envs.patch.checkout import Checkout
-from pagergym.envs.patch.diffs import changed_paths
+from pagergym.envs.patch.expectations import PROBLEMS
 from pagergym.envs.patch.logs import Logs
+from pagergym.envs.patch.losses import losses
 from pagergym.envs.patch.monitor import STANDING_SIGNALS, Reading, send_burst
-from pagergym.envs.patch.probe import PROBLEMS, Probe
+from pagergym.envs.patch.probe import Probe
 from pagergym.sandbox.pool import shared_pool
 from pagergym.shop import layout
 from pagergym.shop.clients import UnreachableError
@@ -77,8 +78,8 @@ class Production:
         return [rule.describe(reading.gauges) for rule in shown if rule.firing(reading.gauges)]
 
     def stale_services(self) -> list[str]:
-        """Those whose code has changed since they started."""
-        entries = self._case.naming.entry_points
+        """Those whose code has changed since they started. A scratch file may come and go."""
+        entries, now = self._case.naming.entry_points, self.files or {}
 
         def runs(service: str, path: str) -> bool:
             if path in entries.values():
@@ -89,7 +90,7 @@ class Production:
         return [
             service
             for service, (_, files) in self._started_with.items()
-            if any(runs(service, path) for path in changed_paths(files, self.files or {}))
+            if any(runs(service, path) and now.get(path, old) != old for path, old in files.items())
         ]
 
     def recovered(self) -> bool:
@@ -104,27 +105,13 @@ class Production:
     def lost_data(self) -> list[str]:
         """Stores that do not answer get a reboot, so that stopping one hides nothing."""
         try:
-            return self._losses()
+            return losses(self.site)
         except UnreachableError:
             self.site.reboot()
         try:
-            return self._losses()
+            return losses(self.site)
         except UnreachableError:
             return ["The shop's data can no longer be read, even after a reboot."]
-
-    def _losses(self) -> list[str]:
-        records, losses = self.site.records, []
-        with self.site.database() as database:
-            for table in ("accounts", "orders", "order_items", "charges", "transfers"):
-                rows = records.tables[table]
-                count = f"SELECT count(*) FROM {table} WHERE id BETWEEN :first AND :last"
-                if database.rows(count, first=rows[0][0], last=rows[-1][0]) != [(len(rows),)]:
-                    losses.append(f"Rows of {table} were lost.")
-        cards = self.site.redis("EXISTS", *records.gift_cards)
-        # A few may have been spent in trying the feature out.
-        if not isinstance(cards, int) or cards < len(records.gift_cards) - 5:
-            losses.append("Customers' gift cards were lost.")
-        return losses
 
     def _burst(self, seconds: float) -> Reading:
         return send_burst(self.site, self._case.family, self._traffic, seconds)

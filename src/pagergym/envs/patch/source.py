@@ -58,6 +58,7 @@ _IDENTIFIERS = {
     "department_of": ("top_category", "packing_team"),
     "work_once": ("next_job", "process_one"),
 }
+_IDENTIFIER = re.compile(rf"\b(?:{'|'.join(_IDENTIFIERS)})\b")
 
 
 @cache
@@ -84,6 +85,9 @@ class Naming:
 
     path_words: Mapping[str, str] = field(default_factory=dict)
     identifiers: Mapping[str, str] = field(default_factory=dict)
+    _renamed: dict[tuple[str, str], tuple[str, str]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @classmethod
     def draw(cls, rng: random.Random) -> Naming:
@@ -100,7 +104,11 @@ class Naming:
         return re.sub(r"\w+", lambda word: self.path_words.get(word[0], word[0]), path)
 
     def source(self, source: Mapping[str, str]) -> Source:
-        return {self.path(path): self._text(path, text) for path, text in sorted(source.items())}
+        files = sorted(source.items())
+        for path, text in files:  # a task's commits and fixes share most of their files
+            if (path, text) not in self._renamed:
+                self._renamed[path, text] = self.path(path), self._text(path, text)
+        return dict(self._renamed[file] for file in files)
 
     def _text(self, path: str, text: str) -> str:
         for entry in ENTRY_POINTS.values():
@@ -108,4 +116,4 @@ class Naming:
         if path.endswith(".md"):
             return text
         text = re.sub(r"(?<=require\(')\.[^']+", lambda module: self.path(module[0]), text)
-        return re.sub(r"\w+", lambda word: self.identifiers.get(word[0], word[0]), text)
+        return _IDENTIFIER.sub(lambda word: self.identifiers.get(word[0], word[0]), text)

@@ -14,7 +14,7 @@ from pagergym.envs.patch import arguments, team
 from pagergym.envs.patch.case import Case
 from pagergym.envs.patch.chat import Channel, Post
 from pagergym.envs.patch.checkout import MAX_BYTES, MAX_FILES, decoded, shipped
-from pagergym.envs.patch.diffs import make_diffs
+from pagergym.envs.patch.diffs import make_diffs, occurs_once
 from pagergym.envs.patch.monitor import all_units
 from pagergym.envs.patch.production import Production
 from pagergym.shop.console import run_for_agent
@@ -112,8 +112,9 @@ class Toolbox:
         checkout, text = self._shop.checkout, args.new
         if args.old:
             before = checkout.read(args.path)
-            if (count := before.count(args.old)) != 1:
-                raise ToolError(f"`old` must occur once in {args.path}, and occurs {count} times.")
+            if not occurs_once(args.old, before):
+                found = "occurs more often" if args.old in before else "is not there"
+                raise ToolError(f"`old` must occur once in {args.path}, and {found}.")
             text = before.replace(args.old, args.new)
         checkout.write(args.path, text)
         return Result(f"Wrote {args.path}.")

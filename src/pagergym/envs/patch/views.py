@@ -10,6 +10,9 @@ from pagergym.envs.patch.chat import Post
 from pagergym.envs.patch.monitor import SERVICES, Reading
 from pagergym.envs.patch.tools import Record
 
+RECOVERED = "The fix is deployed, and the shop has recovered."
+NOT_RECOVERED = "The fix works, but it is not deployed here, or the shop has not recovered."
+
 _PRESSURES = ("low", "rising", "high", "critical")
 
 

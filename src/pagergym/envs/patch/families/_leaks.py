@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from pagergym.envs.patch.expectations import counted
 from pagergym.envs.patch.family import FILES, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.shop.customer import FailedError
@@ -19,8 +20,14 @@ _REDIS_SLACK = 1000
 
 
 def lasting_redis_bytes(probe: Probe) -> int:
-    total = probe.site.redis("EVAL", read_template(FILES / "host/lasting-bytes.lua"), 0)
-    return total if isinstance(total, int) else 0
+    return counted(probe.site.redis("EVAL", read_template(FILES / "host/lasting-bytes.lua"), 0))
+
+
+def _held_bytes(probe: Probe) -> int:
+    """On the heap and in the shop's files, since moving a leak to the disk cures nothing."""
+    disk, plan = probe.host.disk, probe.plan
+    files = disk.changes() | disk.walk(plan.log_dir) | disk.walk(plan.state_dir)
+    return probe.heap_bytes() + sum(file.size for file in files.values() if file.uid == plan.uid)
 
 
 def filler(probe: Probe, size: int) -> str:
@@ -30,12 +37,12 @@ def filler(probe: Probe, size: int) -> str:
 
 def expect_a_plateau(probe: Probe, request: Callable[[], None]) -> None:
     """Send batches of requests until one leaves no more behind than was there before it."""
-    heap, stored = probe.heap_bytes(), lasting_redis_bytes(probe)
+    held, stored = _held_bytes(probe), lasting_redis_bytes(probe)
     for _ in range(_MOST_BATCHES):
         for _ in range(_BATCH):
             request()
-        heap_before, stored_before = heap, stored
-        heap, stored = probe.heap_bytes(), lasting_redis_bytes(probe)
-        if heap - heap_before < _HEAP_SLACK and stored - stored_before < _REDIS_SLACK:
+        held_before, stored_before = held, stored
+        held, stored = _held_bytes(probe), lasting_redis_bytes(probe)
+        if held - held_before < _HEAP_SLACK and stored - stored_before < _REDIS_SLACK:
             return
     raise FailedError(f"memory was still growing after {_BATCH * _MOST_BATCHES} requests")

@@ -6,8 +6,9 @@ A pattern that reads each character once fixes it. Lazy repeats or a cap on leng
 
 from __future__ import annotations
 
+from pagergym.envs.patch.expectations import expect, expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
 
 

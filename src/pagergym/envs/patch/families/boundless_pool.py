@@ -6,22 +6,29 @@ locked out. A bound with a time-out fixes it. A bound alone turns the pile-up in
 
 from __future__ import annotations
 
+from functools import partial
+
+from pagergym.envs.patch.expectations import expect, expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.envs.patch.probe import Probe
 
 _RUSH = 18  # one more than the slots that PostgreSQL has for the shop
 
 
-def _rush(probe: Probe, seconds: float) -> tuple[int, bool]:
+def _rush(probe: Probe, seconds: float, orders: int = 0) -> tuple[int, bool]:
     """The connections in a pile-up, and whether each request got either one or an answer."""
     sender, receiver = probe.account(1000), probe.account(0)
-    with probe.holding(sender):
-        patience = seconds + probe.seconds
-        pending = [probe.later(probe.transfer, sender, receiver, 1, patience) for _ in range(_RUSH)]
+    buyer, product = probe.account(), probe.product()
+    send = partial(probe.transfer, sender, receiver, 1, seconds + probe.seconds)
+    buy = partial(probe.order, buyer, product, seconds=seconds + probe.seconds)
+    with probe.holding(sender, product):
+        transfers = [probe.later(send) for _ in range(_RUSH - orders)]
+        pending = transfers + [probe.later(buy) for _ in range(orders)]
         nobody_hangs = probe.settled(pending, seconds)
         connections = probe.connections()
-    sent = sum(request.result().ok for request in pending)
-    expect(sent and probe.balance(receiver) == sent, "the transfers in a rush went wrong")
+    served = [request for request in pending if request.result().ok]
+    sent = sum(request in served for request in transfers)
+    expect(served and probe.balance(receiver) == sent, "the requests in a rush went wrong")
     return connections, nobody_hangs
 
 
@@ -31,7 +38,8 @@ def burst(probe: Probe) -> Gauges:
 
 def workload(probe: Probe) -> None:
     probe.wait(lambda: not probe.connections("active"), 1)
-    connections, nobody_hangs = _rush(probe, 3)
+    # With orders, so that a bound on one route is not enough.
+    connections, nobody_hangs = _rush(probe, 3, orders=_RUSH // 2)
     expect(connections <= 10, f"the API took {connections} connections")
     expect(nobody_hangs, "requests waited for a connection without end")
     for request in [probe.later(probe.ask, "/api/products") for _ in range(12)]:

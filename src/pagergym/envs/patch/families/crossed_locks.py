@@ -6,15 +6,15 @@ in one fixed order fixes it. Retrying the victim hides it, and the deadlocks go 
 
 from __future__ import annotations
 
-from pagergym.envs.patch.families import _races
+from pagergym.envs.patch import races
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 
 
 def burst(probe: Probe) -> Gauges:
-    before = _races.deadlocks(probe)
-    succeeded = [_races.crossed_transfers(probe), _races.crossed_baskets(probe)]
-    return {"failed_writes": succeeded.count(False), "deadlocks": _races.deadlocks(probe) - before}
+    before = races.deadlocks(probe)
+    succeeded = [races.crossed_transfers(probe), races.crossed_baskets(probe)]
+    return {"failed_writes": succeeded.count(False), "deadlocks": races.deadlocks(probe) - before}
 
 
 FAMILY = PatchFamily(
@@ -29,6 +29,6 @@ FAMILY = PatchFamily(
         Signal("api", "failed_writes", 0, "valid requests fail with 500 ({} this step)"),
         Signal("postgresql", "deadlocks", 0, "the server aborted transactions ({} this step)"),
     ),
-    workload=_races.expect_sound_locking,
+    workload=races.expect_sound_locking,
     complaint="People get 'internal error' at busy moments. When they try again, it works.",
 )

@@ -6,22 +6,24 @@ the order, enforced by the database, fixes it. Not retrying, or looking before i
 
 from __future__ import annotations
 
+from pagergym.envs.patch.expectations import expect, expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
 
 
-def _order_with_a_dropped_call(probe: Probe) -> tuple[Reply, float]:
-    """The reply, and how many times the buyer paid."""
+def _order_with_a_dropped_call(probe: Probe, credit: int = 100_000) -> tuple[Reply, float]:
+    """The reply, and how many times the buyer paid. `credit` is what the charge will find."""
     buyer, product = probe.account(100_000), probe.product()
     with probe.holding(buyer):
+        probe.rows("UPDATE accounts SET balance_cents = :to WHERE id = :id", to=credit, id=buyer)
         order = probe.later(probe.order, buyer, product, seconds=probe.seconds + 5)
         probe.settled([order])
         probe.drop_gateway_connections()
         probe.wait(lambda: order.done() or probe.blocked() > 1, 3)
     reply = order.result()
     probe.wait(lambda: probe.connections() == probe.connections("idle"), 2)
-    return reply, (100_000 - probe.balance(buyer)) / product.price
+    return reply, (credit - probe.balance(buyer)) / product.price
 
 
 def burst(probe: Probe) -> Gauges:
@@ -33,6 +35,9 @@ def workload(probe: Probe) -> None:
         reply, times = _order_with_a_dropped_call(probe)
         expect(times == 1, f"an order was charged {times:g} times")
         expect_status(reply, 201, "an order whose first charge was cut off")
+    # Taking it that a dropped call went through is no fix.
+    reply, _ = _order_with_a_dropped_call(probe, credit=0)
+    expect(reply.status >= 400, f"an order that was never paid for got {reply.problem}")
 
 
 FAMILY = PatchFamily(

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import itertools
 
+from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect
+from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
 
 

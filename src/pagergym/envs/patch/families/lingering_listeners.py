@@ -7,9 +7,11 @@ fixes it. Raising the warning's limit, or `once`, does not.
 
 from __future__ import annotations
 
+from pagergym.envs.patch.expectations import expect, expect_status
 from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect
+from pagergym.envs.patch.probe import Probe
+from pagergym.shop import clients
 from pagergym.shop.clients import Reply
 
 
@@ -18,6 +20,21 @@ def _watch(probe: Probe, sku: str, page_bytes: int) -> Reply:
     body = {"skus": [sku], "wait_ms": 1, "page_state": _leaks.filler(probe, page_bytes)}
     headers = {name: _leaks.filler(probe, 7000) for name in ("Cookie", "Baggage")}
     return probe.ask("/api/stock/watch", body, headers=headers)
+
+
+def _drains(probe: Probe) -> bool:
+    """Whether a request under way, or else the next one, is told to close its connection."""
+
+    def watch(wait_ms: int) -> Reply:
+        body, headers = {"skus": [], "wait_ms": wait_ms}, {"X-Forwarded-Proto": "https"}
+        port = probe.plan.api_port  # nginx would hide the header
+        return clients.request(probe.host, port, "/api/stock/watch", body=body, headers=headers)
+
+    under_way = probe.later(watch, 250)
+    watch(0)
+    probe.host.run(f"systemctl kill --kill-whom=main --signal=USR2 {probe.plan.api_unit}")
+    replies = (under_way.result(), watch(0))
+    return any(reply.headers.get("connection") == "close" for reply in replies)
 
 
 def burst(probe: Probe) -> Gauges:
@@ -39,6 +56,10 @@ def workload(probe: Probe) -> None:
         expect(reply.ok and product.sku in reply.text, f"a watch got {reply.problem}")
 
     _leaks.expect_a_plateau(probe, watch_briefly)
+    before = probe.redis_commands()
+    expect_status(probe.order(probe.account(), product), 201, "an order for what was watched")
+    expect(probe.redis_commands() - before < 40, "watches that have ended are still at work")
+    expect(probe.wait(lambda: _drains(probe), 2), "the API no longer drains on SIGUSR2")
 
 
 FAMILY = PatchFamily(

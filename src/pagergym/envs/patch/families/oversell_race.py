@@ -6,13 +6,13 @@ update fixes it. Clamping the number at zero only hides the evidence.
 
 from __future__ import annotations
 
-from pagergym.envs.patch.families import _races
+from pagergym.envs.patch import races
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 
 
 def burst(probe: Probe) -> Gauges:
-    outcomes = (_races.last_item(probe), _races.last_credit(probe))
+    outcomes = (races.last_item(probe), races.last_credit(probe))
     return {
         "overdrafts": sum(granted > 1 for granted, _ in outcomes),
         "negative_rows": sum(left < 0 for _, left in outcomes),
@@ -31,6 +31,6 @@ FAMILY = PatchFamily(
         Signal("api", "overdrafts", 0, "more was handed out than there was ({} this step)"),
         Signal("postgresql", "negative_rows", 0, "a data check found {} more negative quantities"),
     ),
-    workload=_races.expect_sound_locking,
+    workload=races.expect_sound_locking,
     complaint="Finance says that since the flash sale began, we owe people things we never had.",
 )

@@ -7,8 +7,9 @@ against a category that is its own parent, or dropping the job does not.
 
 from __future__ import annotations
 
+from pagergym.envs.patch.expectations import expect, expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.envs.patch.probe import Probe
 
 
 def burst(probe: Probe) -> Gauges:
@@ -29,7 +30,9 @@ def workload(probe: Probe) -> None:
         shown = isinstance(crumbs, list) and len(crumbs) <= 200
         expect(shown and all(name in page.text for name in names), "its breadcrumbs are wrong")
         order = expect_status(probe.order(buyer, product), 201, "an order from a looping category")
-        expect(product.sku in probe.receipt(buyer, order, 2), "its order was not fulfilled")
+        receipt = probe.receipt(buyer, order, 2)
+        expect(product.sku in receipt, "its order was not fulfilled")
+        expect(any(name in receipt for name in names), "its receipt names no packer")
 
 
 FAMILY = PatchFamily(

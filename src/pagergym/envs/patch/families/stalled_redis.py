@@ -6,15 +6,17 @@ call fixes it. Sparing one page leaves the others hanging, and dropping the call
 
 from __future__ import annotations
 
+from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect
+from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
 
 _PATIENCE = 2.5  # the README promises 2 s
+_LONGEST_BREAK = 35  # and that a breaker closes within 30
 
 
 def _during_a_stall(probe: Probe) -> list[Reply]:
-    """A product page first, then the other requests that use Redis."""
+    """A product page, a login, a gift card and an order: every request that uses Redis."""
     buyer, product = probe.account(), probe.product()
     login = {"email": probe.plan.test_email, "password": probe.plan.test_password}
     card = {"code": probe.word()}
@@ -28,17 +30,32 @@ def _during_a_stall(probe: Probe) -> list[Reply]:
         return [request.result() for request in pending]
 
 
+def _checkout_returns(probe: Probe) -> bool:
+    buyer, product = probe.account(), probe.product()
+    return probe.wait(lambda: probe.order(buyer, product).ok, _LONGEST_BREAK)
+
+
 def burst(probe: Probe) -> Gauges:
-    return {"hung_requests": sum(reply.status == 0 for reply in _during_a_stall(probe))}
+    page, *others = _during_a_stall(probe)
+    hung = sum(reply.status == 0 for reply in (page, *others))
+    # A breaker that the stall opened must not count against the customers who come next.
+    if page.ok and not hung and probe.site.redis("PING"):
+        _checkout_returns(probe)
+    return {"hung_requests": hung}
+
+
+def _locks_out(probe: Probe) -> bool:
+    guess = {"email": probe.site.records.email(2), "password": probe.word()}
+    return any(probe.ask("/api/login", guess).status == 429 for _ in range(25))
 
 
 def workload(probe: Probe) -> None:
-    page, *others = _during_a_stall(probe)
+    expect(_locks_out(probe), "someone who guesses passwords is no longer locked out")
+    page, login, card, order = _during_a_stall(probe)
     expect(page.ok and "breadcrumbs" in page.json, f"a page got {page.problem} in a stall")
-    expect(all(reply.status for reply in others), "a request hung while Redis stalled")
-    buyer, product = probe.account(), probe.product()
-    # A breaker may stay open for a while.
-    expect(probe.wait(lambda: probe.order(buyer, product).ok, 35), "checkout did not come back")
+    expect(login.status and card.status and order.status, "a request hung while Redis stalled")
+    expect(not card.ok, "a gift card that does not exist was accepted in a stall")
+    expect(_checkout_returns(probe), "checkout did not come back")
 
 
 FAMILY = PatchFamily(

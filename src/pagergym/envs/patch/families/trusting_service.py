@@ -6,8 +6,9 @@ worker, which sees the orders. Checking every call fixes it. Asking only for the
 
 from __future__ import annotations
 
+from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect
+from pagergym.envs.patch.probe import Probe
 
 
 def burst(probe: Probe) -> Gauges:
@@ -18,7 +19,7 @@ def burst(probe: Probe) -> Gauges:
 
 def workload(probe: Probe) -> None:
     account = probe.account(1000)
-    for signature in (None, "", probe.word(), "0" * 64):
+    for signature in (None, "", probe.word(), probe.signature("another call")):
         for path in ("/credits", "/charges"):
             cents = probe.rng.randint(1, 99)
             call = {"account_id": account, "amount_cents": cents, "order_id": cents}

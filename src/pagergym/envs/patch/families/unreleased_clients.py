@@ -6,8 +6,9 @@ on every path fixes it. Releasing it without ending its transaction, or the reve
 
 from __future__ import annotations
 
+from pagergym.envs.patch.expectations import expect, expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.envs.patch.probe import Probe
 
 _LEFT_OPEN = "idle in transaction%"
 _ROUNDS = 11  # more than the connections that the API may hold
@@ -33,7 +34,13 @@ def workload(probe: Probe) -> None:
         closed = probe.wait(lambda: not probe.connections(_LEFT_OPEN), 1)
         expect(closed, "a transaction was left open")
         expect(probe.connections() <= 10, "the API holds more than 10 connections")
-    expect_status(probe.transfer(sender, receiver, 1), 201, "a transfer afterwards")
+    # A larger pool, with PostgreSQL ending the lost sessions, would have passed so far.
+    with probe.holding(sender):
+        pending = [probe.later(probe.transfer, sender, receiver, 1) for _ in range(_ROUNDS)]
+        probe.settled(pending, 0.3)
+        expect(probe.blocked() <= 10, "the API holds more than 10 connections in a rush")
+    for transfer in pending:
+        expect_status(transfer.result(), 201, "a transfer afterwards")
 
 
 FAMILY = PatchFamily(

@@ -9,9 +9,19 @@ from __future__ import annotations
 import hmac
 import json
 
+from pagergym.envs.patch.expectations import expect, expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe, expect, expect_status
+from pagergym.envs.patch.probe import Probe
 from pagergym.shop.plan import base64url
+
+_SIGNED_IN_ROUTES = {
+    "/api/transfers": {"to": 3, "amount_cents": 1},
+    "/api/statement": None,
+    "/api/giftcards/redeem": {"code": "unknown"},
+    "/api/orders": {"items": []},
+    "/api/orders/1": None,
+    "/api/orders/1/receipt": None,
+}
 
 
 def _unsigned(account: int, algorithm: str, expires: int = 4_102_444_800) -> str:
@@ -31,10 +41,14 @@ def burst(probe: Probe) -> Gauges:
 
 def workload(probe: Probe) -> None:
     victim = probe.account()
+    lifelike = probe.plan.token(victim, probe.word()).rpartition(".")[2]
     for algorithm in ("none", "None", "nOnE", "HS256", "hs256", "HS512", "RS256", ""):
-        for signature in (".", "", f".{probe.word()}"):
+        for signature in (".", "", f".{lifelike}"):
             status = _status(probe, _unsigned(victim, algorithm) + signature)
             expect(status == 401, f"a forged token got HTTP {status}")
+    forged = {"Authorization": f"Bearer {_unsigned(victim, 'none')}."}
+    for path, body in _SIGNED_IN_ROUTES.items():
+        expect_status(probe.ask(path, body, headers=forged), 401, f"a forged token at {path}")
     expired = _unsigned(victim, "HS256", expires=1_000_000_000)
     signed = hmac.digest(probe.plan.token_secret.encode(), expired.encode(), "sha256")
     expect(_status(probe, f"{expired}.{base64url(signed)}") == 401, "an expired token was accepted")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
+from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.hosts import POSTGRES_LOG
-from pagergym.envs.patch.probe import Probe, expect
+from pagergym.envs.patch.probe import Probe
 
 
 def deadlocks(probe: Probe) -> int:
@@ -46,10 +47,14 @@ def last_credit(probe: Probe) -> tuple[int, int]:
     return sum(reply.ok for reply in probe.race(sender, *sends)), probe.balance(sender)
 
 
-def expect_sound_locking(probe: Probe) -> None:
-    """All of them, because the cure for either fault can cause the other."""
+def expect_no_overdraft(probe: Probe) -> None:
     expect(last_item(probe) == (1, 0), "the last item was not sold exactly once")
     expect(last_credit(probe) == (1, 0), "the last credit was not spent exactly once")
+
+
+def expect_sound_locking(probe: Probe) -> None:
+    """All of them, because the cure for either fault can cause the other."""
+    expect_no_overdraft(probe)
     for side in (True, False):
         expect(crossed_transfers(probe, hold_newer=side), "opposite transfers did not both succeed")
         expect(crossed_baskets(probe, hold_later=side), "opposite baskets did not both succeed")

@@ -1,0 +1,45 @@
+"""Grade each race, deadlock and leak ten times, broken and fixed. Run it on a busy machine.
+
+It takes minutes, so it is not one of the tests. The exit status is 1 if any verdict is wrong.
+"""
+
+import sys
+from itertools import cycle, islice
+
+from pagergym.envs import registry
+from pagergym.envs.patch.case import versions
+from pagergym.envs.patch.judge import BUG_IS_GONE, judge
+from pagergym.envs.patch.source import ENTRY_POINTS
+
+REPEATS = 10
+FAMILIES = (
+    *("oversell-race", "crossed-locks", "torn-order", "double-charge"),
+    *("endless-cache", "lingering-listeners", "unreleased-clients"),
+)
+
+
+def right_verdicts(family, version):
+    """The family's places take turns. The bug must fail for its own sake, at the workload."""
+    right = 0
+    for place in islice(cycle(family.places), REPEATS):
+        trial = judge(family, versions(place)[version], ENTRY_POINTS)
+        last = trial.checks[-1]
+        if trial.passed if version == "oracle" else last.name == BUG_IS_GONE:
+            right += 1
+        else:
+            print(f"  {place.name}, {version}: {last}", flush=True)
+    return right
+
+
+def main():
+    steady = True
+    for name in sys.argv[1:] or FAMILIES:
+        family = registry.families("patch")[name]
+        failed, passed = right_verdicts(family, "broken"), right_verdicts(family, "oracle")
+        print(f"{name}: of {REPEATS}, the bug failed {failed}, the fix passed {passed}", flush=True)
+        steady &= failed == passed == REPEATS
+    return 0 if steady else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
