@@ -7,16 +7,22 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import httpx
 import pytest
 import toy
-from adapters.support import ROOT, eventually, playing, reward_of_example, serving, toy_solution
+from adapters.support import (
+    ROOT,
+    eventually,
+    in_one_worker,
+    playing,
+    reward_of_example,
+    serving,
+    toy_solution,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openenv.core import CallToolAction, GenericEnvClient, ListToolsAction
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
@@ -28,12 +34,20 @@ from pagergym.adapters.wire import MAX_MESSAGE_BYTES
 from pagergym.core.errors import InputError
 from pagergym.envs import registry
 
+pytestmark = in_one_worker
+
 TOKEN = "a-long-enough-token"
+
+
+def stock_client(url, **settings):
+    from openenv.core import GenericEnvClient
+
+    return GenericEnvClient(url, **settings)
 
 
 @pytest.fixture
 def client(url):
-    with GenericEnvClient(url).sync() as client:
+    with stock_client(url).sync() as client:
         yield client
 
 
@@ -73,6 +87,8 @@ def test_the_manifest_names_an_application_and_this_release():
 
 
 def test_tool_call_actions_go_through_step(client):
+    from openenv.core import CallToolAction, ListToolsAction
+
     client.reset(task=toy.TASK)
     tools = {tool["name"]: tool for tool in client.step(ListToolsAction()).observation["tools"]}
     assert tools["unlock"]["input_schema"]["required"] == ["code"]
@@ -210,7 +226,7 @@ def test_our_failure_is_unscored(client):
 def test_64_clients_at_once_see_only_their_own_episodes(url):
     async def play(index, together):
         task = f"toy/back-door/easy/train/{index}"
-        async with GenericEnvClient(url, connect_timeout_s=120, message_timeout_s=120) as client:
+        async with stock_client(url, connect_timeout_s=120, message_timeout_s=120) as client:
             seen = [(await client.reset(task=task)).observation]
             await together.wait()
             code = registry.make(task).world.code
@@ -281,7 +297,7 @@ def test_a_thinker_that_answers_no_ping_keeps_its_episode(monkeypatch):
     monkeypatch.setattr(listening, "PING_SECONDS", 0.01)
 
     async def think(url):
-        async with GenericEnvClient(url) as client:
+        async with stock_client(url) as client:
             first = await client.reset(task=toy.TASK)
             time.sleep(1)  # a hundred pings' time, with the event loop blocked
             return first.observation, (await client.step({"tool": "look"})).observation
@@ -323,9 +339,7 @@ def test_the_token_and_the_origin_are_checked():
                 pass
             assert refused.value.response.status_code == status
             assert httpx.get(f"{url}/schema", headers=headers).status_code == status
-        with GenericEnvClient(
-            url, headers={**right, "Origin": "https://ours.test"}
-        ).sync() as client:
+        with stock_client(url, headers={**right, "Origin": "https://ours.test"}).sync() as client:
             assert not client.reset(task=toy.TASK).done
 
 
@@ -340,8 +354,11 @@ def test_without_a_token_only_loopback_is_served(url):
 
 def test_an_oversized_message_is_refused(url):
     with raw(url) as ws:
-        with suppress(ConnectionClosedError):
-            ws.send("x" * (MAX_MESSAGE_BYTES + 1))
+        ask(ws, "reset", task=toy.TASK)
+        assert "bytes at most" in ask(ws, "step", tool="x" * MAX_MESSAGE_BYTES)["message"]
+        assert ask(ws, "step", tool="look")["observation"]["ok"]
+        # The header of a text frame is enough to have a far larger one cut off.
+        ws.socket.sendall(b"\x81\xff" + (4 * MAX_MESSAGE_BYTES).to_bytes(8) + bytes(4))
         with pytest.raises(ConnectionClosedError, match="message too big"):
             ws.recv()
     assert httpx.post(f"{url}/toy/task", content=b" " * (MAX_MESSAGE_BYTES + 1)).status_code == 413

@@ -129,7 +129,8 @@ def _uvicorn(app: ASGIApp) -> uvicorn.Server:
         log_level="warning",
         proxy_headers=False,
         timeout_graceful_shutdown=5,
-        ws_max_size=MAX_MESSAGE_BYTES,
+        # Past this the connection is cut, and the client may never read why.
+        ws_max_size=2 * MAX_MESSAGE_BYTES,
         ws_ping_interval=PING_SECONDS,
         ws_ping_timeout=None,
         ws_per_message_deflate=False,

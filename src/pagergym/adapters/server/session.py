@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from pagergym.adapters.server import requests
 from pagergym.adapters.server.service import Service
-from pagergym.adapters.wire import ERROR_CODES
+from pagergym.adapters.wire import ERROR_CODES, MAX_MESSAGE_BYTES
 from pagergym.agents.factory import ScriptedAgents
 from pagergym.core.episode import Episode, Observations
 from pagergym.core.errors import EpisodeError, PagergymError, unknown
@@ -55,6 +55,9 @@ class Session:
 
     def answer(self, text: str | bytes) -> str | None:
         """The reply to a message, or None if the client has said goodbye."""
+        if len(text.encode() if isinstance(text, str) else text) > MAX_MESSAGE_BYTES:
+            limit = f"A message may have {MAX_MESSAGE_BYTES:,} bytes at most."
+            return refusal("VALIDATION_ERROR", limit)
         try:
             message = json.loads(text)
         except (ValueError, RecursionError) as error:
