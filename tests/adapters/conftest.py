@@ -1,4 +1,5 @@
 import os
+import secrets
 import shutil
 import tempfile
 from unittest import mock
@@ -13,6 +14,7 @@ OFFLINE = {
     "HARBOR_TELEMETRY": "0",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "OPENAI_API_KEY": "unused",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # which means "this machine only" on Linux too
     "RAY_USAGE_STATS_ENABLED": "0",
     "WANDB_MODE": "disabled",
     "WANDB_ERROR_REPORTING": "false",
@@ -56,16 +58,19 @@ def cluster():
     settings = {
         **OFFLINE,
         "PYTHONPATH": str(ROOT / "tests"),
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # which means "this machine only" on Linux too
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_TMPDIR": folder,
     }
     with mock.patch.dict(os.environ, settings):
+        from ray._private import ray_constants
         from ray._private.node import Node
         from ray.cluster_utils import Cluster
 
+        assert not ray_constants.ENABLE_RAY_CLUSTER, "Ray was imported without these settings"
         # Even when it is off, the dashboard's process asks cloud metadata services where it runs.
         with mock.patch.object(Node, "start_api_server"):
-            nodes = Cluster(enable_token_auth=False)
+            nodes = Cluster()
             nodes.add_node(node_ip_address="127.0.0.1", no_monitor=True, include_log_monitor=False)
         nodes.settings = settings
     try:

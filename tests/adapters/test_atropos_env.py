@@ -9,13 +9,15 @@ import sys
 import httpx
 import pytest
 import toy
-from adapters.support import EXAMPLES, eventually, toy_solution, variables
+from adapters.support import EXAMPLES, eventually, in_one_worker, toy_solution, variables
 from adapters.token_server import END, atropos_env, logprob_of, spelled, token_server
 
 from pagergym.adapters.listening import in_background
 from pagergym.adapters.tokens import TokenTranscript
 from pagergym.core.errors import InputError
 from pagergym.core.messages import Action
+
+pytestmark = in_one_worker
 
 SOLUTION = toy_solution(toy.TASK)
 

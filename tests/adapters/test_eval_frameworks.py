@@ -5,6 +5,7 @@ import math
 import pytest
 import toy
 from adapters.support import (
+    in_one_worker,
     inspect_log,
     model_that_plays,
     reward_of_example,
@@ -16,6 +17,8 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from pagergym.adapters.pettingzoo import PagergymParallelEnv
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Action
+
+pytestmark = in_one_worker
 
 SMASH_AND_WAIT = [Action(tool="smash"), *[Action(tool="wait")] * 9]
 

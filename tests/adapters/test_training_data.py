@@ -9,6 +9,8 @@ from adapters.support import EXAMPLES, framework_bin, run
 from pagergym.cli.main import main
 from pagergym.runs.runner import evaluate
 
+pytestmark = pytest.mark.xdist_group("harbor")
+
 PUBLIC, RESERVED = "toy/back-door/easy/public/0", "toy/wall-safe/easy/train/0"
 
 
