@@ -70,7 +70,7 @@ def _run_tests(
     promtool: Promtool, tests: tuple[tuple[str, str], ...], rules: tuple[tuple[str, str], ...]
 ) -> str:
     files = dict(tests + rules)
-    outcome = promtool.run(["test", "rules", *dict(tests)], files, _TEST_CPU_SECONDS)
+    outcome = promtool.run(["test", "rules", *dict(tests)], files, _TEST_CPU_SECONDS, in_order=True)
     return complaint(outcome) if outcome.exit_code else ""
 
 

@@ -25,6 +25,7 @@ CPU_SECONDS = 3
 """For one replay, which takes about a twentieth of that with the reference rules."""
 STOPPED = "Stopped: it needed more CPU time, memory or output than the limits allow."
 
+_ONE_STREAM = ("sh", "-c", 'exec "$@" >&2', "sh")
 _BATCH = 8  # replays in one process, whose start costs as much as a replay
 _QUOTED = r'"(?:\\.|[^"\\])*"'
 _SET = rf'\{{((?:{_QUOTED}|[^"{{}}])*)\}}'
@@ -65,11 +66,17 @@ class Promtool:
     """Another build to use in place of the image's."""
 
     def run(
-        self, args: Sequence[str], files: Mapping[str, str], cpu_seconds: int = CPU_SECONDS
+        self,
+        args: Sequence[str],
+        files: Mapping[str, str],
+        cpu_seconds: int = CPU_SECONDS,
+        *,
+        in_order: bool = False,
     ) -> jail.Outcome:
+        """`in_order` makes one stream of both, which keeps each failure under its heading."""
         mounts = {"/opt/promtool": jail.publish(self.program)} if self.program else {}
         return jail.run(
-            ["/opt/promtool" if self.program else "promtool", *args],
+            [*_ONE_STREAM * in_order, "/opt/promtool" if self.program else "promtool", *args],
             files=files,
             mounts=mounts,
             env=GO_SETTINGS,
