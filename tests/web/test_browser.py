@@ -151,6 +151,9 @@ def test_a_replay_draws_an_environments_panels(page, serve, tmp_path):
     expect(calls.locator(".lane-name")).to_contain_text(["it", "manager", "finance", "oversight"])
     calls.get_by_role("img").press("ArrowRight")
     expect(calls.locator(".caption")).to_contain_text(episode.panels[0].lanes["it"][0].label)
+    press(page, "Next")
+    press(page, "Next")
+    expect(page.locator(".chart .legend > .muted")).to_have_text("step 2")
     press(page, "Enlarge Team score")
     expect(page.get_by_role("dialog").locator("path")).to_have_count(3)
 

@@ -21,7 +21,7 @@ export const signedPercent = plus(percent);
 
 export const number = orNothing((value) => {
   if (Number.isInteger(value) && Math.abs(value) < 1e9) return value.toLocaleString("en");
-  const extreme = Math.abs(value) < 1e-3 || Math.abs(value) >= 1e9;
+  const extreme = Math.abs(value) < 1e-4 || Math.abs(value) >= 1e9;
   return extreme ? value.toExponential(1) : figures.format(value);
 });
 

@@ -1,5 +1,6 @@
 import { h } from "../dom.js";
 import { compact, date, duration, plural, runName } from "../format.js";
+import { followStep } from "../parts/chart.js";
 import { gradeCard } from "../parts/grade.js";
 import { pageHead } from "../parts/layout.js";
 import { callout, empty, pill } from "../parts/notices.js";
@@ -21,7 +22,7 @@ export async function replayPage({ run, id, at }, { source, signal }) {
   );
 
   function onMove(index) {
-    aside.style.setProperty("--step", steps[index].observation.step);
+    followStep(aside, steps[index].observation.step);
     remember("replay", { run, id, at: index + 1 });
   }
 

@@ -8,6 +8,7 @@ import { remember } from "../router.js";
 
 const REFRESH_MS = 4000;
 const FIRST = ["reward", "reward_by_family", "loss", "kl"];
+const SMOOTH_PAST_UPDATES = 50; // a moving average lags too far behind a shorter curve
 
 export async function trainingPage(params, { signal }) {
   const { folder, trainings } = await get("trainings");
@@ -25,7 +26,7 @@ export async function trainingPage(params, { signal }) {
     type: "range",
     max: 0.95,
     step: 0.05,
-    value: 0.6,
+    value: 0,
     on: { input: draw },
   });
   let loaded = [];
@@ -54,6 +55,8 @@ export async function trainingPage(params, { signal }) {
   }
 
   await load();
+  if (loaded.some(({ updates }) => updates > SMOOTH_PAST_UPDATES)) smoothing.value = 0.6;
+  draw();
   every(REFRESH_MS, signal, load);
   return [
     pageHead({
@@ -81,8 +84,14 @@ function chartGrid({ runs, weight }) {
     }
   }
   const rank = ({ metric }) => (FIRST.includes(metric) ? FIRST.indexOf(metric) : FIRST.length);
-  const cards = [...charts.values()].sort((a, b) => rank(a) - rank(b)).map(chartCard);
-  return [runs.map(warning), cards.length > 0 && h("div.pair", cards)];
+  const ranked = [...charts.values()].sort((a, b) => rank(a) - rank(b));
+  const major = ranked.filter(({ metric }) => FIRST.includes(metric));
+  const grid = (kind, some) => some.length > 0 && h(`div.${kind}`, some.map(chartCard));
+  return [
+    runs.map(warning),
+    grid("pair.tall", major),
+    grid("minor-charts", ranked.slice(major.length)),
+  ];
 }
 
 function warning({ name, message, updates, unreadable }) {
@@ -95,10 +104,9 @@ function warning({ name, message, updates, unreadable }) {
 }
 
 function chartCard({ metric, lines, of }) {
-  const title =
-    metric === "kl" ? "KL" : words(metric).replace(/^./, (first) => first.toUpperCase());
+  const title = words(metric).replace(/\b(kl|cpu)\b|^./g, (found) => found.toUpperCase());
   const heading = h("h2", title, of && h("span.muted", ` ${of}`));
-  return h("section.card.panel.tall", h("header", heading), lineChart(lines, { title }));
+  return h("section.card.panel", h("header", heading), lineChart(lines, { title }));
 }
 
 /** An exponential moving average, corrected so that it does not start from zero. */

@@ -7,6 +7,7 @@ const COLOURS = 8;
 /**
  * Lines of [x, y] points, each `{ name, points, raw, colour }`; `raw` is drawn faintly behind.
  * The legend reads out the raw values under the pointer, or where the arrow keys have moved to.
+ * Otherwise it gives the last ones, or those at the step that `followStep` has named.
  */
 export function lineChart(given, { xLabel = "step", title }) {
   const lines = given
@@ -20,6 +21,7 @@ export function lineChart(given, { xLabel = "step", title }) {
   const place = h("span.muted");
   const crosshair = h("i.crosshair");
   let current;
+  let resting = Infinity;
 
   function read(index) {
     current = Math.min(xs.length - 1, Math.max(0, index));
@@ -45,12 +47,20 @@ export function lineChart(given, { xLabel = "step", title }) {
     read(current + move);
   }
 
+  function follow({ detail: step }) {
+    resting = xs.findLastIndex((x) => x <= step);
+    read(resting);
+  }
+
   // The first line matters most, so it is drawn last, over any that runs the same way.
   const paths = lines.toReversed().map((line) => [
     line.raw && h("path.raw", { d: trace(line.raw, domain), style: paint(line) }),
-    h("path", { d: trace(line.points, domain), style: paint(line) }),
+    h(line.points.length > 1 ? "path" : "path.dot", {
+      d: trace(line.points, domain),
+      style: paint(line),
+    }),
   ]);
-  const on = { pointermove, keydown, pointerleave: () => read(Infinity) };
+  const on = { pointermove, keydown, pointerleave: () => read(resting) };
   const plot = h(
     "div.plot-area",
     { tabindex: 0, role: "img", "aria-label": `${title}. The arrow keys read its values.`, on },
@@ -60,13 +70,22 @@ export function lineChart(given, { xLabel = "step", title }) {
     crosshair,
   );
   const key = (line, index) => h("span.key", { style: paint(line) }, line.name, values[index]);
-  read(Infinity);
+  read(resting);
   return h(
     "div.chart",
+    { on: xLabel === "step" ? { follow } : {} },
     plot,
     axis("x", domain.x, { whole: xs.every(Number.isInteger) }),
     h("div.legend", lines.map(key), place),
   );
+}
+
+/** Move the cursors and the legends of the charts in `element` to a replay's step. */
+export function followStep(element, step) {
+  element.style.setProperty("--step", step);
+  for (const chart of element.querySelectorAll(".chart")) {
+    chart.dispatchEvent(new CustomEvent("follow", { detail: step }));
+  }
 }
 
 function isPoint(point) {
@@ -82,5 +101,6 @@ function paint({ colour }) {
 function trace(points, { x, y }) {
   const scaled = (value, [low, high]) => (((value - low) / (high - low)) * 1000).toFixed(1);
   const upright = [y[1], y[0]];
-  return `M${points.map((point) => `${scaled(point[0], x)} ${scaled(point[1], upright)}`).join("L")}h0`;
+  const corners = points.map((point) => `${scaled(point[0], x)} ${scaled(point[1], upright)}`);
+  return `M${corners.join("L")}h0`;
 }

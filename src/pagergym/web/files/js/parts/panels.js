@@ -1,7 +1,7 @@
 // Environments describe their views as panels, so nothing here knows one by name.
 
 import { h } from "../dom.js";
-import { number } from "../format.js";
+import { number, words } from "../format.js";
 import { lineChart } from "./chart.js";
 import { button } from "./controls.js";
 import { diffView } from "./diff.js";
@@ -11,7 +11,7 @@ import { table } from "./layout.js";
 const VIEWS = {
   series: ({ title, lines, x_label: xLabel }) =>
     lineChart(
-      Object.entries(lines).map(([name, points]) => ({ name, points })),
+      Object.entries(lines).map(([name, points]) => ({ name: words(name), points })),
       { xLabel, title },
     ),
   lanes: laneChart,
