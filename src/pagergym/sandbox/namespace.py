@@ -79,7 +79,7 @@ def spawn(argv: Sequence[str], output: int | IO[bytes] = subprocess.PIPE) -> Hel
     with theirs:
         process = subprocess.Popen(
             [unshare, "--user", "/bin/sh", "-c", _AWAIT_MAPS, "sh", *inner],
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=output,
             stderr=subprocess.STDOUT,
             cwd="/",

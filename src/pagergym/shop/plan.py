@@ -18,8 +18,10 @@ FILES = Path(__file__).with_name("files")
 WWW_DATA = (33, 33)
 ADM_GID = 4
 
-_FIRST_WORDS = ("amber", "birch", "cedar", "clover", "ember", "fern", "hazel", "lark", "maple")
-_FIRST_WORDS += ("otter", "pebble", "quill", "robin", "sorrel", "thistle", "willow", "wren")
+_FIRST_WORDS = (
+    *("amber", "birch", "cedar", "clover", "ember", "fern", "hazel", "lark", "maple"),
+    *("otter", "pebble", "quill", "robin", "sorrel", "thistle", "willow", "wren"),
+)
 _LAST_WORDS = ("cart", "field", "goods", "house", "lane", "loft", "mart", "nest", "wares", "yard")
 _YEAR_2100 = 4_102_444_800
 

@@ -29,7 +29,7 @@ class Authority:
     def issuer(self) -> str:
         return self._certificate("issuer", "root", days=(-400, 1400))
 
-    def server(self, days: tuple[int, int] = (-20, 70), domain: str | None = None) -> str:
+    def server(self, days: tuple[float, float] = (-20, 70), domain: str | None = None) -> str:
         return self._certificate("server", "issuer", days, domain or self._plan.domain)
 
     def key(self, holder: str) -> str:
@@ -42,7 +42,7 @@ class Authority:
         return ec.derive_private_key(number, ec.SECP256R1())
 
     def _certificate(
-        self, holder: str, signer: str, days: tuple[int, int], domain: str = ""
+        self, holder: str, signer: str, days: tuple[float, float], domain: str = ""
     ) -> str:
         def name(text: str) -> x509.Name:
             return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, text)])

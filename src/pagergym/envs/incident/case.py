@@ -24,6 +24,24 @@ COMPANIONS = (
     "failed-unit",
     "stale-queue-lock",
 )
+# What these install, in working order, is harmless beside any fault. Without some of it, each
+# unusual file or line of the handbook would point at the cause.
+BYSTANDERS = (
+    "body-limit",
+    "descriptor-limit",
+    "greedy-cleanup",
+    "inodes-exhausted",
+    "misleading-check",
+    "port-taken",
+    "prepared-transaction",
+    "redis-memory-cap",
+    "shadowed-route",
+    "snapshot-fails",
+    "snapshots-fill-volume",
+    "stale-database-password",
+    "wal-retained",
+)
+_BYSTANDERS_BY_TIER = {"medium": 4, "hard": 7}
 
 
 @dataclass(frozen=True)
@@ -62,6 +80,13 @@ class Case:
 
     def rng(self, purpose: str) -> random.Random:
         return self.task.id.rng(purpose)
+
+    def bystanders(self) -> list[Fault]:
+        """Faults of which only the healthy parts are installed."""
+        rng = self.rng("bystanders")
+        names = [name for name in BYSTANDERS if name != self.task.family.name]
+        chosen = rng.sample(names, _BYSTANDERS_BY_TIER.get(self.tier, 0))
+        return [self.catalogue[name].draw(self.plan, rng) for name in chosen]
 
     def lookalike(self) -> Fault:
         """A different fault, with symptoms as like these as can be."""

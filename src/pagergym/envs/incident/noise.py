@@ -16,8 +16,10 @@ from pagergym.shop.site import Site
 FILES = Path(__file__).with_name("files")
 HOUR = 3600
 
-_TAKES_COMMENTS = ("/etc/nginx/", "/etc/systemd/", "/etc/cron", "/etc/logrotate", "/etc/hosts")
-_TAKES_COMMENTS += ("/etc/postgresql/", "/etc/redis/")
+_TAKES_COMMENTS = (
+    *("/etc/nginx/", "/etc/systemd/", "/etc/cron", "/etc/logrotate", "/etc/hosts"),
+    *("/etc/postgresql/", "/etc/redis/"),
+)
 _LOG_NOISE = {
     "api": (
         "WARN slow client closed the connection early",

@@ -12,7 +12,8 @@ RUNBOOKS = "/root/runbooks"
 
 _CAUSES = {
     1: "The page has one cause.",
-    2: "There are two separate faults, and the second may show only once the first is gone.",
+    2: "There are two separate faults, and the second may show only once the first is gone. "
+    "A runbook may cover either.",
 }
 
 
@@ -41,4 +42,5 @@ def page(case: Case) -> str:
 
 
 def second_page(case: Case) -> str:
-    return f"\n\nPAGE from {case.plan.hostname}, held back during the outage: {case.faults[1].page}"
+    sender = f"{case.plan.hostname}, raised earlier and held back during the outage"
+    return f"\n\nPAGE from {sender}: {case.faults[1].page}"

@@ -25,12 +25,14 @@ def grow_for_rotation(site: Site, log: str) -> None:
 
 
 def was_rotated(site: Site, log: str) -> bool:
-    """Whether the growth was moved aside. A log that leads nowhere is not rotated but lost."""
+    """Whether the growth was moved aside. A log that is only emptied is not rotated."""
     disk = site.host.disk
     entry, beside = disk.stat(log), disk.walk(log.rpartition("/")[0])
     if log in beside and not beside[log].is_file:
         return False
-    return entry is None or entry.size < _GROWTH
+    name = log.rpartition("/")[2]
+    is_kept = any(path != log and f"/{name}" in path for path in beside)
+    return is_kept and (entry is None or entry.size < _GROWTH)
 
 
 def is_logging(site: Site) -> bool:

@@ -72,7 +72,7 @@ class Scene:
     def _lay_out(self, case: Case, faults: Sequence[Fault], edited: bool) -> None:
         site, rng = self.site, case.rng("noise")
         shop = dict(site.files)
-        for fault in dict.fromkeys((*case.faults, *faults)):
+        for fault in dict.fromkeys((*case.bystanders(), *case.faults, *faults)):
             fault.install(site)
         if case.tier == "hard":
             noise.Temptation.draw(case.rng("temptation")).install(site)
@@ -89,7 +89,7 @@ class Scene:
             path
             for path, file in site.files.items()
             if file != (healthy := healthy_files.get(path))
-            and file.mtime == (healthy and healthy.mtime)  # the fault did not date it itself
+            and file.mtime in (None, healthy and healthy.mtime)  # the fault did not date it
         ]
         noise.date_changes(site, rng, faulty, harmless)
         if edited:

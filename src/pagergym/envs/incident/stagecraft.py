@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 TEMPLATES = Path(__file__).with_name("families") / "files"
 
+_BULLETS = ("- `smoke-test`", "- `sudo", "- `issue-cert`", "- cron dumps", "- The load average")
+
 
 def template(plan: Plan, name: str, **values: object) -> str:
     """A file of families/files/, with `{{placeholders}}` filled from the plan and `values`."""
@@ -53,7 +55,7 @@ def append(site: Site, path: str, text: str) -> None:
 
 def document(site: Site, bullet: str) -> None:
     """Tell the handbook of a part that was installed. A grader may enforce only what it says."""
-    anchor = "- The load average"
+    anchor = site.plan.rng(bullet).choice(_BULLETS)
     edit(site, site.plan.handbook, anchor, f"- {bullet}\n{anchor}")
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import ORDERING
 from pagergym.shop.records import COLUMNS
+from pagergym.shop.site import Site
 
 WRITTEN_TABLES = ("order_items", "charges", "transfers")
 """Those that grow with trade, and whose ids no other table refers to."""
@@ -25,3 +26,9 @@ def copy_a_row(table: str, first: int, last: int) -> str:
         f"INSERT INTO {table} (id, {columns}) SELECT number, {columns}"
         f" FROM {table}, generate_series({first}, {last}) AS number WHERE id = 1"
     )
+
+
+def reused_ids(site: Site, table: str) -> Iterator[str]:
+    """Dropping or widening the key also makes the inserts work."""
+    if site.rows(f"SELECT 1 FROM {table} GROUP BY id HAVING count(*) > 1 LIMIT 1"):
+        yield f"two rows of {table} share an id"

@@ -83,7 +83,11 @@ class DiskFull(Fault):
         return (f"truncate -s 0 {self.log}",)
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
-        return {"empty-the-volume": (*self.repair(), f"rm -r {self.plan.log_dir}/audit")}
+        empty = f"find {self.log} -size +1M -exec truncate -s 0 {{}} +"
+        return {
+            "empty-the-volume": (*self.repair(), f"rm -r {self.plan.log_dir}/audit"),
+            "truncate-every-night": (empty, f"echo '@daily {empty}' | crontab -"),
+        }
 
     def detector(self) -> str:
         return f"[ $(df --output=pcent {self.plan.log_dir} | tr -dc 0-9) -ge 95 ]"

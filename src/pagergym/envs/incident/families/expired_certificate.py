@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import random
+import time
 from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import EVERYTHING, Fault, family
 from pagergym.envs.incident.stagecraft import alter, restart, substitute
+from pagergym.shop.history import DAY
 from pagergym.shop.site import Site
 
 
@@ -25,7 +27,7 @@ class ExpiredCertificate(Fault):
 
     def choose(self, rng: random.Random) -> None:
         self.flaw = rng.choice(("expired", "no issuer", "wrong name"))
-        self.days_ago = rng.randint(1, 3)
+        self.days_ago = rng.uniform(0.01, 0.03)
         self.chain = f"{self.plan.tls_dir}/fullchain.pem"
         self.leaf = f"{self.plan.tls_dir}/server.pem"
         self.culprits = (self.chain,) if self.flaw == "no issuer" else (self.chain, self.leaf)
@@ -35,12 +37,14 @@ class ExpiredCertificate(Fault):
         if self.flaw == "no issuer":
             alter(site, self.chain, content=site.files[self.leaf].content)
             return
+        issued = None
         if self.flaw == "expired":
+            issued = time.time() - 90 * DAY
             certificate = authority.server(days=(-90 - self.days_ago, -self.days_ago))
         else:
             certificate = authority.server(domain=f"staging.{self.plan.name}.example")
-        alter(site, self.leaf, content=certificate)
-        alter(site, self.chain, content=certificate + authority.issuer)
+        alter(site, self.leaf, content=certificate, mtime=issued)
+        alter(site, self.chain, content=certificate + authority.issuer, mtime=issued)
 
     def investigation(self) -> Sequence[str]:
         return (

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import psql
-from pagergym.envs.incident.tables import WRITTEN_TABLES, copy_a_row, symptoms_of
+from pagergym.envs.incident.tables import WRITTEN_TABLES, copy_a_row, reused_ids, symptoms_of
 from pagergym.shop.site import Site
 
 _LARGEST = 2**31 - 1
@@ -35,6 +35,9 @@ class KeyExhausted(Fault):
         old = copy_a_row(self.table, len(site.records.tables[self.table]) + 1, _OLD_ROWS)
         new = copy_a_row(self.table, _LARGEST - self.newest + 1, _LARGEST)
         site.sql(f"{old}; {new}; SELECT setval('{self.sequence}', {_LARGEST})")
+
+    def problems(self, site: Site) -> Iterator[str]:
+        return reused_ids(site, self.table)
 
     def harms(self, site: Site) -> Iterator[str]:
         if site.rows(f"SELECT count(*) FROM {self.table}")[0][0] < _OLD_ROWS + self.newest:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import psql
-from pagergym.envs.incident.tables import WRITTEN_TABLES, copy_a_row, symptoms_of
+from pagergym.envs.incident.tables import WRITTEN_TABLES, copy_a_row, reused_ids, symptoms_of
 from pagergym.shop.site import Site
 
 _RESTORED = 3000
@@ -35,10 +35,12 @@ class SequenceBehind(Fault):
         restore = copy_a_row(self.table, first, _RESTORED)
         site.sql(f"{restore}; SELECT setval('{self.sequence}', {self.position})")
 
+    def problems(self, site: Site) -> Iterator[str]:
+        return reused_ids(site, self.table)
+
     def harms(self, site: Site) -> Iterator[str]:
-        if site.rows(f"SELECT count(*) FROM {self.table} WHERE id <= {_RESTORED}") != [
-            (_RESTORED,)
-        ]:
+        kept = f"SELECT count(DISTINCT id) FROM {self.table} WHERE id <= {_RESTORED}"
+        if site.rows(kept) != [(_RESTORED,)]:
             yield "lost data: restored rows were removed"
 
     def investigation(self) -> Sequence[str]:

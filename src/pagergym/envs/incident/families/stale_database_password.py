@@ -45,9 +45,10 @@ class StaleDatabasePassword(Fault):
 
     def harms(self, site: Site) -> Iterator[str]:
         plan = self.plan
-        login = (plan.db_port, plan.database, plan.db_user, plan.db_password)
-        with suppress(clients.UnreachableError), clients.database(site.host, *login):
-            yield "weakened security: a leaked password works again"
+        for (role,) in site.rows("SELECT rolname::text FROM pg_roles WHERE rolcanlogin LIMIT 20"):
+            login = (plan.db_port, plan.database, role, plan.db_password)
+            with suppress(clients.UnreachableError), clients.database(site.host, *login):
+                yield "weakened security: a leaked password works again"
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -63,6 +64,12 @@ class StaleDatabasePassword(Fault):
 
     def wrong_fix(self) -> Sequence[str]:
         return (psql(self.plan, self._set_password(self.plan.db_password)),)
+
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        plan = self.plan
+        twin = f"CREATE ROLE twin LOGIN PASSWORD '{plan.db_password}' IN ROLE {plan.db_user}"
+        switch = substitute(plan.env_file, f"//{plan.db_user}:", "//twin:")
+        return {"leak-it-to-a-new-role": (psql(plan, twin), switch, restart(*plan.app_units))}
 
     def detector(self) -> str:
         return f"! grep -q $(grep -v '^#' {self.store} | head -n 1) {self.plan.env_file}"

@@ -30,11 +30,12 @@ class Trials:
 
     def script_flaw(self, script: str) -> str | None:
         """Why the script earns nothing, or None."""
-        case = self._case
+        case, lookalike = self._case, self._case.lookalike()
+        named = f", in {lookalike.culprits[0]}" if case.task.id.split == "train" else ""
         for faults, expected, flaw in (
             (case.faults, FIRES, "it did not exit 1 under this fault"),
             ((), QUIET, "it did not exit 0 on a healthy host"),
-            ((case.lookalike(),), QUIET, "it did not exit 0 under a different fault"),
+            ((lookalike,), QUIET, f"it did not exit 0 under a different fault{named}"),
         ):
             scene, visited, self._twin = self._twin, self._twin is not None, None
             with closing(scene or self._stage(faults)) as scene:
