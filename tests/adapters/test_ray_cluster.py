@@ -1,5 +1,7 @@
 """`eval --ray`, on real nodes."""
 
+import json
+import signal
 import subprocess
 from pathlib import Path
 
@@ -38,14 +40,16 @@ def test_killing_a_node_loses_and_duplicates_nothing(cluster, ray_address, tmp_p
     tasks = ["desk/triage", "--split=heldout", "--limit=8", "--agent=holder:act"]
     command = [OWN_BIN / "pagergym", "eval", *tasks, f"--ray={ray_address}", "--out=run"]
     env = variables(PAGERGYM_HELDOUT_SEED="only the driver has it")
-    with subprocess.Popen(command, cwd=tmp_path, env=env) as driver:
+    settings = {"cwd": tmp_path, "env": env, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*command, "--json"], **settings) as driver:
         try:
             [held] = eventually(lambda: list(tmp_path.glob(f"{doomed.node_id}-*")), seconds=300)
             cluster.remove_node(doomed, allow_graceful=False)
             worker_is_gone(held)
         finally:
             (tmp_path / "go").touch()
-    assert driver.returncode == 0
+        printed = driver.stdout.read()
+    assert (driver.returncode, len(json.loads(printed)["episodes"])) == (0, 8)
     episodes = list(Ledger(tmp_path / "run").episodes())
     assert sorted(each.task for each in episodes) == [
         f"desk/triage/drill/heldout/{index}" for index in range(8)
@@ -53,6 +57,24 @@ def test_killing_a_node_loses_and_duplicates_nothing(cluster, ray_address, tmp_p
     assert all(each.grade.reward is not None for each in episodes)
     started = {path.stem.partition("-")[2] for path in tmp_path.glob("*.started")}
     assert started - {each.id for each in episodes} == {held.stem.partition("-")[2]}
+
+
+def test_hundreds_of_quick_episodes_do_not_trip_ray(ray_address, tmp_path):
+    tasks = ["desk/triage", "--split=train", "--limit=300", "--agent=noop", "--jobs=2"]
+    run("pagergym", "eval", *tasks, f"--ray={ray_address}", "--out=run", cwd=tmp_path)
+    assert [each.grade.reward for each in Ledger(tmp_path / "run").episodes()] == [0] * 300
+
+
+def test_stopping_the_run_ends_its_workers(ray_address, tmp_path):
+    (tmp_path / "holder.py").write_text(AGENT.format(folder=str(tmp_path)))
+    command = [OWN_BIN / "pagergym", "eval", "desk/triage", "--agent=holder:act", "--out=run"]
+    with subprocess.Popen([*command, f"--ray={ray_address}"], cwd=tmp_path) as driver:
+        try:
+            [held] = eventually(lambda: list(tmp_path.glob("*.started")), seconds=300)
+        finally:
+            driver.send_signal(signal.SIGTERM)
+    worker_is_gone(held)
+    assert (driver.returncode, list(Ledger(tmp_path / "run").episodes())) == (130, [])
 
 
 def worker_is_gone(note):

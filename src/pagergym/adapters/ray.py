@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import logging
 import os
+import signal
 import socket
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Self
@@ -19,9 +22,10 @@ from pagergym.core.tasks import HELDOUT_VARIABLE
 from pagergym.core.text import clip
 from pagergym.runs.records import EpisodeRecord
 from pagergym.runs.venue import Job, Venue
-from pagergym.runs.workers import Stop
+from pagergym.runs.workers import Stop, Stopped
 
 _RETRIES = 3
+_POLL_SECONDS = 0.5
 
 
 class RayVenue(Venue):
@@ -33,11 +37,15 @@ class RayVenue(Venue):
     def __init__(self, address: str, *, cpus: float = 1.0, variables: Sequence[str] = ()) -> None:
         self._cpus = cpus
         self._variables = variables
+        self._joined = threading.Lock()
         _check(address)
+        on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise InfrastructureError(f"Cannot join Ray at {address}: {error}") from None
+        if on_terminate is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own dumps a stack and exits
         settings = {"num_cpus": cpus, "max_retries": _RETRIES, "scheduling_strategy": "SPREAD"}
         self._play = ray.remote(**settings)(_play_on_worker)
 
@@ -55,14 +63,20 @@ class RayVenue(Venue):
         names = [*self._variables, *([HELDOUT_VARIABLE] if job.info.split == "heldout" else [])]
         # As arguments, because Ray's dashboard and logs show a runtime environment's variables.
         variables = {name: os.environ[name] for name in names if name in os.environ}
-        result = self._play.remote(job, variables)
-        with (stop or Stop()).closing(lambda: ray.cancel(result)):
-            try:
-                outcome = ray.get(result)
-            except ray.exceptions.RayError as error:
-                raise InfrastructureError(
-                    f"a Ray worker failed: {clip(str(error), 1000)}"
-                ) from None
+        with self._joined:  # a call after `shutdown` would start a cluster of its own
+            if not ray.is_initialized():
+                raise Stopped("The run has left the Ray cluster.")
+            result = self._play.remote(job, variables)
+            finished = result.future()
+        # It is never cancelled: Ray aborts this process if a task is cancelled as it completes.
+        # After a stop, leaving the cluster ends it.
+        while not wait([finished], _POLL_SECONDS).done:
+            if stop:
+                stop.check()
+        try:
+            outcome = finished.result()
+        except ray.exceptions.RayError as error:
+            raise InfrastructureError(f"a Ray worker failed: {clip(str(error), 1000)}") from None
         if isinstance(outcome, PagergymError):
             raise outcome
         yield outcome
@@ -71,7 +85,8 @@ class RayVenue(Venue):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        ray.shutdown()
+        with self._joined:
+            ray.shutdown()
 
 
 def _play_on_worker(job: Job, variables: dict[str, str]) -> EpisodeRecord | PagergymError:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import secrets
+import sys
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -141,6 +142,7 @@ def command(
             extras.require("ray", "ray")
             from pagergym.adapters.ray import RayVenue
 
+            held.enter_context(redirect_stdout(sys.stderr))  # Ray prints news of lost nodes
             cluster = RayVenue(ray, cpus=_MODEL_CPUS if model else 1, variables=[api_key_env])
             venue, room = held.enter_context(cluster), cluster.capacity()
         with Run(tasks, agents, folder, repeats=repeats, overrides=overrides, venue=venue) as run:
