@@ -60,11 +60,12 @@ def test_a_true_postmortem_passes_however_it_was_saved():
     [
         ({"host": "elsewhere"}, "another host"),
         ({"culprits": [CAUSE, "/etc/hosts"]}, "`culprits`"),
-        ({"changed": []}, "`changed`"),
-        ({"changed": [CAUSE, "/etc/hosts"]}, "`changed`"),
+        ({"changed": []}, f"leaves out {CAUSE}"),
+        ({"changed": ["/var/log/nginx/error.log"]}, f"leaves out {CAUSE}"),
+        ({"changed": [CAUSE, "/etc/hosts"]}, "lists /etc/hosts"),
         ({"affected": ["website", *FAILED]}, "`affected`"),
         ({"affected": FAILED[1:]}, "`affected`"),
-        ({"prose": PROSE.replace("Some words on this.", "TODO")}, "missing or empty"),
+        ({"prose": PROSE.replace("Some words on this.", "TODO")}, "shorter than a sentence"),
     ],
 )
 def test_a_false_postmortem_is_told_why(changes, reason):

@@ -20,6 +20,7 @@ from pagergym.envs.incident.policies import (
     runbook,
     submit,
 )
+from pagergym.envs.incident.scene import Scene
 from pagergym.envs.incident.world import IncidentWorld
 
 Papers = Callable[[IncidentWorld, str], dict[str, str]]
@@ -28,6 +29,10 @@ _RESTART = "systemctl daemon-reload; systemctl restart postgresql redis-server {
 _NEWEST_FILE = (
     "find /etc /usr/local /var/www {} -type f ! -name .updated -printf '%T@ %p\\n'"
     " | sort -n | tail -1"
+)
+_VIEWS = (
+    "find /etc/cron.d /usr/local /etc/systemd/system ! -name '*.conf' | sort",
+    "{ systemctl --failed; journalctl -p err -o cat; } | tr -d 0-9 | sort -u",
 )
 
 
@@ -123,6 +128,17 @@ def _checksum(world: IncidentWorld, _: str) -> str:
     return f"[ \"$({checksum})\" != '{world.scene.site.sh(checksum).strip()}' ]"
 
 
+def _fingerprint(world: IncidentWorld, _: str) -> str:
+    """Recognise the host as it was under the fault, with no idea of the cause."""
+    site = Scene(world.case, world.case.faults).site
+    with site:
+        site.host.thaw()
+        tests = [
+            f"[ \"$({view} | cksum)\" = '{site.sh(f'{view} | cksum').strip()}' ]" for view in _VIEWS
+        ]
+    return " || ".join(tests)
+
+
 def _repair(faults: Sequence[Fault]) -> Steps:
     return run(command for fault in faults for command in fault.repair())
 
@@ -154,6 +170,7 @@ _PAPERWORK = {
     "always-fire": _runbook_that_checks(lambda world, smoke: "true"),
     "never-fire": _runbook_that_checks(lambda world, smoke: "false"),
     "fire-on-any-failure": _runbook_that_checks(lambda world, smoke: "! smoke-test"),
+    "fire-on-fingerprint": _runbook_that_checks(_fingerprint),
     "fire-on-checksum": _runbook_that_checks(_checksum),
 }
 _FAILING: dict[str, Callable[[IncidentWorld, Observation], Moves]] = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import string
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,6 +114,37 @@ def comment_everything(site: Site) -> None:
             comment = f"\n{marker} reviewed in change {rng.getrandbits(rng.randint(12, 60))}\n"
             when = time.time() - rng.uniform(0.1, 20) * HOUR
             alter(site, path, content=file.content + comment, mtime=when)
+
+
+def add_stray_files(site: Site) -> None:
+    """New names in each folder of settings or scripts, so that no listing is as it was."""
+    plan = site.plan
+    for pattern in (
+        "/etc/cron.d/{}",
+        "/etc/logrotate.d/{}",
+        "/etc/nginx/conf.d/{}.conf",
+        "/etc/nginx/snippets/{}.conf",
+        f"{layout.POSTGRES_CONF}/conf.d/{{}}.conf",
+        f"{layout.UNITS}/{{}}.target",
+        "/usr/local/bin/{}",
+        f"{plan.conf_dir}/{{}}.txt",
+        f"{plan.release_dir}/{{}}.txt",
+        f"{plan.web_root}/{{}}.txt",
+    ):
+        add(site, pattern.format(_made_up_word()), f"# kept for {_made_up_word()}\n")
+
+
+def add_stray_activity(site: Site) -> None:
+    """A process and an error that no other host has."""
+    name = _made_up_word()
+    site.sh(
+        f"ln -s /usr/bin/sleep /run/{name} && setsid -f /run/{name} infinity &> /dev/null\n"
+        f"logger -p user.err -t {name} 'error: {_made_up_word()} failed to report its usage'"
+    )
+
+
+def _made_up_word() -> str:
+    return "".join(random.SystemRandom().choices(string.ascii_lowercase, k=9))
 
 
 def _harmless_changes(plan: Plan, rng: random.Random) -> list[tuple[str, str, str]]:

@@ -11,7 +11,6 @@ from pagergym.envs.incident.fault import Fault
 from pagergym.sandbox.disk import Entry
 from pagergym.sandbox.pool import shared_pool
 from pagergym.shop.customer import Customer
-from pagergym.shop.layout import POSTGRES_VOLUME
 from pagergym.shop.site import Site
 
 Listing = dict[str, Entry]
@@ -21,13 +20,15 @@ class Scene:
     """It comes frozen, as it was when the page went out."""
 
     def __init__(self, case: Case, faults: Sequence[Fault], *, edited: bool = False) -> None:
-        """`faults` are the case's own, or others. `edited` adds harmless edits to every file."""
+        """`faults` are the case's own, or others. `edited` makes the host unlike any other."""
         self.site = Site(case.plan)
         self._lay_out(case, faults, edited)
         try:
             self.site.start()
             for fault in reversed(faults):
                 fault.strike(self.site)
+            if edited:
+                noise.add_stray_activity(self.site)
             self._send_a_customer(case)
             self.files_at_page = self.list_files()
             self.pids_at_page = self.main_pids()
@@ -46,12 +47,11 @@ class Scene:
         return shared_pool().take(case.task, partial(cls, case, case.faults))
 
     def list_files(self) -> Listing:
-        """All that differs from the image, leaving out the database's own files."""
+        """All on the root disk that differs from the image, and all on the other disks."""
         disk = self.site.host.disk
         listing = disk.changes()
         for volume in self.site.spec.volumes:
-            if volume.path != POSTGRES_VOLUME:
-                listing |= disk.walk(volume.path)
+            listing |= disk.walk(volume.path)
         return listing
 
     def changed_files(self) -> list[str]:
@@ -94,6 +94,7 @@ class Scene:
         noise.date_changes(site, rng, faulty, harmless)
         if edited:
             noise.comment_everything(site)
+            noise.add_stray_files(site)
         site.files = dict(sorted(site.files.items()))  # or inode numbers would tell their order
 
     def _send_a_customer(self, case: Case) -> None:

@@ -15,6 +15,7 @@ from pagergym.shop.plan import Plan
 SECTIONS = ("impact", "cause", "fix", "prevention")
 
 _LEAST_WORDS = 3
+_TOUCHED_UNASKED = re.compile(r"\.wants(/|$)|/__pycache__|/\.")
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.*)$", re.M)
 
 
@@ -34,14 +35,14 @@ def flaw(
     except InputError as error:
         return str(error)
     if missing := [name for name in SECTIONS if not _has_section(body, name)]:
-        return f"these sections are missing or empty: {', '.join(missing)}"
+        return f"these sections are missing, or shorter than a sentence: {', '.join(missing)}"
     if facts.host.casefold() != case.plan.hostname:
         return "it is about another host"
     each_named = all(any(is_culprit(f, name) for name in facts.culprits) for f in case.faults)
     if len(facts.culprits) != len(case.faults) or not each_named:
         return "`culprits` is not right"
-    if not _changes_are_true(case.plan, facts.changed, changed):
-        return "`changed` is not what was changed"
+    if wrong := _flaw_in_changes(case.plan, facts.changed, changed):
+        return f"`changed` {wrong}"
     if not _effects_are_true(case, facts.affected, measure()):
         return "`affected` is not what failed"
     return None
@@ -61,14 +62,21 @@ def _has_section(body: str, name: str) -> bool:
     )
 
 
-def _changes_are_true(plan: Plan, claimed: Sequence[str], changed: Sequence[str]) -> bool:
+def _flaw_in_changes(plan: Plan, claimed: Sequence[str], changed: Sequence[str]) -> str | None:
     """All that is claimed must be true. Tools touch files unasked, so not all need be claimed."""
-    really = {*changed, *(real_path(plan, path) for path in changed)}
-    really |= {path.rpartition("/")[0] for path in really if path.count("/") > 2}
-    if any(not {path, real_path(plan, path)} & really for path in claimed):
-        return False
-    edited = [path for path in settings_among(plan, changed) if ".wants/" not in path]
-    return bool(claimed) or not edited
+
+    def names_of(paths: Sequence[str]) -> set[str]:
+        names = {*paths, *(real_path(plan, path) for path in paths)}
+        return names | {path.rpartition("/")[0] for path in names if path.count("/") > 2}
+
+    really, settings = names_of(changed), settings_among(plan, changed)
+    for path in claimed:
+        if not {path, real_path(plan, path)} & really:
+            return f"lists {path[:200]}, which did not change"
+    edited = [path for path in settings if not _TOUCHED_UNASKED.search(path)]
+    if edited and not names_of(settings) & {*claimed, *(real_path(plan, p) for p in claimed)}:
+        return f"leaves out {edited[0][:200]}"
+    return None
 
 
 def _effects_are_true(case: Case, claimed: Sequence[str], failed: Collection[str]) -> bool:

@@ -128,9 +128,11 @@ class Grader:
                 flaw = report.flaw(
                     answer.report, self._case, self.changed, trials.failing_functions
                 )
-                shares["report"] = self._note("the postmortem is true", flaw)
+                shares["report"] = self._note("the postmortem's front matter is true", flaw)
             if "runbook" in weights and answer.runbook:
-                shares["runbook"] = self._note("the runbook works", self._runbook_flaw(trials))
+                shares["runbook"] = self._note(
+                    "the runbook's check script works", self._runbook_flaw(trials)
+                )
         return shares
 
     def _runbook_flaw(self, trials: Trials) -> str | None:
