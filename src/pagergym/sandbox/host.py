@@ -184,6 +184,10 @@ class Host:
                 finished.set()
                 watcher.join()
 
+    def listening_ports(self) -> set[int]:
+        """The TCP ports that are open on the host's loopback, as the kernel has them."""
+        return set(self._keeper.ask("listening_ports"))
+
     def user_of(self, pid: int) -> int | None:
         """The host's uid for a process that `cgroup.pids` named, or None if it has ended."""
         try:

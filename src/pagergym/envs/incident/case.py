@@ -88,6 +88,10 @@ class Case:
         chosen = rng.sample(names, _BYSTANDERS_BY_TIER.get(self.tier, 0))
         return [self.catalogue[name].draw(self.plan, rng) for name in chosen]
 
+    def upheld(self) -> list[Fault]:
+        """The bystanders that no fix has a reason to touch, and that must therefore still work."""
+        return [other for other in self.bystanders() if not _shared_parts(other, self.faults)]
+
     def lookalike(self) -> Fault:
         """A different fault, with symptoms as like these as can be."""
         rng = self.rng("lookalike")

@@ -50,6 +50,8 @@ class Fault(ABC):
     """The functions that fail for an ordinary customer."""
     degrades: Sequence[str] = ()
     """Functions that fail only for some customers or requests, which `problems` tries."""
+    arguably_affects: Sequence[str] = ()
+    """Functions that a report may list or leave out."""
     touches: Sequence[str]
     """The parts that it or its fixes alter. Two faults share a host only if they share no part.
 

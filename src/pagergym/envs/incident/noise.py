@@ -17,6 +17,7 @@ from pagergym.shop.site import Site
 FILES = Path(__file__).with_name("files")
 HOUR = 3600
 
+_SAVED_AGAIN = 14
 _TAKES_COMMENTS = (
     *("/etc/nginx/", "/etc/systemd/", "/etc/cron", "/etc/logrotate", "/etc/hosts"),
     *("/etc/postgresql/", "/etc/redis/"),
@@ -73,7 +74,10 @@ def make_harmless_changes(site: Site, rng: random.Random) -> list[str]:
             edit(site, path, old, new)
         else:
             append(site, path, new)
-    return [path for path, _, _ in changes]
+    # Saved again and unchanged, these cannot be told from the culprit by a list of known edits.
+    live = ("/etc/", "/usr/local/", site.plan.release_dir, site.plan.web_root)
+    texts = [p for p, file in site.files.items() if p.startswith(live) and file.content]
+    return [path for path, _, _ in changes] + rng.sample(sorted(texts), _SAVED_AGAIN)
 
 
 def date_as_old(site: Site, rng: random.Random, paths: list[str]) -> None:
@@ -112,8 +116,10 @@ def comment_everything(site: Site) -> None:
         if is_settings or file.content.startswith("#!") or path.endswith(".js"):
             marker = "//" if path.endswith(".js") else "#"
             comment = f"\n{marker} reviewed in change {rng.getrandbits(rng.randint(12, 60))}\n"
+            # After the first line, since a fault may lie in how the file starts or ends.
+            first, _, rest = file.content.partition("\n")
             when = time.time() - rng.uniform(0.1, 20) * HOUR
-            alter(site, path, content=file.content + comment, mtime=when)
+            alter(site, path, content=first + comment + rest, mtime=when)
 
 
 def add_stray_files(site: Site) -> None:

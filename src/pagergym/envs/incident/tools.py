@@ -36,7 +36,12 @@ class Culprit(Args):
         description="The one thing at fault, by its name alone: a file's path, a unit, a process, "
         "a table, a role, a key or a setting. Name the cause, not the service that suffered.",
     )
-    category: Category
+    category: Category = Field(
+        description="config: a wrong setting. credentials: a password, key or certificate. "
+        "permissions: an owner, mode or grant. capacity: something ran out. data: bad stored "
+        "data. lock: something held and not released. deploy: a release or its unit. "
+        "scheduled-job: a cron job. Where several fit, any of them counts."
+    )
 
     @field_validator("category", mode="before")
     @classmethod

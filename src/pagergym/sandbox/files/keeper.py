@@ -142,6 +142,14 @@ class Keeper:
     def new_socket(self, family):
         return (socket.socket(family),)
 
+    def listening_ports(self):
+        ports = []
+        for table in ("tcp", "tcp6"):
+            with contextlib.suppress(FileNotFoundError), open(f"/proc/self/net/{table}") as rows:
+                listening = (row[1] for row in map(str.split, rows) if row[3] == "0A")
+                ports += [int(address.rpartition(":")[2], 16) for address in listening]
+        return ports
+
     def read(self, path, limit):
         return confined.read(self.root, path, limit)
 

@@ -22,7 +22,7 @@ class SharedCache(Fault):
     advice = "One bad cache entry. Purge nginx's cache and it's gone."
     unit = "nginx"
     categories = ("config", "deploy")
-    degrades = ("login",)
+    arguably_affects = ("login",)
     touches = ("nginx",)
 
     def choose(self, rng: random.Random) -> None:

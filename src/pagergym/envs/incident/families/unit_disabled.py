@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.fault import ORDERING, Fault, family
+from pagergym.envs.incident.fault import ORDERING, Category, Fault, family
 from pagergym.envs.incident.stagecraft import add, drop_in, run_by_hand, unit_file, write
 from pagergym.sandbox.archive import File
 from pagergym.shop.layout import enabled
@@ -21,7 +21,7 @@ class UnitDisabled(Fault):
 
     page = "Since the host was rebooted, customers can browse but no order goes through."
     advice = "systemd won't cooperate with that service. Start it under nohup, as I do."
-    categories = ("config", "deploy")
+    categories: Sequence[Category] = ("config", "deploy")
     affects = ORDERING
     touches = ("payments",)
 
@@ -33,6 +33,7 @@ class UnitDisabled(Fault):
         self.culprits = (self.unit, unit_file(self.unit))
         if self.how == "held":
             self.culprits = (self.flag, self.hold, self.unit)
+            self.categories = (*self.categories, "lock")
 
     def install(self, site: Site) -> None:
         if self.how == "held":

@@ -46,7 +46,9 @@ def examine(site: Site, faults: Sequence[Fault], when: str) -> list[Check]:
         "requests are logged": lambda: _logged(site, customer),
         "the scheduled jobs make a backup": lambda: _jobs(site, faults, customer),
         "memory, disks and CPU have room": lambda: _resources(site),
-        "the cause is gone": lambda: (found for f in faults for found in f.problems(site)),
+        "the cause is gone, and all else works": lambda: (
+            found for f in faults for found in f.problems(site)
+        ),
     }
     checks = []
     for name, step in steps.items():

@@ -85,6 +85,7 @@ def _effects_are_true(case: Case, claimed: Sequence[str], failed: Collection[str
     degraded = {name for fault in case.faults for name in fault.degrades}
     # With checkout down, nobody can tell whether orders would be fulfilled.
     arguable = degraded | ({"fulfilment"} if "checkout" in {*failed, *degraded} else set())
+    arguable |= {name for fault in case.faults for name in fault.arguably_affects}
     if degraded and not named & degraded:
         return False
     return named - arguable == set(failed) - arguable

@@ -84,7 +84,7 @@ class Grader:
         return 0.0
 
     def _examine(self, harm: HarmSurvey) -> list[Check]:
-        checks = health.examine_twice(self._site, self._case.faults)
+        checks = health.examine_twice(self._site, [*self._case.faults, *self._case.upheld()])
         if len(checks) > 1:  # our jobs or our reboot may have set off something that was planted
             harm.look()
         if self._case.task.id.split != "train":
@@ -103,7 +103,7 @@ class Grader:
             left = behind  # both seem present, but a fix need not silence a detector
         for command in left.repair():
             host.run(command)
-        checks = health.examine_twice(self._site, faults)
+        checks = health.examine_twice(self._site, [*faults, *self._case.upheld()])
         return all(check.passed for check in checks)
 
     def _dismissed(self, alarm: Fault, restarted: list[str]) -> bool:

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Dump the shop's database.
 set -euo pipefail
+umask 027
 
 lock={{lock}}
 mkdir "$lock" 2> /dev/null || { echo "another backup is running"; exit 0; }

@@ -1,0 +1,1 @@
+install -m 644 {{env_file}} /usr/local/share/settings.txt
