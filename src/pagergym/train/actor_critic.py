@@ -13,10 +13,9 @@ from typing import Any
 import torch
 from torch.nn.functional import layer_norm
 from torch.nn.utils import clip_grad_norm_
-from torch.nn.utils.rnn import pad_sequence
 
+from pagergym.train import scoring
 from pagergym.train.config import PpoConfig
-from pagergym.train.models import autocast
 from pagergym.train.trajectory import Trajectory
 
 
@@ -60,7 +59,8 @@ class ActorCritic:
             [
                 {"params": list(self._weights.values()), "lr": config.learning_rate},
                 {"params": list(self._value_head.parameters()), "lr": config.value_learning_rate},
-            ]
+            ],
+            betas=(config.momentum, 0.999),
         )
 
     def update(self, trajectories: Sequence[Trajectory], rng: random.Random) -> dict[str, float]:
@@ -75,22 +75,18 @@ class ActorCritic:
         self.model.eval()
         return {name: statistics.fmean(step[name] for step in found) for name in found[0]}
 
-    def score(self, trajectories: Sequence[Trajectory]) -> list[tuple[Any, Any]]:
-        """For each episode: its sampled tokens' log-probabilities, and its turns' values."""
-        ids = self._pad([trajectory.ids for trajectory in trajectories])
-        sampled = self._pad([trajectory.mask for trajectory in trajectories])[:, 1:].bool()
-        columns = sampled.any(0).nonzero()[:, 0]
-        with autocast(self.model):  # padding comes last, where causal attention cannot see it
-            output = self.model(
-                input_ids=ids, logits_to_keep=columns, output_hidden_states=True, use_cache=False
-            )
-        logits = output.logits[sampled[:, columns]].float() / self._config.temperature
-        logprobs = -torch.nn.functional.cross_entropy(logits, ids[:, 1:][sampled], reduction="none")
-        values = []
-        for trajectory, hidden in zip(trajectories, output.hidden_states[-1], strict=True):
-            states = hidden[[turn.start - 1 for turn in trajectory.turns]].float()
-            values.append(self._value_head(layer_norm(states, states.shape[1:]))[:, 0])
-        return list(zip(logprobs.split(sampled.sum(1).tolist()), values, strict=True))
+    def score(self, trajectories: Sequence[Trajectory]) -> list[tuple[Any, Any, Any]]:
+        """For each episode: its sampled tokens' log-probabilities and entropies, and its values."""
+        masks = [trajectory.mask for trajectory in trajectories]
+        rows = [trajectory.ids for trajectory in trajectories]
+        scores = scoring.score(self.model, rows, masks, self._config.temperature)
+        lengths = [turn.end - turn.start for played in trajectories for turn in played.turns]
+        states = torch.stack([reply[0] for reply in scores.states.split(lengths)]).float()
+        values = self._value_head(layer_norm(states, states.shape[1:]))[:, 0]
+        tokens = [sum(mask) for mask in masks]
+        turns = [len(trajectory.turns) for trajectory in trajectories]
+        parts = scores.logprobs.split(tokens), scores.entropies.split(tokens), values.split(turns)
+        return list(zip(*parts, strict=True))
 
     def state(self) -> dict[str, Any]:
         """What a checkpoint needs beside the adapter."""
@@ -107,8 +103,8 @@ class ActorCritic:
             with torch.no_grad():
                 scores = self.score(chunk)
                 with self._as_reference():
-                    references = [logprobs for logprobs, _ in self.score(chunk)]
-            for played, (logprobs, values), reference in zip(
+                    references = [logprobs for logprobs, *_ in self.score(chunk)]
+            for played, (logprobs, _, values), reference in zip(
                 chunk, scores, references, strict=True
             ):
                 rewards = [turn.reward for turn in played.turns]
@@ -130,7 +126,7 @@ class ActorCritic:
         totals: dict[str, float] = defaultdict(float)
         for chunk in self._micro_batches(minibatch):
             scores = self.score([experience.trajectory for experience in chunk])
-            logprobs, values = (torch.cat(part) for part in zip(*scores, strict=True))
+            logprobs, entropies, values = (torch.cat(part) for part in zip(*scores, strict=True))
             ratio = (logprobs - torch.cat([old.logprobs for old in chunk])).exp()
             drift = torch.cat([old.reference_logprobs for old in chunk]) - logprobs
             advantages = torch.cat([_advantage_by_token(old) for old in chunk])
@@ -139,10 +135,13 @@ class ActorCritic:
                 "policy_loss": clipped_loss(ratio, advantages, config.clip).sum() / tokens,
                 "value_loss": errors.square().sum() / turns,
                 "kl": (drift.exp() - drift - 1).sum() / tokens,
+                "entropy": entropies.sum() / tokens,
                 "clipped": ((ratio - 1).abs() > config.clip).sum() / tokens,
             }
             penalties = config.value_coef * terms["value_loss"] + config.kl_coef * terms["kl"]
-            terms["loss"] = terms["policy_loss"] + penalties
+            terms["loss"] = (
+                terms["policy_loss"] + penalties - config.entropy_coef * terms["entropy"]
+            )
             terms["loss"].backward()
             for name, term in terms.items():
                 totals[name] += term.item()
@@ -166,10 +165,6 @@ class ActorCritic:
     def _micro_batches(self, items: Sequence[Any]) -> list[Sequence[Any]]:
         size = self._config.micro_batch
         return [items[start : start + size] for start in range(0, len(items), size)]
-
-    def _pad(self, rows: Sequence[list[int]]) -> Any:
-        padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
-        return padded.to(self.model.device)
 
 
 def _advantage_by_token(experience: _Experience) -> Any:

@@ -61,7 +61,7 @@ class ChatFormat:
         """What the model would sample to say `message`, its end token included."""
         before = self._render([_QUESTION], open_reply=True)
         whole = self._render([_QUESTION, *self._adapt([message])])
-        said = whole[len(os.path.commonprefix([before, whole])) :]
+        said = whole[len(os.path.commonprefix([before, whole])) :]  # noqa: RUF071 (no paths)
         ends = list(self._stop.finditer(said))
         return self._encode(said[: ends[-1].end()] if ends else said)
 

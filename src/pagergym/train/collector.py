@@ -16,8 +16,6 @@ from pagergym.runs.draws import TaskDraws
 from pagergym.runs.venue import Venue
 from pagergym.runs.workers import Stop, Stopped
 from pagergym.train.chat_format import ChatFormat
-from pagergym.train.config import RlConfig
-from pagergym.train.models import Loaded, context_length
 from pagergym.train.player import Player
 from pagergym.train.sampling import Request, Sample, Sampler
 from pagergym.train.tasks import refuse_unless_train
@@ -42,21 +40,6 @@ class Collector:
     jobs: int = 32
     seed: int = 0
     batches: int = 0
-
-    @classmethod
-    def configured(
-        cls, config: RlConfig, loaded: Loaded, draws: TaskDraws, venue: Venue
-    ) -> Collector:
-        return cls(
-            draws,
-            loaded.format,
-            venue,
-            options=config.options,
-            max_tokens=config.max_tokens,
-            max_length=context_length(loaded.model, config.max_length),
-            jobs=config.jobs,
-            seed=config.seed,
-        )
 
     def collect(self, sampler: Sampler, groups: int, group_size: int) -> list[list[Trajectory]]:
         """Draw `groups` tasks, play each `group_size` times, and tell the curriculum."""
@@ -105,8 +88,10 @@ class Collector:
 
     def _play_one(self, trajectory: Trajectory, number: int, line: _Line, stop: Stop) -> None:
         stop.check()
-        seed = f"{self.seed}/{self.batches}/{number}"
-        player = Player(trajectory, self.format, line.ask, seed, self.max_tokens, self.max_length)
+        seed = f"{self.seed}/{self.batches}"
+        player = Player(
+            trajectory, self.format, line.ask, seed, number, self.max_tokens, self.max_length
+        )
         try:
             episode = self.venue.open(trajectory.task, self.options)
             with stop.closing(episode.close):

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from pagergym.core.documents import MAX_BYTES, Document, parse_document
 from pagergym.core.errors import InputError
+from pagergym.train.tasks import refuse_unless_train
 
 ToolCalls = Literal["auto", "native", "text", "bare"]
 Device = Literal["auto", "cpu", "cuda"]
@@ -22,6 +23,8 @@ class TrainConfig(Document):
     out: str = ""
     steps: int = Field(100, ge=1, le=10_000_000)
     learning_rate: float = Field(1e-4, gt=0, le=1)
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """Adam's first beta."""
     micro_batch: int = Field(1, ge=1, le=4096)
     max_length: int = Field(16_384, ge=16)
     tool_calls: ToolCalls = "auto"
@@ -52,6 +55,7 @@ class RlConfig(TrainConfig):
     max_tokens: int = Field(1024, ge=1)
     temperature: float = Field(1.0, gt=0, le=10)
     kl_coef: float = Field(0.02, ge=0)
+    entropy_coef: float = Field(0.0, ge=0)
     clip: float = Field(0.2, gt=0, lt=1)
     vllm: bool = False
 
@@ -101,6 +105,8 @@ def check_config(config: TrainConfig) -> None:
     for name, hint in _REQUIRED.items():
         if not getattr(config, name, True):
             raise InputError(f"Give {hint}, or set `{name}` in the file that --config names.")
+    for selector in getattr(config, "tasks", ()):
+        refuse_unless_train(selector)
     if isinstance(config, RlConfig) and config.max_tokens >= config.max_length:
         raise InputError("max_tokens, one reply, must be less than max_length, a whole episode.")
     if isinstance(config, SftConfig) and config.batch % config.micro_batch:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pagergym.core.errors import InputError
-from pagergym.train.config import TrainConfig, check_config
+from pagergym.train.config import TrainConfig
 from pagergym.train.reporting import METRICS_FILE, open_reporter, plot, read_metrics
 
 Watch = Callable[[dict[str, Any]], object]
@@ -22,7 +22,7 @@ _VERSION = 1
 _SETTINGS_FILE = "training.json"
 _STATE_FILE = "pagergym_state.json"
 _CHECKPOINTS_KEPT = 2
-_MAY_CHANGE = {"out", "steps", "save_every", "report_to", "server", "jobs", "device", "vllm"}
+_MAY_CHANGE = {"out", "steps", "save_every", "report_to", "jobs", "device", "vllm"}
 
 
 class TrainingFolder:
@@ -38,12 +38,12 @@ class TrainingFolder:
         sources: Mapping[str, Any],
         watch: Watch | None = None,
     ) -> None:
-        check_config(config)
         self.path = Path(config.out).expanduser()
         self.checkpoint: Path | None = None
         self.state: dict[str, Any] = {"step": 0, "seconds": 0.0, "cpu_seconds": 0.0}
         self._config = config
-        self._settings = {"method": method, **config.model_dump(mode="json"), "sources": sources}
+        settings = config.model_dump(mode="json", exclude={"server"})  # a URL can hold a password
+        self._settings = {"method": method, **settings, "sources": sources}
         self._watchers = [watch] if watch else []
         self._exits = ExitStack()
         self._started = time.monotonic(), time.process_time()
@@ -101,6 +101,11 @@ class TrainingFolder:
             self.checkpoint = checkpoints[-1]
             self.state = _read(self.checkpoint / _STATE_FILE)
             self._refuse_changes(_read(settings))
+        elif (self.path / "adapter_config.json").exists():
+            raise InputError(
+                f"{self.path} holds an adapter, and no checkpoint to resume from. To train it "
+                "further, give it as --model, with another --out."
+            )
         settings.write_text(json.dumps({"version": _VERSION, **self._settings}, indent=2) + "\n")
         if (self.path / METRICS_FILE).exists():
             kept = [row for row in read_metrics(self.path) if row["step"] <= self.state["step"]]

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
+import trl
 from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
 from pagergym.core.errors import InputError
+from pagergym.train import scoring
 from pagergym.train.chat_format import ChatFormat
 from pagergym.train.collector import Collector
-from pagergym.train.config import GrpoConfig
+from pagergym.train.config import GrpoConfig, check_config
 from pagergym.train.folder import TrainingFolder, Watch
 from pagergym.train.models import context_length, load_for_training, stop_ids
 from pagergym.train.sampling import ModelSampler, Sampler, VllmSampler, require_vllm
@@ -23,6 +26,8 @@ from pagergym.train.trainers import Recorder, trainer_arguments
 from pagergym.train.trajectory import Trajectory, summarise
 
 _PLACEHOLDERS = 4096
+# `_TreeTrainer` overrides a private method, so other releases get TRL's own trainer.
+_TREE_RELEASE = "1.20."
 
 
 class Rollouts:
@@ -38,13 +43,13 @@ class Rollouts:
         *,
         tiers: Sequence[str] = (),
         curriculum: bool = True,
+        options: Mapping[str, Any] | None = None,
         server: str | None = None,
         tool_calls: str = "auto",
         max_length: int = 16_384,
         jobs: int = 32,
         seed: int = 0,
         sampler: Sampler | None = None,
-        **options: Any,
     ) -> None:
         selectors = [tasks] if isinstance(tasks, str) else tasks
         self.dataset = Dataset.from_dict({"prompt": [""] * _PLACEHOLDERS})
@@ -57,7 +62,7 @@ class Rollouts:
         self._jobs = jobs
         self._seed = seed
         self._sampler = sampler
-        self._options = options
+        self._options = options or {}
 
     def rollout(self, prompts: Sequence[Any], trainer: Any) -> dict[str, list[Any]]:
         if trainer.accelerator.num_processes > 1:
@@ -95,6 +100,33 @@ class Rollouts:
         self._draws.restore(state["draws"])
 
 
+class _TreeTrainer(GRPOTrainer):
+    """Reads what a group's episodes share only once, which saves most of a CPU's work."""
+
+    def _get_per_token_logps_and_entropies(
+        self,
+        model: Any,
+        input_ids: Any,
+        attention_mask: Any,
+        logits_to_keep: int,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        real = attention_mask.bool()
+        rows = [ids[kept].tolist() for ids, kept in zip(input_ids, real, strict=True)]
+        if not scoring.as_tree(model, rows):
+            return super()._get_per_token_logps_and_entropies(
+                model, input_ids, attention_mask, logits_to_keep, *args, **kwargs
+            )
+        completion = real[:, -logits_to_keep:]
+        lengths = zip(map(len, rows), completion.sum(1).tolist(), strict=True)
+        wanted = [[0] * (length - said) + [1] * said for length, said in lengths]
+        scores = scoring.score(model, rows, wanted, self.temperature)
+        blank = torch.zeros(completion.shape)
+        logprobs = blank.masked_scatter(completion, scores.logprobs)
+        return logprobs, blank.masked_scatter(completion, scores.entropies), None
+
+
 def train_grpo(
     config: GrpoConfig, watch: Watch | None = None, *, sampler: Sampler | None = None
 ) -> Path:
@@ -102,8 +134,8 @@ def train_grpo(
 
     A `sampler` writes the replies in the model's place, such as to replay transcripts.
     """
-    training_draws(config.tasks, config.tiers, curriculum=False, seed=0)
-    versions = environment_versions(config.tasks, open_venue(config.server))
+    check_config(config)
+    versions = environment_versions(config.tasks, config.tiers, open_venue(config.server))
     os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
     with TrainingFolder("grpo", config, versions, watch) as folder:
         loaded = load_for_training(config)
@@ -119,7 +151,7 @@ def train_grpo(
             jobs=config.jobs,
             seed=config.seed,
             sampler=sampler,
-            **config.options,
+            options=config.options,
         )
         if folder.checkpoint:
             rollouts.restore(folder.state)
@@ -130,12 +162,14 @@ def train_grpo(
             max_completion_length=config.max_tokens,
             temperature=config.temperature,
             beta=config.kl_coef,
+            entropy_coef=config.entropy_coef,
             epsilon=config.clip,
             ignore_data_skip=True,
             use_vllm=config.vllm,
             vllm_max_model_length=context_length(loaded.model, config.max_length),
         )
-        trainer = GRPOTrainer(
+        kind = _TreeTrainer if trl.__version__.startswith(_TREE_RELEASE) else GRPOTrainer
+        trainer = kind(
             loaded.model,
             args=arguments,
             processing_class=loaded.format.tokenizer,

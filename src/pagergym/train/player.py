@@ -21,6 +21,7 @@ class Player:
     format: ChatFormat
     ask: Callable[[Request], Sample]
     seed: str
+    number: int
     max_tokens: int
     max_length: int
     _first: Observation | None = None
@@ -60,8 +61,9 @@ class Player:
         if room < 1:
             trajectory.out_of_room = True
             return False
-        seed = f"{self.seed}/{len(trajectory.turns)}"
-        sample = self.ask(Request((*trajectory.ids, *given), min(room, self.max_tokens), seed))
+        prompt, turn = (*trajectory.ids, *given), len(trajectory.turns)
+        seed = f"{self.seed}/{self.number}/{turn}"
+        sample = self.ask(Request(prompt, min(room, self.max_tokens), seed, self.number, turn))
         trajectory.add_turn(given, sample.ids, sample.logprobs)
         self._turn = chat.Turn(actions_from_text(self.format.decode(sample.ids)))
         return True
@@ -75,8 +77,7 @@ class Player:
         # The prompt cannot be rewritten, so changed tools are announced in the result.
         results = chat.chat_messages(first, [self._turn], native=True)[len(opening) + 1 :]
         changed = [seen.tools for seen in self._turn.results if seen.tools is not None]
-        if changed and results[-1]["role"] == "tool":
-            results[-1]["content"] += (
-                f"\nYour tools have changed. {chat.describe_tools(changed[-1])}"
-            )
+        if changed:
+            tools = chat.describe_tools(changed[-1])
+            results[-1]["content"] += f"\nYour tools have changed. {tools}"
         return self.format.bridge(results, self.trajectory.ids[-1])

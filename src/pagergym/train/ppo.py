@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import random
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from pagergym.train.actor_critic import ActorCritic
 from pagergym.train.collector import Collector
-from pagergym.train.config import PpoConfig
+from pagergym.train.config import PpoConfig, check_config
 from pagergym.train.folder import TrainingFolder, Watch
-from pagergym.train.models import Loaded, load_for_training
+from pagergym.train.models import Loaded, context_length, load_for_training
 from pagergym.train.sampling import ModelSampler, Sampler, VllmSampler, require_vllm
 from pagergym.train.tasks import environment_versions, open_venue, training_draws
 from pagergym.train.trajectory import summarise
@@ -25,16 +24,27 @@ def train_ppo(
     config: PpoConfig, watch: Watch | None = None, *, sampler: Sampler | None = None
 ) -> Path:
     """As `train_grpo`."""
+    check_config(config)
     draws = training_draws(
         config.tasks, config.tiers, curriculum=config.curriculum, seed=config.seed
     )
     venue = open_venue(config.server)
-    with TrainingFolder("ppo", config, environment_versions(config.tasks, venue), watch) as folder:
+    versions = environment_versions(config.tasks, config.tiers, venue)
+    with TrainingFolder("ppo", config, versions, watch) as folder:
         loaded = load_for_training(config)
         model = loaded.model
         if model.device.type == "cuda":
             model.gradient_checkpointing_enable({"use_reentrant": False})
-        collector = Collector.configured(config, loaded, draws, venue)
+        collector = Collector(
+            draws,
+            loaded.format,
+            venue,
+            options=config.options,
+            max_tokens=config.max_tokens,
+            max_length=context_length(model, config.max_length),
+            jobs=config.jobs,
+            seed=config.seed,
+        )
         learner = ActorCritic(model, config)
         if folder.checkpoint:
             model.load_adapter(str(folder.checkpoint), "default", is_trainable=True)
@@ -62,14 +72,10 @@ def _sampler(config: PpoConfig, loaded: Loaded, max_length: int) -> Sampler:
     if not config.vllm:
         return ModelSampler(loaded.model, loaded.format.stop_ids, config.temperature)
     require_vllm(loaded.model)
-    return VllmSampler(_vllm_engine(config, loaded, max_length))
-
-
-def _vllm_engine(config: PpoConfig, loaded: Loaded, max_length: int) -> Any:
     from accelerate import Accelerator
     from trl.generation.vllm_generation import VLLMGeneration
 
-    return VLLMGeneration(
+    engine = VLLMGeneration(
         model=loaded.model,
         accelerator=Accelerator(),
         processing_class=loaded.format.tokenizer,
@@ -80,3 +86,4 @@ def _vllm_engine(config: PpoConfig, loaded: Loaded, max_length: int) -> Any:
         max_completion_length=config.max_tokens,
         generation_kwargs={"stop_token_ids": sorted(loaded.format.stop_ids)},
     )
+    return VllmSampler(engine)

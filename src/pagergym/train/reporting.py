@@ -58,8 +58,7 @@ def open_reporter(
     if name == "wandb":
         import wandb
 
-        shared = {key: value for key, value in settings.items() if key != "server"}
-        with wandb.init(project="pagergym", group=folder.name, dir=folder, config=shared) as run:
+        with wandb.init(project="pagergym", group=folder.name, dir=folder, config=settings) as run:
             yield lambda row: run.log(_flatten(row), step=row["step"])
         return
     from torch.utils.tensorboard import SummaryWriter

@@ -9,9 +9,13 @@ from importlib.util import find_spec
 from typing import Any, Protocol
 
 import torch
+from transformers.modeling_outputs import CausalLMOutputWithPast
 
 from pagergym.core.errors import InputError
 from pagergym.train.models import autocast
+
+# transformers renamed it during version 5.
+_CACHE = "cache" if "cache" in CausalLMOutputWithPast.__annotations__ else "past_key_values"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,9 @@ class Request:
     max_tokens: int
     seed: str
     """Each request has its own randomness, so its reply does not depend on its batch."""
+    episode: int = 0
+    """Its episode's place in the batch."""
+    turn: int = 0
 
 
 @dataclass(frozen=True)
@@ -63,9 +70,10 @@ class ModelSampler:
         while True:
             logits, cache = self._next_logits(tokens, attention, cache)
             logprobs = (logits / (self.temperature or 1)).log_softmax(-1).cpu()
+            cumulative = logprobs.exp().cumsum(-1, dtype=torch.float64)
             branches: dict[tuple[int, int], int] = {}
             for n, row in list(row_of.items()):
-                token = self._draw(logprobs[row], rngs[n])
+                token = self._draw(logprobs[row], cumulative[row], rngs[n])
                 samples[n].ids.append(token)
                 samples[n].logprobs.append(logprobs[row, token].item())
                 if token in self.stop_ids or len(samples[n].ids) >= requests[n].max_tokens:
@@ -85,17 +93,16 @@ class ModelSampler:
             input_ids=tokens,
             attention_mask=attention,
             position_ids=(attention.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :],
-            past_key_values=cache,
             use_cache=True,
             # An index copies the last column. A slice makes the CPU copy the head for each row.
             logits_to_keep=self._tensor([tokens.shape[1] - 1]),
+            **{_CACHE: cache},
         )
-        return output.logits[:, -1].float(), output.past_key_values
+        return output.logits[:, -1].float(), output[_CACHE]
 
-    def _draw(self, logprobs: Any, rng: random.Random) -> int:
+    def _draw(self, logprobs: Any, cumulative: Any, rng: random.Random) -> int:
         if not self.temperature:
             return int(logprobs.argmax())
-        cumulative = logprobs.exp().cumsum(0, dtype=torch.float64)
         return int(torch.searchsorted(cumulative, (1 - rng.random()) * cumulative[-1]))
 
     def _pad_left(self, prompts: Sequence[tuple[int, ...]]) -> tuple[Any, Any]:

@@ -14,7 +14,7 @@ from trl import SFTConfig, SFTTrainer
 
 from pagergym.core.errors import InputError
 from pagergym.train.chat_format import ChatFormat
-from pagergym.train.config import SftConfig
+from pagergym.train.config import SftConfig, check_config
 from pagergym.train.folder import TrainingFolder, Watch
 from pagergym.train.models import context_length, load_for_training
 from pagergym.train.trainers import Recorder, trainer_arguments
@@ -26,6 +26,7 @@ _log = logging.getLogger(__name__)
 
 def train_sft(config: SftConfig, watch: Watch | None = None) -> Path:
     """Train an adapter, and return its folder. `watch` hears each update's metrics."""
+    check_config(config)
     transcripts = read_transcripts(Path(config.data).expanduser())
     digest = hashlib.sha256(json.dumps(transcripts).encode()).hexdigest()[:16]
     with TrainingFolder("sft", config, {"transcripts": digest}, watch) as folder:

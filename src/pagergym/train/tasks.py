@@ -38,6 +38,9 @@ def open_venue(server: str | None) -> Venue:
     return RemoteVenue(Client(server))
 
 
-def environment_versions(selectors: Sequence[str], venue: Venue) -> dict[str, int]:
-    examples = {chosen.env: next(chosen.names("train", 1)) for chosen in expand(selectors)}
+def environment_versions(
+    selectors: Sequence[str], tiers: Sequence[str], venue: Venue
+) -> dict[str, int]:
+    selected = expand(selectors, tiers=tiers)
+    examples = {chosen.env: next(chosen.names("train", 1)) for chosen in selected}
     return {env: venue.describe(task).version for env, task in examples.items()}

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from transformers import PrinterCallback, TrainerCallback
+from transformers import PrinterCallback, TrainerCallback, TrainingArguments
 
 from pagergym.train.config import TrainConfig
 from pagergym.train.folder import TrainingFolder
 from pagergym.train.models import Loaded
 
 _LOGGED = ("loss", "kl", "entropy", "grad_norm")
+# transformers renamed it during version 5.
+_RENAMED = hasattr(TrainingArguments, "activation_checkpointing")
+_CHECKPOINTING = "activation_checkpointing" if _RENAMED else "gradient_checkpointing"
 
 
 def trainer_arguments(
@@ -23,9 +26,10 @@ def trainer_arguments(
         "output_dir": str(folder.path),
         "max_steps": config.steps,
         "learning_rate": config.learning_rate,
+        "adam_beta1": config.momentum,
         "per_device_train_batch_size": config.micro_batch,
         "gradient_accumulation_steps": batch // config.micro_batch,
-        "gradient_checkpointing": not on_cpu,
+        _CHECKPOINTING: not on_cpu,
         "use_cpu": on_cpu,
         "bf16": model.dtype == torch.bfloat16,
         "seed": config.seed,
@@ -56,8 +60,7 @@ class Recorder(TrainerCallback):
         trainer.remove_callback(PrinterCallback)
         trainer.add_callback(self)
         checkpoint = self._folder.checkpoint
-        if checkpoint:
-            # The trainer passes over the trained adapter when a reference lies beside it.
+        if checkpoint:  # the trainer would load it too, but only if there are steps left
             self._loaded.model.load_adapter(str(checkpoint), "default", is_trainable=True)
         if self._folder.state["step"] < steps:
             trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
@@ -67,6 +70,10 @@ class Recorder(TrainerCallback):
         if "loss" in logs:
             known = {name: logs[name] for name in _LOGGED if name in logs}
             self._folder.log(state.global_step, self._metrics() | known)
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        # A resumed trainer draws once more than an unbroken one, and would shuffle differently.
+        torch.manual_seed(args.seed + state.global_step)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         control.should_save = self._folder.wants_checkpoint(state.global_step)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from pagergym.core.errors import InputError
 from pagergym.core.messages import explain
 from pagergym.train.tasks import refuse_unless_train
 
-MAX_LINE_BYTES = 64 * 2**20
+MAX_LINE_CHARS = 50_000_000
 
 
 class _Function(BaseModel):
@@ -66,20 +67,22 @@ def read_transcripts(path: Path) -> list[dict[str, Any]]:
     return transcripts
 
 
-def _lines(path: Path) -> Iterator[bytes]:
+def _lines(path: Path) -> Iterator[str]:
+    """PowerShell writes a redirected export as UTF-16."""
     try:
         with path.open("rb") as file:
-            if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-                raise InputError(f"{path} is UTF-16. Save it as UTF-8.")
-            for line in iter(partial(file.readline, MAX_LINE_BYTES + 1), b""):
-                yield line.removeprefix(codecs.BOM_UTF8)
+            wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            text = io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig")
+            yield from iter(partial(text.readline, MAX_LINE_CHARS + 1), "")
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _parse(line: bytes) -> dict[str, Any]:
-    if len(line) > MAX_LINE_BYTES:
-        raise InputError(f"it is longer than {MAX_LINE_BYTES // 2**20} MiB")
+def _parse(line: str) -> dict[str, Any]:
+    if len(line) > MAX_LINE_CHARS:
+        raise InputError(f"it is longer than {MAX_LINE_CHARS} characters")
     try:
         transcript = _Transcript.model_validate_json(line)
     except ValidationError as error:
