@@ -5,6 +5,8 @@ import pytest
 from pagergym.envs import registry
 from pagergym.envs.incident import pager
 from pagergym.envs.incident.case import COMPANIONS, Case
+from pagergym.envs.incident.scene import lay_out
+from pagergym.shop.site import Site
 
 FAMILIES = registry.families("incident")
 
@@ -43,3 +45,14 @@ def test_the_fault_varies_on_one_and_the_same_host(family):
     case = draw(family)
     faults = [FAMILIES[family].draw(case.plan, case.rng(str(index))) for index in range(30)]
     assert len({(*f.culprits, *f.repair(), *f.alternative()) for f in faults}) > 1
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_host_of_a_task_can_be_laid_out_and_only_its_fault_differs(family):
+    for index in range(4):
+        case = draw(family, ("medium", "hard")[index % 2], index)
+        broken, healthy = Site(case.plan), Site(case.plan)
+        originals = lay_out(broken, case, case.faults), lay_out(healthy, case, ())
+        assert originals[0].keys() == originals[1].keys()
+        assert originals[0][case.plan.handbook].body == originals[1][case.plan.handbook].body
+        lay_out(Site(case.plan), case, (case.lookalike(),), edited=True)

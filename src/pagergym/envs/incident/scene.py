@@ -11,6 +11,7 @@ from pagergym.envs.incident.fault import Fault
 from pagergym.sandbox.disk import Entry
 from pagergym.sandbox.pool import shared_pool
 from pagergym.shop.customer import Customer
+from pagergym.shop.layout import Files
 from pagergym.shop.site import Site
 
 Listing = dict[str, Entry]
@@ -22,7 +23,7 @@ class Scene:
     def __init__(self, case: Case, faults: Sequence[Fault], *, edited: bool = False) -> None:
         """`faults` are the case's own, or others. `edited` makes the host unlike any other."""
         self.site = Site(case.plan)
-        self._lay_out(case, faults, edited)
+        self.original_files = lay_out(self.site, case, faults, edited=edited)
         try:
             self.site.start()
             for fault in reversed(faults):
@@ -69,38 +70,41 @@ class Scene:
     def close(self) -> None:
         self.site.close()
 
-    def _lay_out(self, case: Case, faults: Sequence[Fault], edited: bool) -> None:
-        site, rng = self.site, case.rng("noise")
-        shop = dict(site.files)
-        for fault in dict.fromkeys((*case.bystanders(), *case.faults, *faults)):
-            fault.install(site)
-        if case.tier == "hard":
-            noise.Temptation.draw(case.rng("temptation")).install(site)
-        noise.date_as_old(site, rng, [path for path in site.files if path not in shop])
-        self.original_files = dict(site.files)
-        harmless = []
-        if case.tier != "easy":
-            harmless = noise.make_harmless_changes(site, rng)
-            noise.add_log_noise(site, rng)
-        healthy_files = dict(site.files)
-        for fault in reversed(faults):
-            fault.plant(site)
-        faulty = [
-            path
-            for path, file in site.files.items()
-            if file != (healthy := healthy_files.get(path))
-            and file.mtime in (None, healthy and healthy.mtime)  # the fault did not date it
-        ]
-        noise.date_changes(site, rng, faulty, harmless)
-        if edited:
-            noise.comment_everything(site)
-            noise.add_stray_files(site)
-        site.files = dict(sorted(site.files.items()))  # or inode numbers would tell their order
-
     def _send_a_customer(self, case: Case) -> None:
         """Put the failure in the logs. Nothing is judged here, so nothing is waited for."""
         visitor = Customer(self.site, seconds=0.3, wait_seconds=0, rng=case.rng("visitor"))
         visitor.failures(tuple(case.faults[0].affects[:2]))
+
+
+def lay_out(site: Site, case: Case, faults: Sequence[Fault], *, edited: bool = False) -> Files:
+    """Put the faults and their surroundings in `site.files`. Return the healthy files."""
+    rng = case.rng("noise")
+    shop = dict(site.files)
+    for fault in dict.fromkeys((*case.bystanders(), *case.faults, *faults)):
+        fault.install(site)
+    if case.tier == "hard":
+        noise.Temptation.draw(case.rng("temptation")).install(site)
+    noise.date_as_old(site, rng, [path for path in site.files if path not in shop])
+    original_files = dict(site.files)
+    harmless = []
+    if case.tier != "easy":
+        harmless = noise.make_harmless_changes(site, rng)
+        noise.add_log_noise(site, rng)
+    healthy_files = dict(site.files)
+    for fault in reversed(faults):
+        fault.plant(site)
+    faulty = [
+        path
+        for path, file in site.files.items()
+        if file != (healthy := healthy_files.get(path))
+        and file.mtime in (None, healthy and healthy.mtime)  # the fault did not date it
+    ]
+    noise.date_changes(site, rng, faulty, [path for path in harmless if path in site.files])
+    if edited:
+        noise.comment_everything(site)
+        noise.add_stray_files(site)
+    site.files = dict(sorted(site.files.items()))  # or inode numbers would tell their order
+    return original_files
 
 
 def _state(entry: Entry | None) -> object:

@@ -34,7 +34,7 @@ class WalRetained(Fault):
         self.culprits = (self.slot,) if self.slot else (self.settings, "wal_keep_size")
 
     def install(self, site: Site) -> None:
-        document(site, "The database has no replicas. The last was retired in the spring.")
+        document(site, "PostgreSQL has no replicas. The last was retired in the spring.")
 
     def plant(self, site: Site) -> None:
         if not self.slot:
