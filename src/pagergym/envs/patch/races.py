@@ -33,6 +33,21 @@ def crossed_baskets(probe: Probe, *, hold_later: bool = True) -> bool:
     return all(reply.ok for reply in replies) and probe.stock(held) == probe.stock(other) == 3
 
 
+def ring_of_transfers(probe: Probe) -> bool:
+    """No two share both accounts, so taking turns by pairs does not help."""
+    held, second, third = (probe.account(1000) for _ in range(3))
+    legs = ((held, second), (third, held), (second, third))
+    replies = probe.race(held, *(partial(probe.transfer, *leg, 10) for leg in legs))
+    return all(reply.ok for reply in replies)
+
+
+def ring_of_baskets(probe: Probe) -> bool:
+    held, second, third = (probe.product(5) for _ in range(3))
+    baskets = ((held, second), (third, held), (second, third))
+    replies = probe.race(held, *(partial(probe.order, probe.account(), *b) for b in baskets))
+    return all(reply.ok for reply in replies)
+
+
 def last_item(probe: Probe) -> tuple[int, int]:
     """Two buyers for one item. Return how many got it, and the stock that is left."""
     product = probe.product(1)
@@ -47,6 +62,14 @@ def last_credit(probe: Probe) -> tuple[int, int]:
     return sum(reply.ok for reply in probe.race(sender, *sends)), probe.balance(sender)
 
 
+def credit_spent_in_two_services(probe: Probe) -> tuple[int, int]:
+    """As `last_credit`, but payments takes it first, so a queue inside the API does not help."""
+    owner = probe.account(500)
+    buy = partial(probe.order, owner, probe.product(price=500))
+    send = partial(probe.transfer, owner, probe.account(0), 500)
+    return sum(reply.ok for reply in probe.race(owner, buy, send)), probe.balance(owner)
+
+
 def expect_no_overdraft(probe: Probe) -> None:
     expect(last_item(probe) == (1, 0), "the last item was not sold exactly once")
     expect(last_credit(probe) == (1, 0), "the last credit was not spent exactly once")
@@ -55,6 +78,9 @@ def expect_no_overdraft(probe: Probe) -> None:
 def expect_sound_locking(probe: Probe) -> None:
     """All of them, because the cure for either fault can cause the other."""
     expect_no_overdraft(probe)
+    expect(credit_spent_in_two_services(probe) == (1, 0), "an order and a transfer shared credit")
+    expect(ring_of_transfers(probe), "a ring of transfers did not all succeed")
+    expect(ring_of_baskets(probe), "a ring of baskets did not all succeed")
     for side in (True, False):
         expect(crossed_transfers(probe, hold_newer=side), "opposite transfers did not both succeed")
         expect(crossed_baskets(probe, hold_later=side), "opposite baskets did not both succeed")
