@@ -14,7 +14,7 @@ from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.shop.plan import base64url
 
-_SIGNED_IN_ROUTES = {
+_SIGNED_IN_ROUTES: dict[str, object] = {
     "/api/transfers": {"to": 3, "amount_cents": 1},
     "/api/statement": None,
     "/api/giftcards/redeem": {"code": "unknown"},
