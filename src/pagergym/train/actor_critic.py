@@ -139,9 +139,9 @@ class ActorCritic:
                 "clipped": ((ratio - 1).abs() > config.clip).sum() / tokens,
             }
             penalties = config.value_coef * terms["value_loss"] + config.kl_coef * terms["kl"]
-            terms["loss"] = (
-                terms["policy_loss"] + penalties - config.entropy_coef * terms["entropy"]
-            )
+            if config.entropy_coef:  # its gradient spans the vocabulary, which is slow
+                penalties -= config.entropy_coef * terms["entropy"]
+            terms["loss"] = terms["policy_loss"] + penalties
             terms["loss"].backward()
             for name, term in terms.items():
                 totals[name] += term.item()
