@@ -160,6 +160,11 @@ def test_the_replay_example_updates_on_a_group_of_mixed_rewards(run, tiny, monke
     assert row["grad_norm"] > 0
 
 
+def test_a_quoted_step_budget_is_a_number():
+    given = {"model": "m", "out": "o", "tasks": ["desk"], "options": {"max_steps": "1"}}
+    assert load_config(PpoConfig, None, given).options == {"max_steps": 1}
+
+
 def test_eval_runs_only_a_folder_in_process(run):
     status, _, err = run("eval desk --model some-lab/huge-model")
     assert status == 2

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from pagergym.core.documents import MAX_BYTES, Document, parse_document
 from pagergym.core.errors import InputError
@@ -58,6 +58,15 @@ class RlConfig(TrainConfig):
     entropy_coef: float = Field(0.0, ge=0)
     clip: float = Field(0.2, gt=0, lt=1)
     vllm: bool = False
+
+    @field_validator("options")
+    @classmethod
+    def _unquote_max_steps(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Environments convert their own options, but `make` takes this one only as a number."""
+        steps = options.get("max_steps")
+        if isinstance(steps, str) and steps.strip().isdecimal():
+            return options | {"max_steps": int(steps)}
+        return options
 
 
 class GrpoConfig(RlConfig):
