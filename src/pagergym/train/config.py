@@ -21,26 +21,26 @@ class TrainConfig(Document):
     model: str = ""
     """A model's name on the Hugging Face Hub, a model's folder, or an adapter to train further."""
     out: str = ""
-    steps: int = Field(100, ge=1, le=10_000_000)
-    learning_rate: float = Field(1e-4, gt=0, le=1)
-    momentum: float = Field(0.9, ge=0, lt=1)
+    steps: int = Field(default=100, ge=1, le=10_000_000)
+    learning_rate: float = Field(default=1e-4, gt=0, le=1)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     """Adam's first beta."""
-    micro_batch: int = Field(1, ge=1, le=4096)
-    max_length: int = Field(16_384, ge=16)
+    micro_batch: int = Field(default=1, ge=1, le=4096)
+    max_length: int = Field(default=16_384, ge=16)
     tool_calls: ToolCalls = "auto"
-    lora_rank: int = Field(16, ge=1, le=1024)
-    lora_layers: int | None = Field(None, ge=1)
+    lora_rank: int = Field(default=16, ge=1, le=1024)
+    lora_layers: int | None = Field(default=None, ge=1)
     """Adapt only this many layers from the top, which shortens the backward pass."""
     device: Device = "auto"
     load_in_4bit: bool = False
-    seed: int = Field(0, ge=0, lt=2**32)
-    save_every: int = Field(10, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    save_every: int = Field(default=10, ge=1)
     report_to: tuple[Literal["tensorboard", "wandb"], ...] = ()
 
 
 class SftConfig(TrainConfig):
     data: str = ""
-    batch: int = Field(8, ge=1, le=4096)
+    batch: int = Field(default=8, ge=1, le=4096)
 
 
 class RlConfig(TrainConfig):
@@ -50,13 +50,13 @@ class RlConfig(TrainConfig):
     options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for `pagergym.make`."""
     server: str | None = None
-    jobs: int = Field(32, ge=1, le=1024)
-    learning_rate: float = Field(1e-5, gt=0, le=1)
-    max_tokens: int = Field(1024, ge=1)
-    temperature: float = Field(1.0, gt=0, le=10)
-    kl_coef: float = Field(0.02, ge=0)
-    entropy_coef: float = Field(0.0, ge=0)
-    clip: float = Field(0.2, gt=0, lt=1)
+    jobs: int = Field(default=32, ge=1, le=1024)
+    learning_rate: float = Field(default=1e-5, gt=0, le=1)
+    max_tokens: int = Field(default=1024, ge=1)
+    temperature: float = Field(default=1.0, gt=0, le=10)
+    kl_coef: float = Field(default=0.02, ge=0)
+    entropy_coef: float = Field(default=0.0, ge=0)
+    clip: float = Field(default=0.2, gt=0, lt=1)
     vllm: bool = False
 
     @field_validator("options")
@@ -70,20 +70,20 @@ class RlConfig(TrainConfig):
 
 
 class GrpoConfig(RlConfig):
-    groups: int = Field(4, ge=1, le=1024)
-    group_size: int = Field(8, ge=2, le=1024)
+    groups: int = Field(default=4, ge=1, le=1024)
+    group_size: int = Field(default=8, ge=2, le=1024)
     shuffle_rewards: bool = False
     """For a control run: each episode is paid another's reward."""
 
 
 class PpoConfig(RlConfig):
-    episodes: int = Field(32, ge=1, le=65_536)
-    epochs: int = Field(1, ge=1, le=100)
-    minibatches: int = Field(2, ge=1)
-    gamma: float = Field(1.0, ge=0, le=1)
-    gae_lambda: float = Field(0.95, ge=0, le=1)
-    value_coef: float = Field(0.1, ge=0)
-    value_learning_rate: float = Field(1e-3, gt=0, le=1)
+    episodes: int = Field(default=32, ge=1, le=65_536)
+    epochs: int = Field(default=1, ge=1, le=100)
+    minibatches: int = Field(default=2, ge=1)
+    gamma: float = Field(default=1.0, ge=0, le=1)
+    gae_lambda: float = Field(default=0.95, ge=0, le=1)
+    value_coef: float = Field(default=0.1, ge=0)
+    value_learning_rate: float = Field(default=1e-3, gt=0, le=1)
 
 
 C = TypeVar("C", bound=TrainConfig)

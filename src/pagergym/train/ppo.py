@@ -72,7 +72,7 @@ def _sampler(config: PpoConfig, loaded: Loaded, max_length: int) -> Sampler:
     if not config.vllm:
         return ModelSampler(loaded.model, loaded.format.stop_ids, config.temperature)
     require_vllm(loaded.model)
-    from accelerate import Accelerator
+    from accelerate import Accelerator  # type: ignore[import-untyped]
     from trl.generation.vllm_generation import VLLMGeneration
 
     engine = VLLMGeneration(
