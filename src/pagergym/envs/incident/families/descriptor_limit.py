@@ -85,7 +85,7 @@ class DescriptorLimit(Fault):
         return self._override("Restart=always\nRuntimeMaxSec=10min")
 
     def detector(self) -> str:
-        return f"[ $(prlimit --pid {self._pid} --nofile --noheadings --output SOFT) -lt 64 ]"
+        return f"[ $(awk '/open files/ {{print $4}}' /proc/{self._pid}/limits) -lt 64 ]"
 
     @property
     def _pid(self) -> str:
