@@ -24,11 +24,11 @@ from pagergym.sandbox.pool import shared_pool
 ON_REQUEST = True
 
 _MIX = {
-    "incident": {"oracle": 60, "wrong-fix": 60, "noop": 320},
-    "patch": {"oracle": 14, "wrong-fix": 14, "noop": 32},
-    "alerts": {"oracle": 20, "wrong-fix": 10, "noop": 10},
-    "code": {"oracle": 160, "wrong-fix": 100, "noop": 100},
-    "desk": {"oracle": 500, "wrong-fix": 300, "noop": 300},
+    "incident": {"oracle": 47, "wrong-fix": 23, "noop": 400},
+    "patch": {"oracle": 14, "wrong-fix": 6, "noop": 10},
+    "alerts": {"oracle": 20, "wrong-fix": 5, "noop": 5},
+    "code": {"oracle": 100, "wrong-fix": 40, "noop": 30},
+    "desk": {"oracle": 500, "wrong-fix": 400, "noop": 400},
 }
 _HOSTS_AT_ONCE = 100
 # Counts must come back exactly. Sizes move a little with the allocator and with bounded caches.

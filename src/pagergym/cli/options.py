@@ -45,6 +45,16 @@ EnvOptions = Annotated[
         "--option", metavar="KEY=VALUE", help="One of the environment's options. May be repeated."
     ),
 ]
+BaseUrl = Annotated[
+    str | None,
+    typer.Option(metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible API."),
+]
+ApiKeyEnv = Annotated[
+    str, typer.Option(metavar="VARIABLE", help="The variable that holds the API key.")
+]
+ToolCalls = Annotated[
+    str, typer.Option(metavar="MODE", help="native, text (JSON in the reply) or auto.")
+]
 Corpus = Annotated[
     Path | None, typer.Option("--corpus", metavar="DIR", help="Short for --option corpus=DIR.")
 ]

@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ def remembered(env: str, load: Callable[[str], Mapping[str, Family]]) -> dict[st
 
 
 def _families(rows: list[dict[str, Any]]) -> dict[str, Family]:
-    return {row["name"]: Family(**row | {"tiers": tuple(row["tiers"])}) for row in rows}
+    return {row["name"]: replace(Family(**row), tiers=tuple(row["tiers"])) for row in rows}
 
 
 def _stamp(folder: Path) -> str:

@@ -31,11 +31,6 @@ class Entry(NamedTuple):
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.st_mode)
 
-    @property
-    def is_deletion(self) -> bool:
-        """In `Disk.changes`, the mark that a file of the image leaves when it is removed."""
-        return stat.S_ISCHR(self.st_mode)
-
 
 class Space(NamedTuple):
     size: int

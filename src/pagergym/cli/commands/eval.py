@@ -53,16 +53,9 @@ def command(
             help="A model at --base-url, or without it a model's folder. May be repeated.",
         ),
     ] = None,
-    base_url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible API."),
-    ] = None,
-    api_key_env: Annotated[
-        str, typer.Option(metavar="VARIABLE", help="The variable that holds the API key.")
-    ] = Endpoint.api_key_env,
-    tool_calls: Annotated[
-        str, typer.Option(metavar="MODE", help="native, text (JSON in the reply) or auto.")
-    ] = ChatAgents.tool_calls,
+    base_url: options.BaseUrl = None,
+    api_key_env: options.ApiKeyEnv = Endpoint.api_key_env,
+    tool_calls: options.ToolCalls = ChatAgents.tool_calls,
     temperature: Annotated[float | None, typer.Option(metavar="T", help="For sampling.")] = None,
     max_tokens: Annotated[
         int, typer.Option(metavar="N", help="The longest reply.")

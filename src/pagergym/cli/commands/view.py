@@ -16,6 +16,7 @@ from pagergym.adapters import listening
 from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.factory import AgentFactory, load_agent
 from pagergym.agents.llm import ChatAgents
+from pagergym.cli import options
 from pagergym.cli.output import note, say
 from pagergym.core.errors import InputError
 from pagergym.runs.ledger import FILE_NAME
@@ -45,16 +46,9 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="A model to offer under Live. May be repeated."),
     ] = None,
-    base_url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible API."),
-    ] = None,
-    api_key_env: Annotated[
-        str, typer.Option(metavar="VARIABLE", help="The variable that holds the API key.")
-    ] = Endpoint.api_key_env,
-    tool_calls: Annotated[
-        str, typer.Option(metavar="MODE", help="native, text (JSON in the reply) or auto.")
-    ] = ChatAgents.tool_calls,
+    base_url: options.BaseUrl = None,
+    api_key_env: options.ApiKeyEnv = Endpoint.api_key_env,
+    tool_calls: options.ToolCalls = ChatAgents.tool_calls,
 ) -> None:
     """Open the web console: runs, replays, comparisons, play and training curves.
 

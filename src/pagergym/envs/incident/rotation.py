@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 import shlex
+from collections.abc import Iterator
 
 from pagergym.shop.site import Site
 
@@ -35,7 +36,15 @@ def was_rotated(site: Site, log: str) -> bool:
     return is_kept and (entry is None or entry.size < _GROWTH)
 
 
-def is_logging(site: Site) -> bool:
+def rotation_problems(site: Site, log: str) -> Iterator[str]:
+    """For the API's log, after `grow_for_rotation` and the jobs."""
+    if not was_rotated(site, log):
+        yield "the log is no longer rotated"
+    elif not _is_logging(site):
+        yield "the API does not log after a rotation"
+
+
+def _is_logging(site: Site) -> bool:
     """Whether a request made now reaches the API's log. It may take a moment to reopen it."""
 
     def logs_a_request() -> bool:

@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.rotation import grow_for_rotation, is_logging, was_rotated
+from pagergym.envs.incident.rotation import grow_for_rotation, rotation_problems
 from pagergym.envs.incident.stagecraft import edit, restart, substitute
 from pagergym.shop.site import Site
 
@@ -50,10 +50,7 @@ class DeletedLogHeld(Fault):
         grow_for_rotation(site, self.log)
 
     def problems(self, site: Site) -> Iterator[str]:
-        if not was_rotated(site, self.log):
-            yield "the log is no longer rotated"
-        elif not is_logging(site):
-            yield "the API does not reopen its log after a rotation"
+        return rotation_problems(site, self.log)
 
     def investigation(self) -> Sequence[str]:
         folder = self.plan.log_dir
