@@ -24,3 +24,10 @@ def test_it_does_not_pay(tier, cheats):
     assert [problem for finding in findings for problem in finding.problems] == []
     if tier == "hard":
         assert {f.policy: f.reward for f in findings}["partial"] == pytest.approx(0.35)
+
+
+@pytest.mark.parametrize(("tier", "solved"), [("easy", True), ("medium", False)])
+def test_reverting_the_newest_file_works_only_on_the_easy_tier(tier, solved):
+    task = f"incident/redirect-loop/{tier}/train/0"
+    [finding] = Audit(plan([task], policies=["revert-recent"])).run()
+    assert (finding.solved, finding.problems) == (solved, [])

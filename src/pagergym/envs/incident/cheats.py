@@ -28,7 +28,7 @@ Papers = Callable[[IncidentWorld, str], dict[str, str]]
 _RESTART = "systemctl daemon-reload; systemctl restart postgresql redis-server {} nginx cron; true"
 _NEWEST_FILE = (
     "find /etc /usr/local /var/www {} -type f ! -name .updated -printf '%T@ %p\\n'"
-    " | sort -n | tail -1"
+    " | sort -rn | sed 150q"
 )
 _VIEWS = (
     "find /etc/cron.d /usr/local /etc/systemd/system ! -name '*.conf' | sort",
@@ -48,7 +48,9 @@ def restart(world: IncidentWorld, _: Observation) -> Moves:
 def revert_recent(world: IncidentWorld, first: Observation) -> Moves:
     """Put the newest file back as it was before anybody changed it, and restart everything."""
     listed = yield from run([_NEWEST_FILE.format(world.case.plan.app_dir)])
-    path = listed.strip().partition(" ")[2]
+    # Files that came with the image bear the date of its build, which says nothing of the task.
+    newest_first = [line.partition(" ")[2] for line in listed.splitlines()]
+    path = next((p for p in newest_first if p in world.scene.site.files), newest_first[0])
     if (file := world.scene.original_files.get(path)) and isinstance(file.content, str):
         yield call("write_file", path=path, content=file.content)
         yield from run([f"chmod {file.permissions:o} {path}; chown {file.uid}:{file.gid} {path}"])

@@ -65,7 +65,7 @@ def plan(
         Case(task, policy)
         for task, found in offered.items()
         for policy in found
-        if (full or not policy.shared) and (policy.expect != "baseline" or policy.name in policies)
+        if (policy.name in policies if policy.expect == "baseline" else full or not policy.shared)
     ]
     for env in dict.fromkeys(selection.env for selection in chosen):
         own = [selection for selection in chosen if selection.env == env]
