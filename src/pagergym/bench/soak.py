@@ -66,7 +66,7 @@ def _play(share: float) -> Counter[str]:
         for agent, count in agents.items():
             tasks = select([env], split="train", limit=max(1, round(count * share + 0.49)))
             with tempfile.TemporaryDirectory() as folder, Run(tasks, [agent], folder) as run:
-                run.play(usable_cores() + 1)
+                run.play(3 * usable_cores())  # a broken host is mostly waited for
                 for episode in run.ledger.episodes():
                     missed = agent == "oracle" and not episode.grade.solved
                     played.update(all=1, oracle=agent == "oracle", missed=missed)
