@@ -13,12 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from pagergym.core.environment import Family
+from pagergym.sandbox.user_cache import user_cache
 
 _ENVIRONMENTS = Path(__file__).parent
-
-
-def user_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pagergym"
 
 
 @cache

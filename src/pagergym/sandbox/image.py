@@ -16,6 +16,7 @@ from typing import Any
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.sandbox import namespace, remedies
+from pagergym.sandbox.user_cache import user_cache
 
 CACHE_VARIABLE = "PAGERGYM_CACHE"
 RECIPE = Path(__file__).with_name("recipe")
@@ -42,7 +43,7 @@ def cache_folder() -> Path:
         return Path(chosen).expanduser().absolute()
     if sys.platform == "linux" and os.geteuid() == 0:
         return Path("/var/cache/pagergym")  # jails drop root, and could not enter root's home
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pagergym"
+    return user_cache()
 
 
 def folder() -> Path:
