@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pagergym.core.environment import Family
-from pagergym.sandbox.user_cache import user_cache
+from pagergym.core.user_cache import user_cache
 
 _ENVIRONMENTS = Path(__file__).parent
 

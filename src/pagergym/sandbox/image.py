@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from pagergym.core.errors import InfrastructureError
+from pagergym.core.user_cache import user_cache
 from pagergym.sandbox import namespace, remedies
-from pagergym.sandbox.user_cache import user_cache
 
 CACHE_VARIABLE = "PAGERGYM_CACHE"
 RECIPE = Path(__file__).with_name("recipe")

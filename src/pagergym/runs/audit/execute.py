@@ -12,11 +12,11 @@ from pydantic import ValidationError
 
 import pagergym
 from pagergym.core.errors import InfrastructureError
+from pagergym.core.user_cache import user_cache
 from pagergym.envs import registry
 from pagergym.runs.audit.checks import TOLERANCE, Finding, run_case
 from pagergym.runs.audit.plan import Case, Plan
 from pagergym.runs.workers import Stop, in_parallel
-from pagergym.sandbox.user_cache import user_cache
 
 
 class Audit:

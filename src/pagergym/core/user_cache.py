@@ -1,4 +1,4 @@
-"""The user's cache folder. It stands alone so that listing tasks need not import the sandbox."""
+"""Where the user's cache folder is."""
 
 import os
 from pathlib import Path
