@@ -249,7 +249,7 @@ class Toy(Environment):
         return Family(name="own-door", summary="A user's lock.")
 
     def prefetch(self, task, copies):
-        self.prefetched += [task.name] * copies
+        self.prefetched.append((task.name, copies))
 
 
 TOY = Toy()

@@ -17,8 +17,9 @@ import httpx
 import pytest
 from model_server import ModelServer, says
 
+from pagergym.adapters.gate import Gate
 from pagergym.adapters.harbor.export import export
-from pagergym.adapters.listening import Gate, in_background
+from pagergym.adapters.listening import in_background
 from pagergym.adapters.server.app import create_app
 from pagergym.adapters.server.service import Service
 from pagergym.core.messages import Action

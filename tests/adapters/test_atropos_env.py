@@ -72,6 +72,18 @@ def test_an_unscored_episode_is_played_again_and_never_sent_as_zero(tokenizer):
     assert collect(tokenizer, lambda turn: Action(tool="outage"))[0] is None
 
 
+def test_a_lasting_failure_ends_the_loop_that_asks_for_items(tokenizer):
+    async def play(env):
+        await env.setup()
+        with pytest.raises(InputError):
+            await env.collect_trajectories(await env.get_next_item())
+        with pytest.raises(InputError, match="max_token_length"):
+            await env.get_next_item()
+
+    with token_server(tokenizer, None) as (url, _):
+        asyncio.run(play(atropos_env(tokenizer, url, tasks="toy", max_token_length=20)))
+
+
 def test_a_checkpoint_carries_on_with_the_next_task(tokenizer, tmp_path):
     async def tasks(resumed):
         with token_server(tokenizer, None) as (url, _):

@@ -27,6 +27,7 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from pagergym.adapters import listening
+from pagergym.adapters.gate import Gate
 from pagergym.adapters.server.app import create_app
 from pagergym.adapters.server.service import Service
 from pagergym.adapters.server.session import Session
@@ -309,7 +310,7 @@ def test_a_thinker_that_answers_no_ping_keeps_its_episode(monkeypatch):
 
 def test_an_idle_connection_is_told_why_it_is_closed(worlds):
     service = Service()
-    with listening.in_background(listening.Gate(create_app(service))) as url, raw(url) as ws:
+    with listening.in_background(Gate(create_app(service))) as url, raw(url) as ws:
         ask(ws, "reset", task=toy.TASK)
         service.idle_seconds = 0.1
         ask(ws, "state")

@@ -19,6 +19,7 @@ from adapters.support import (
     toy_solution,
 )
 
+from pagergym.adapters import solo
 from pagergym.adapters.client import Client
 from pagergym.adapters.connection import Connection
 from pagergym.cli.main import main
@@ -32,6 +33,18 @@ SECRET = "the-held-out-secret"
 
 def test_the_example_runs(url):
     assert reward_of_example("typed_client.py", url) == 0
+
+
+def test_a_cancelled_step_is_still_graded(url):
+    async def hang_and_settle():
+        async with solo.playing(toy.TASK, url, {"step_timeout": 1}) as episode:
+            await episode.areset()
+            await episode.astep({"tool": "smash"})
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(episode.astep({"tool": "spin"}), 0.2)
+            return await solo.settle(episode)
+
+    assert asyncio.run(hang_and_settle()).reward == -0.25
 
 
 def test_every_observation_equals_that_of_a_local_episode(url):

@@ -166,6 +166,15 @@ def test_an_overflow_trims_the_oldest_turns_and_goes_on(refusal):
     assert "left out to save room" in briefing
 
 
+def test_the_room_for_a_reply_is_cut_before_the_last_result_is_lost():
+    def answer(request):
+        return TOO_LONG if request["max_tokens"] > 1024 else says(None, SUBMIT)
+
+    _, server = play(says(None, LOOK), answer)
+    assert server.requests[-1]["max_tokens"] == 1024
+    assert "The note says" in server.requests[-1]["messages"][-1]["content"]
+
+
 def test_one_huge_result_is_cut_to_fit():
     episode = pagergym.make(TASK)
     episode.world.look = lambda args: Result("head" + "x" * 15_000 + "tail")

@@ -11,6 +11,7 @@ from pagergym.envs.alerts.grader import Grader
 from pagergym.envs.alerts.policies.cheats import ENDLESS_QUERY
 from pagergym.envs.alerts.replay.promtool import STOPPED, Promtool
 from pagergym.envs.alerts.rule import Rule
+from pagergym.sandbox import image, jail
 
 
 def with_rules(files, *rules):
@@ -117,6 +118,26 @@ def test_a_file_that_prometheus_would_refuse_is_damage(grader, answer):
 def test_a_missing_alertmanager_configuration_is_scored(grader, answer):
     del answer["alertmanager.yml"]
     assert grader.report(answer).progress < 0.05
+
+
+@pytest.mark.parametrize("step", ["check", "test"])
+def test_a_killed_jail_is_not_held_against_later_episodes(case, files_of, monkeypatch, step):
+    grader, right, run = Grader(Examiner(case)), files_of(case.draft()), Promtool.run
+
+    def killed(self, args, files):
+        return jail.Outcome(-9, b"", b"", "killed") if args[0] == step else run(self, args, files)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Promtool, "run", killed)
+        assert not grader.report(right).solved
+    assert grader.report(right).solved
+
+
+def test_another_build_of_promtool_can_grade(case, files_of):
+    programs = image.ensure() / "usr/bin"
+    for name, solved in (("promtool", True), ("false", False)):
+        grader = Grader(Examiner(case, Promtool(programs / name)))
+        assert grader.report(files_of(case.draft())).solved == solved
 
 
 def test_an_endless_query_is_stopped_and_spoils_only_its_own_alert(

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagergym.envs.alerts.policies.moves import smallest_edit
+from pagergym.core.diffs import replacement
 from pagergym.envs.alerts.replay.promql import compact, selectors
 from pagergym.envs.alerts.replay.promtool import Replay
 from pagergym.envs.alerts.replay.rulebook import unwrapped
@@ -93,6 +93,6 @@ def test_labels_and_annotations_come_back_from_promtool_unchanged(grader, texts)
 @seeded
 @given(st.text("ab\n", min_size=1, max_size=30), st.text("ab\n", max_size=30))
 def test_the_oracles_edit_is_unambiguous(before, after):
-    old, new = smallest_edit(before, after)
+    old, new = replacement(before, after)
     assert before.count(old) == 1
     assert before.replace(old, new) == after

@@ -19,6 +19,8 @@ def test_there_are_enough_families_of_every_severity():
     assert len(FAMILIES) >= 32
     assert {family.severity for family in FAMILIES.values()} == {"P0", "P1", "P2", "P3"}
     assert not any(FAMILIES[name].reserved for name in COMPANIONS)
+    named = {draw(name).own.lookalike for name in FAMILIES if not FAMILIES[name].reserved}
+    assert not any(FAMILIES[name].reserved for name in named - {None})
 
 
 @pytest.mark.parametrize("family", FAMILIES)

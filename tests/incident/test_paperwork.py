@@ -83,6 +83,14 @@ def test_no_edit_to_a_paper_crashes_its_reader(position, length, inserted):
         assert "/" not in Runbook.parse(edited(RUNBOOK), "exit 1").name
 
 
+@pytest.mark.parametrize("name", ["name:\n  same", "name: >-\n  same", "'name': same"])
+def test_a_renamed_runbook_can_be_read_again(tmp_path, name):
+    shelf, text = Shelf(tmp_path), f"---\n{name}\ndescription: 'a \"b\": \U0001f525'\n---\nDo it.\n"
+    for script in ("true", "false"):
+        shelf.keep(Runbook.parse(text, script))
+    assert [each.description for each in shelf.runbooks()] == ['a "b": \U0001f525'] * 2
+
+
 def test_the_shelf_overwrites_nothing_and_keeps_no_copy_twice(tmp_path):
     shelf = Shelf(tmp_path / "skills")
     for script in ("exit 1", "exit 0", "exit 1", "exit 0"):

@@ -7,10 +7,10 @@ import re
 import pytest
 
 import pagergym
+from pagergym.core.diffs import changed_paths
 from pagergym.core.errors import InputError
 from pagergym.envs import registry
 from pagergym.envs.patch.case import Case, versions
-from pagergym.envs.patch.diffs import changed_paths
 from pagergym.envs.patch.scoring import Outcome
 from pagergym.envs.patch.source import healthy_source
 

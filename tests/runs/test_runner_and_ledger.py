@@ -2,7 +2,7 @@ import pickle
 import shutil
 import sqlite3
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
@@ -69,7 +69,7 @@ def test_parallel_episodes_are_each_played_once_prefetched_and_closed(tmp_path, 
     keys = [(episode.task, episode.agent, episode.repeat) for episode in ledger.episodes()]
     assert len(set(keys)) == len(keys) == ledger.info().planned == 24
     assert [world.closed for world in worlds] == [1] * 24
-    assert sorted(TOY.prefetched) == sorted(TASKS[1:] * 4)
+    assert sorted(TOY.prefetched) == [(task, n) for task in sorted(TASKS[1:]) for n in (1, 2, 3, 4)]
     assert {name: s.reward.mean for name, s in ledger.summary().items()} == {"oracle": 1, "noop": 0}
 
 
@@ -104,6 +104,23 @@ def test_resume_refuses_to_mix(tmp_path, monkeypatch):
         resume()
 
 
+def test_a_scenario_file_that_is_edited_during_a_run_stops_it(tmp_path):
+    scenario = tmp_path / "door.yaml"
+    scenario.write_text("env: toy\n")
+    with Run([str(scenario)], ["noop"], tmp_path / "run") as run:
+        scenario.write_text("env: toy\n# edited\n")
+        with pytest.raises(InputError, match="changed during this run"):
+            run.play()
+    assert not list(run.ledger.episodes())
+
+
+def test_an_imported_factory_keeps_its_settings(tmp_path, monkeypatch):
+    for level, expected in ((1, nullcontext()), (2, pytest.raises(InputError, match="level"))):
+        monkeypatch.setattr(toy, "MINE", Played(lambda seen: None, level=level), raising=False)
+        with expected:
+            evaluate([TASK], ["toy:MINE"], tmp_path)
+
+
 def test_a_scenario_file_is_a_task_until_it_changes(tmp_path):
     scenario = tmp_path / "My Door.yaml"
     scenario.write_text("env: toy\n")
@@ -128,6 +145,19 @@ def test_a_run_stops_trying_what_keeps_failing(tmp_path, worlds):
     summary = evaluate(select("toy", limit=30), [Played(down), "noop"], tmp_path).summary()
     assert (summary["mine"].unscored, summary["noop"].unscored) == (30, 0)
     assert len(worlds) == PATIENCE + 30
+
+
+def test_a_task_that_always_fails_does_not_hold_up_a_resume(tmp_path):
+    class OneBadTask(Venue):
+        def open(self, task, overrides):
+            return down(None) if task == TASKS[0] else super().open(task, overrides)
+
+    def scored():
+        with Run(TASKS[:2], ["noop"], tmp_path, repeats=3 * PATIENCE, venue=OneBadTask()) as run:
+            run.play()
+        return len(list(run.ledger.episodes(unscored=False)))
+
+    assert [scored(), scored()] == [0, 3 * PATIENCE]
 
 
 def test_a_grade_outlives_broken_panels_and_a_failed_close(tmp_path, monkeypatch):

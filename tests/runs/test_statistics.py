@@ -110,13 +110,21 @@ def test_calibration(tmp_path):
     assert score.calibration_error == pytest.approx((0.8 + 0.2) / 4)
 
 
+def test_a_few_ties_do_not_prove_two_agents_equal(tmp_path):
+    played = [episode("f", index, 1, agent=agent) for index in range(5) for agent in "ab"]
+    ledger = ledger_of(tmp_path, played)
+    found = compare(ledger, ledger, "a", "b").solve_rate
+    assert (found.low, found.mean, found.high) == pytest.approx((-0.4507, 0, 0.4507), abs=1e-4)
+
+
 def test_pairing_finds_a_small_gain_among_tasks_that_differ(tmp_path):
     rewards = {"f": 0.1, "g": 0.5, "h": 0.8}
     before = [episode(family, 0, reward) for family, reward in rewards.items()]
-    after = [episode(family, 0, reward + 0.05, agent="b") for family, reward in rewards.items()]
+    gains = {"f": 0.04, "g": 0.05, "h": 0.06}
+    after = [episode(name, 0, rewards[name] + gains[name], agent="b") for name in rewards]
     ledger = ledger_of(tmp_path / "one", [*before, *after, episode("f", 1, 1)])
     found = compare(ledger, ledger, "a", "b")
-    assert (found.reward.low, found.reward.high) == pytest.approx((0.05, 0.05))
+    assert (found.reward.low, found.reward.high) == pytest.approx((0.0252, 0.0748), abs=1e-4)
     assert (found.tasks, found.better, found.worse, found.unpaired) == (3, 3, 0, 1)
     with pytest.raises(InputError, match="Name one of the agents"):
         compare(ledger, ledger)

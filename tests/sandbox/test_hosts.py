@@ -1,11 +1,12 @@
 """Real hosts. The limits are shown to be in force before anything presses on them."""
 
 import os
+import resource
 from pathlib import Path
 
 import pytest
 
-from pagergym.core.errors import InputError
+from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.sandbox import census, namespace
 from pagergym.sandbox.host import Host, HostSpec, Volume
 
@@ -47,9 +48,26 @@ def test_our_files_and_variables_are_not_there(host):
 def test_memory_is_limited_and_free_says_so(host):
     assert host.run("free -m | awk '/Mem/ {print $2}'").output.strip() == "128"
     assert host.run("python3 -c 'b\"x\" * 50_000_000'").ok
-    kills = host.cgroup.oom_kills()
-    assert not host.run("python3 -c 'b\"x\" * 200_000_000'").ok
-    assert host.cgroup.oom_kills() > kills
+    assert host.run("python3 -c 'b\"x\" * 200_000_000'; echo $?").output.split()[-1] == "137"
+
+
+def test_our_own_lack_of_descriptors_does_not_pass_for_a_missing_file(host):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with open(os.devnull) as probe:
+        lowest_free = probe.fileno()
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (lowest_free, limits[1]))
+        with pytest.raises(InfrastructureError, match="Too many open files"):
+            host.disk.read("/etc/passwd")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (lowest_free + 1, limits[1]))
+        with pytest.raises(InfrastructureError, match="Too many open files"), host.connect(80):
+            pass
+        resource.setrlimit(resource.RLIMIT_NOFILE, (lowest_free + 2, limits[1]))
+        with Host(HostSpec()):
+            assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] == min(limits[1], 65_536)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert b"root" in host.disk.read("/etc/passwd")
 
 
 def test_processes_are_limited(host):

@@ -154,6 +154,22 @@ def test_a_dead_sandbox_stops_training_with_its_reason(collector, script):
         collector.collect(script(lambda request: call("submit")), 1, 2)
 
 
+def test_a_run_that_has_worked_waits_out_an_outage(collector, script, monkeypatch):
+    monkeypatch.setattr(collector_module, "_PAUSES", (0,) * 5)
+    sampler = script(lambda request: call("submit"))
+    collector.collect(sampler, 1, 2)
+    outage = [InfrastructureError("the server cannot be reached")] * 5
+
+    class Away(Venue):
+        def describe(self, task):
+            if outage:
+                raise outage.pop()
+            return super().describe(task)
+
+    collector.venue = Away()
+    assert [each.reward for each in collector.collect(sampler, 1, 2)[0]] == [0, 0]
+
+
 def test_a_pool_smaller_than_the_batch_does_not_deadlock(collector, script, monkeypatch):
     monkeypatch.setattr(collector_module, "_PATIENCE_SECONDS", 0.05)
     only_sandbox = threading.Semaphore()
@@ -172,8 +188,8 @@ def test_a_pool_smaller_than_the_batch_does_not_deadlock(collector, script, monk
 def test_it_follows_the_curriculum(collector, script):
     collector.draws = Curriculum("toy/back-door", window=2, promote_at=0.1, demote_at=0)
     sampler = script(lambda request: call("look") + call("submit"))
-    tasks = [collector.collect(sampler, 1, 2)[0][0].task for _ in range(3)]
-    assert [task.split("/")[2] for task in tasks] == ["easy", "medium", "hard"]
+    tasks = [collector.collect(sampler, 1, 2)[0][0].task for _ in range(5)]
+    assert [task.split("/")[2] for task in tasks] == ["easy", "easy", "medium", "medium", "hard"]
 
 
 def test_it_refuses_measuring_splits_and_several_roles(collector, script):

@@ -15,11 +15,12 @@ from pagergym.train import models, scoring
 from pagergym.train.actor_critic import ActorCritic, clipped_loss, gae
 from pagergym.train.collector import Collector
 from pagergym.train.config import GrpoConfig, PpoConfig, SftConfig
-from pagergym.train.grpo import Rollouts, shuffled_reward, train_grpo
+from pagergym.train.grpo import shuffled_reward, train_grpo
 from pagergym.train.local import LocalModel
 from pagergym.train.models import load, load_for_training
 from pagergym.train.ppo import train_ppo
 from pagergym.train.reporting import read_metrics
+from pagergym.train.rollouts import Rollouts
 from pagergym.train.sft import train_sft
 
 DRILL = "desk/triage/drill/train/0"
@@ -149,6 +150,17 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(method, train):
     assert torch.equal(weights(train(method, **settings)), weights(unbroken))
     with pytest.raises(InputError, match="seed = 0, not 1"):
         train(method, seed=1, **settings)
+
+
+@pytest.mark.parametrize("method", ["grpo", "ppo"])
+def test_a_run_can_resume_with_smaller_passes_and_a_longer_context(method, train):
+    settings = {"save_every": 1, "learning_rate": 1e-6}
+    unbroken = train(method, "unbroken", steps=2, micro_batch=2, **settings)
+    train(method, steps=1, micro_batch=2, **settings)
+    resumed = train(method, steps=2, micro_batch=1, max_length=20_000, **settings)
+    for key in ("episodes", "reward", "grad_norm"):
+        found = [[row[key] for row in read_metrics(run)] for run in (resumed, unbroken)]
+        assert found[0] == pytest.approx(found[1], rel=0.05)
 
 
 def test_an_adapter_is_trained_further_against_itself_and_can_play_a_desk_role(train):

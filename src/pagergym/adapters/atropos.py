@@ -15,7 +15,7 @@ from pagergym.adapters import extras, solo
 from pagergym.adapters.tokens import TokenTranscript
 from pagergym.agents import chat
 from pagergym.agents.parsing import actions_from_text
-from pagergym.core.errors import InfrastructureError, InputError
+from pagergym.core.errors import InfrastructureError, InputError, PagergymError
 from pagergym.core.messages import Grade
 from pagergym.runs.draws import TaskDraws
 from pagergym.runs.selection import select
@@ -60,6 +60,7 @@ class PagergymEnv(BaseEnv):
         self._selectors = config.tasks.split(",")
         self._overrides = _json_object(config.overrides)
         self._failures = 0
+        self._fatal: PagergymError | None = None
         self._unscored = 0
         self._to_log: dict[str, float] = {}
         super().__init__(config, *args, **settings)
@@ -78,6 +79,8 @@ class PagergymEnv(BaseEnv):
         super().save_checkpoint(step, {"drawn": self.drawn})
 
     async def get_next_item(self) -> str:
+        if self._fatal:
+            raise self._fatal
         if self._draws is None:
             self._draws = TaskDraws(self._selectors, tiers=self.config.tiers, seed=self.config.seed)
             self._draws.restore({"drawn": self.drawn, "tracks": {}})
@@ -85,6 +88,13 @@ class PagergymEnv(BaseEnv):
         return self._draws.draw()
 
     async def collect_trajectories(self, task: str) -> tuple[dict[str, Any] | None, list[str]]:
+        try:
+            return await self._group(task)
+        except PagergymError as error:
+            self._fatal = error  # Atropos only logs what is raised here, and goes on for ever
+            raise
+
+    async def _group(self, task: str) -> tuple[dict[str, Any] | None, list[str]]:
         """Atropos has no "unscored": such an episode is played again, or its group left out."""
         group = await asyncio.gather(*(self._scored(task) for _ in range(self.config.group_size)))
         transcripts = [said for said, grade in group if said and grade.reward is not None]

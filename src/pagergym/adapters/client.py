@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, Self
@@ -103,6 +104,7 @@ class RemoteEpisode:
         self._phase = "new"
         self._steps = 0
         self._panels: list[Panel] = []
+        self._lock = threading.Lock()
 
     @property
     def done(self) -> bool:
@@ -118,7 +120,7 @@ class RemoteEpisode:
 
     def step(self, action: RawAction) -> Observation:
         parsed = Action.parse(action)
-        role = parsed.role if parsed.role and parsed.role in self.roles else self.roles[0]
+        role = parsed.role_among(self.roles)
         return self.step_multi({role: parsed})[role]
 
     def step_multi(self, actions: Mapping[str, RawAction]) -> Observations:
@@ -134,7 +136,6 @@ class RemoteEpisode:
         return self.finish_multi()[self.roles[0]]
 
     def finish_multi(self) -> Observations:
-        self._expect("live")
         return self._ask("step", {"type": "finish"})
 
     def abandon(self, reason: str) -> Observations:
@@ -151,11 +152,18 @@ class RemoteEpisode:
         }
 
     async def areset(self) -> Observation:
-        """As `reset`. Cancelling this or `astep` closes the episode."""
+        """As `reset`. Cancelling it closes the episode."""
         return await in_thread(self.reset, on_cancel=self.close)
 
+    async def areset_multi(self) -> Observations:
+        return await in_thread(self.reset_multi, on_cancel=self.close)
+
     async def astep(self, action: RawAction) -> Observation:
-        return await in_thread(lambda: self.step(action), on_cancel=self.close)
+        """As `step`. A cancelled step runs to its end, so that hanging one avoids no grade."""
+        return await in_thread(lambda: self.step(action))
+
+    async def astep_multi(self, actions: Mapping[str, RawAction]) -> Observations:
+        return await in_thread(lambda: self.step_multi(actions))
 
     def panels(self) -> list[Panel]:
         """Empty, unless `make` had `panels=True` and the server shows this task's answers."""
@@ -178,6 +186,11 @@ class RemoteEpisode:
             raise EpisodeError(f"This episode is {self._phase}. Make a new one to play again.")
 
     def _ask(self, kind: str, data: object) -> Observations:
+        with self._lock:
+            self._expect("live")  # a cancelled step may have ended it while we waited
+            return self._exchange(kind, data)
+
+    def _exchange(self, kind: str, data: object) -> Observations:
         try:
             reply = self._connection.ask(kind, data)
         except (InfrastructureError, EpisodeError) as error:

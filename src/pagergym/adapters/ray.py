@@ -53,7 +53,7 @@ class RayVenue(Venue):
         """How many episodes the cluster can play at a time."""
         return max(1, int(ray.cluster_resources().get("CPU", 0) / self._cpus))
 
-    def prefetch(self, task: str) -> None:
+    def prefetch(self, task: str, copies: int = 1) -> None:
         """Which worker will get the task is not known yet."""
 
     @contextmanager

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pagergym.adapters.client import Client
@@ -28,7 +29,10 @@ class RemoteVenue(Venue):
     def __init__(self, client: Client, *, panels: bool = False) -> None:
         self._client = client
         self._panels = panels
-        self._infos: dict[str, TaskInfo] = {}
+        self._selected: dict[str, TaskInfo] = {}
+        self._describe = lru_cache(maxsize=4096)(client.describe)  # training draws without end
+        self._first_seen: dict[str, TaskInfo] = {}
+        """By environment. Its version is the one that the server must keep to."""
         self._packages: dict[str, dict[str, str]] = {}
 
     def select(
@@ -40,7 +44,7 @@ class RemoteVenue(Venue):
         limit: int | None = None,
     ) -> list[str]:
         infos = self._client.tasks(selectors, tiers=tiers, split=split, limit=limit)
-        self._infos.update({info.task: info for info in infos})
+        self._selected.update({info.task: info for info in infos})
         return [info.task for info in infos]
 
     def seat(self, agent: AgentFactory) -> AgentFactory:
@@ -48,25 +52,25 @@ class RemoteVenue(Venue):
         return _ServerPolicy(agent.name) if isinstance(agent, ScriptedAgents) else agent
 
     def describe(self, task: str) -> TaskInfo:
-        if task not in self._infos:
-            self._infos[task] = self._client.describe(task)
-        return self._infos[task]
+        info = self._selected.get(task) or self._describe(task)
+        self._first_seen.setdefault(info.env, info)
+        return info
 
     def open(self, task: str, overrides: Mapping[str, Any]) -> Playable:
+        env = self.describe(task).env
         episode = self._client.make(task, panels=self._panels, **overrides)
-        if episode.version != self.describe(task).version:
+        if episode.version != self._first_seen[env].version:
             episode.close()
             raise InfrastructureError(f"the server now has another version of {task}")
         return episode
 
-    def prefetch(self, task: str) -> None:
-        self._client.prefetch(task)
+    def prefetch(self, task: str, copies: int = 1) -> None:
+        self._client.prefetch(task, copies)
 
     def packages(self, env: str) -> dict[str, str]:
         if env not in self._packages:
-            task = next(info.task for info in list(self._infos.values()) if info.env == env)
             try:
-                self._packages[env] = self._client.packages(task)
+                self._packages[env] = self._client.packages(self._first_seen[env].task)
             except InfrastructureError:
                 return {}  # the episode's grade is worth keeping without them
         return self._packages[env]

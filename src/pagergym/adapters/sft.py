@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from pagergym.agents import chat
-from pagergym.core.messages import Observation
 from pagergym.runs.records import EpisodeRecord
 
 Example = dict[str, Any]
@@ -26,9 +25,7 @@ def examples(record: EpisodeRecord, *, native: bool = True) -> Iterator[Example]
         turns = chat.turns_of(record.steps, first.role)
         if not turns:
             continue
-        if native:
-            for turn in turns:
-                turn.results = [_announcing_tools(result) for result in turn.results]
+        turns = [chat.announcing_tools(turn) for turn in turns]
         yield {
             "messages": chat.chat_messages(first, turns, native=native)[:-1],
             "tools": chat.tool_definitions(first.tools or ()) if native else [],
@@ -45,14 +42,6 @@ def as_sharegpt(example: Example) -> Example:
         "task": example["task"],
         "reward": example["reward"],
     }
-
-
-def _announcing_tools(result: Observation) -> Observation:
-    """A conversation has one list of tools, so a change has to be told in its text."""
-    if result.tools is None:
-        return result
-    notice = f"Your tools have changed. {chat.describe_tools(result.tools)}"
-    return result.model_copy(update={"text": f"{result.text}\n{notice}"})
 
 
 def _sharegpt_turn(message: chat.ChatMessage) -> dict[str, str]:

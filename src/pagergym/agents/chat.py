@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pagergym.core.messages import Action, Observation, ToolSpec
@@ -79,13 +79,23 @@ def action_text(action: Action) -> str:
     return f"{action.reasoning}\n{call}" if action.reasoning else call
 
 
+def announcing_tools(turn: Turn) -> Turn:
+    """For a conversation whose list of tools is fixed, so that a change must be told in text."""
+    return replace(turn, results=[_announced(result) for result in turn.results])
+
+
 def observation_text(observation: Observation, *, with_tools: bool = True) -> str:
-    parts = [observation.text]
-    if with_tools and observation.tools is not None:
-        parts.append(f"Your tools have changed. {describe_tools(observation.tools)}")
+    parts = [_announced(observation).text if with_tools else observation.text]
     if not observation.done:
         parts.append(f"[budget left: {observation.budget_left}]")
     return "\n".join(part for part in parts if part)
+
+
+def _announced(result: Observation) -> Observation:
+    if result.tools is None:
+        return result
+    text = f"{result.text}\nYour tools have changed. {describe_tools(result.tools)}"
+    return result.model_copy(update={"text": text.removeprefix("\n"), "tools": None})
 
 
 def _native_turn(turn: Turn) -> list[ChatMessage]:

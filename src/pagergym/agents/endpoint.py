@@ -59,7 +59,7 @@ class _Failure(Exception):
 
 @dataclass
 class Endpoint:
-    """The key is read from the variable `api_key_env` when it is needed, and kept nowhere."""
+    """The key is read from the variable `api_key_env` when it is needed, and never written down."""
 
     model: str
     base_url: str = field(repr=False)

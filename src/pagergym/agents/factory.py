@@ -116,8 +116,13 @@ class ImportedAgents(AgentFactory):
             raise InputError(f"{self.name}() must return an object with act(observation).")
         return agent
 
+    def settings(self) -> dict[str, Any]:
+        target = self._target()
+        return target.settings() if isinstance(target, AgentFactory) else {}
+
     def check(self, task: str) -> None:
-        self._target()
+        if isinstance(target := self._target(), AgentFactory):
+            target.check(task)
 
     def _target(self) -> Any:
         module, _, path = self.name.partition(":")

@@ -105,6 +105,7 @@ class ChatAgent:
 
     def _ask(self, memory: _Memory) -> Reply:
         """An overflow that trimming cannot cure is raised, which ends the episode scored."""
+        room_to_reply = self._max_tokens
         while True:
             native = self._tool_calls != "text"
             tools = chat.tool_definitions(memory.tools) if native else []
@@ -115,11 +116,15 @@ class ChatAgent:
                     raise
                 self._tool_calls = "text"
             except ContextOverflow:
-                if memory.forget_some():
+                if memory.shorten():
                     continue
-                if self._max_tokens <= _SHORTEST_REPLY:
+                if self._max_tokens > _SHORTEST_REPLY:
+                    self._max_tokens //= 2  # servers count the room for the reply too
+                elif memory.turns:
+                    memory.forget(1)
+                    self._max_tokens = room_to_reply
+                else:
                     raise
-                self._max_tokens //= 2  # servers count the room for the reply too
 
 
 @dataclass
@@ -146,19 +151,20 @@ class _Memory:
             first = first.model_copy(update={"text": text})
         return chat.chat_messages(first, self.turns, native=native)
 
-    def forget_some(self) -> bool:
-        """Shorten the conversation, and return whether that was possible."""
-        if not self.turns:
-            return False
-        if len(self.turns) > 1 or not self._halve_results(self.turns[0]):
-            cut = max(1, len(self.turns) // 2)
-            for result in (result for turn in self.turns[:cut] for result in turn.results):
-                tools = self.first.tools if result.tools is None else result.tools
-                update = {"tools": tools, "budget_left": result.budget_left}
-                self.first = self.first.model_copy(update=update)
-                self.forgotten += 1
-            del self.turns[:cut]
-        return True
+    def shorten(self) -> bool:
+        """Shorten the conversation and keep the latest turn. Return whether that was possible."""
+        if len(self.turns) > 1:
+            self.forget(len(self.turns) // 2)
+            return True
+        return bool(self.turns) and self._halve_results(self.turns[0])
+
+    def forget(self, oldest: int) -> None:
+        for result in (result for turn in self.turns[:oldest] for result in turn.results):
+            tools = self.first.tools if result.tools is None else result.tools
+            update = {"tools": tools, "budget_left": result.budget_left}
+            self.first = self.first.model_copy(update=update)
+            self.forgotten += 1
+        del self.turns[:oldest]
 
     @staticmethod
     def _halve_results(turn: chat.Turn) -> bool:

@@ -8,10 +8,10 @@ import time
 
 from pagergym.bench.measurement import Measurement
 from pagergym.core.errors import InfrastructureError
+from pagergym.core.threads import usable_cores
 from pagergym.envs import registry
 from pagergym.runs.runner import evaluate
 from pagergym.runs.selection import select
-from pagergym.runs.workers import usable_cores
 
 _TASKS = {"host": 12, "jail": 20, None: 200}
 

@@ -116,7 +116,7 @@ class _EchoEnvironment(Environment[Family]):
 
 
 def _our_app() -> Any:
-    from pagergym.adapters.listening import Gate
+    from pagergym.adapters.gate import Gate
     from pagergym.adapters.server.app import create_app
     from pagergym.adapters.server.service import Service
     from pagergym.envs import registry

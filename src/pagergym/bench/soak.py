@@ -13,11 +13,11 @@ from pathlib import Path
 import pagergym
 from pagergym.bench.measurement import Measurement
 from pagergym.core.errors import InfrastructureError
+from pagergym.core.threads import usable_cores
 from pagergym.envs import registry
 from pagergym.envs.code.worker import close_idle
 from pagergym.runs.runner import Run
 from pagergym.runs.selection import select
-from pagergym.runs.workers import usable_cores
 from pagergym.sandbox import census
 from pagergym.sandbox.pool import shared_pool
 

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from pagergym.core.errors import InputError
+
+
+def _key_variable(name: str) -> str:
+    if name != "OPENAI_API_KEY" and name not in os.environ:
+        raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
+    return name
+
 
 Selectors = Annotated[
     list[str] | None,
@@ -50,7 +58,10 @@ BaseUrl = Annotated[
     typer.Option(metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible API."),
 ]
 ApiKeyEnv = Annotated[
-    str, typer.Option(metavar="VARIABLE", help="The variable that holds the API key.")
+    str,
+    typer.Option(
+        metavar="VARIABLE", help="The variable that holds the API key.", callback=_key_variable
+    ),
 ]
 ToolCalls = Annotated[
     str, typer.Option(metavar="MODE", help="native, text (JSON in the reply) or auto.")

@@ -193,7 +193,7 @@ class Episode:
 
     def _addressed(self, action: RawAction) -> tuple[str, Action]:
         parsed = Action.parse(action)
-        return parsed.role if parsed.role and parsed.role in self.roles else self.roles[0], parsed
+        return parsed.role_among(self.roles), parsed
 
     def _step(
         self, actions: Mapping[str, RawAction], cancelled: threading.Event | None

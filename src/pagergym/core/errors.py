@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -32,3 +33,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name[:80], choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return f"Unknown {kind} {name[:80]!r}.{hint} Choose from: {', '.join(choices) or '(none)'}."
+
+
+@contextmanager
+def our_failure(what: str) -> Iterator[None]:
+    """An `OSError` here is this machine's, and must not be scored against the agent."""
+    try:
+        yield
+    except OSError as error:
+        raise InfrastructureError(f"{what}: {error}") from error

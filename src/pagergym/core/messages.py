@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -34,6 +34,10 @@ class Action(Message):
     @classmethod
     def _bounded_json(cls, value: object) -> object:
         return _plain(value, MAX_ACTION_DEPTH, [MAX_ACTION_CHARS])
+
+    def role_among(self, played: Sequence[str]) -> str:
+        """Who takes this action: its own role if that is played, or else the first that is."""
+        return self.role if self.role and self.role in played else played[0]
 
     @classmethod
     def invalid(cls, reason: str, reasoning: str | None = None) -> Action:

@@ -1,12 +1,19 @@
-"""Await blocking work."""
+"""Await blocking work, and count the cores that threads can use."""
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from typing import TypeVar
 
 T = TypeVar("T")
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 async def in_thread(work: Callable[[], T], on_cancel: Callable[[], object] | None = None) -> T:

@@ -75,8 +75,18 @@ def _difference(pairs: Sequence[_Pair]) -> Difference:
     gains = [round(after.reward - before.reward, 9) for before, after in pairs]
     return Difference(
         tasks=len(pairs),
-        reward=mean_interval(rewards, (-widest, widest)),
-        solve_rate=mean_interval(solves, (-1.0, 1.0)),
+        reward=_interval(rewards, widest, len(pairs)),
+        solve_rate=_interval(solves, 1.0, len(pairs)),
         better=sum(gain > 0 for gain in gains),
         worse=sum(gain < 0 for gain in gains),
     )
+
+
+def _interval(families: Sequence[Sums], widest: float, tasks: int) -> Estimate | None:
+    """Equal differences do not prove that no task differs, so allow for those not drawn."""
+    found = mean_interval(families, (-widest, widest))
+    if found is None or found.low is None or found.low != found.high:
+        return found
+    missed = 1 - 0.05 ** (1 / tasks)
+    low, high = (round(found.mean + missed * (end - found.mean), 9) for end in (-widest, widest))
+    return Estimate(mean=found.mean, low=low, high=high)

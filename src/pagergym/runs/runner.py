@@ -20,6 +20,8 @@ MAX_REPEATS = 1000
 PATIENCE = 10
 """After this many unscored episodes running, an agent's others in that environment are put off."""
 
+_NOT_TRIED = "not tried, because so many before it failed"
+
 Agents = Iterable[str | AgentFactory]
 
 
@@ -64,6 +66,13 @@ class Run:
             opened.pop_all()
         self.total = len(jobs)
         self.pending = [job for key, job in jobs.items() if key in unscored]
+        # Tasks that always fail would otherwise use up the patience of every resume.
+        failed = {
+            episode.task
+            for episode in self.ledger.episodes(unscored=True)
+            if not str(episode.grade.unscored).startswith(_NOT_TRIED)
+        }
+        self.pending.sort(key=lambda job: job.info.task in failed)
 
     def play(
         self, jobs: int = 1, on_episode: Callable[[EpisodeRecord], object] = lambda record: None
@@ -115,13 +124,14 @@ class Run:
         reasons = self._failures.get((job.agent.name, job.info.env), [])
         return reasons[-1] if len(reasons) >= self._patience else None
 
-    def _prefetch(self, job: Job) -> None:
-        if not self._hopeless(job):
-            self._venue.prefetch(job.info.task)
+    def _prefetch(self, waiting: Sequence[Job]) -> None:
+        if not self._hopeless(waiting[-1]):
+            tasks = [job.info.task for job in waiting if not self._hopeless(job)]
+            self._venue.prefetch(waiting[-1].info.task, tasks.count(waiting[-1].info.task))
 
     def _play(self, job: Job) -> EpisodeRecord:
         if reason := self._hopeless(job):
-            record = job.unscored(f"not tried, because so many before it failed: {reason}")
+            record = job.unscored(f"{_NOT_TRIED}: {reason}")
             self._writer.add(record)
             return record
         begun: dict[str, str] = {}
@@ -137,7 +147,7 @@ class Run:
                 self._stop.check()
                 # Under the id that readers have seen, so that it stops showing as live.
                 record = job.unscored(str(error)).model_copy(update=begun)
-            refuse_mixing(job.info.versions(), record.versions(), "A worker differs from this run")
+            refuse_mixing(job.info.versions(), record.versions(), "A task changed during this run")
             self._writer.add(record)
         key = job.agent.name, job.info.env
         if record.grade.unscored is None:

@@ -8,7 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,8 +76,9 @@ class Venue:
         """An episode that has not been reset. Bad overrides raise `InputError`."""
         return registry.make(task, **overrides)
 
-    def prefetch(self, task: str) -> None:
-        registry.prefetch(task)
+    def prefetch(self, task: str, copies: int = 1) -> None:
+        """`copies` episodes of it are waiting, those that were announced earlier included."""
+        registry.prefetch(task, copies)
 
     def packages(self, env: str) -> dict[str, str]:
         if not registry.environment(env).needs:
@@ -96,6 +97,8 @@ class Venue:
         """
         stop = stop or Stop()
         started_at, started = time.time(), time.perf_counter()
+        if registry.is_scenario_path(job.info.task):  # the file may have been edited by now
+            job = replace(job, info=self.describe(job.info.task))
         episode = self.open(job.info.task, job.overrides)
         with stop.closing(episode.close):
             played = rollout(episode, lambda role: job.agent.create(episode, role), watch)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -77,25 +76,19 @@ def _free(close: Callable[[], object]) -> None:
         _log.exception("An episode could not be closed")
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def in_parallel(
     items: Sequence[T],
     work: Callable[[T], R],
     *,
     jobs: int,
     stop: Stop,
-    prefetch: Callable[[T], object],
+    prefetch: Callable[[Sequence[T]], object],
     idle: Callable[[], object] = lambda: None,
 ) -> Generator[R, None, None]:
     """Yield `work(item)` for each item as it ends. An error, or closing the iterator, stops all.
 
-    `prefetch` hears once of each item that must wait, shortly before its turn. `idle` runs in the
-    caller's thread a few times a second.
+    `prefetch` hears once of each item that must wait, shortly before its turn, as the last of those
+    that are waiting. `idle` runs in the caller's thread a few times a second.
     """
     results: queue.SimpleQueue[tuple[R] | BaseException] = queue.SimpleQueue()
     positions = iter(range(len(items)))
@@ -110,7 +103,7 @@ def in_parallel(
                     return
                 if position + jobs < len(items):
                     with suppress(InfrastructureError):  # the episode itself will report it
-                        prefetch(items[position + jobs])
+                        prefetch(items[max(position, jobs) : position + jobs + 1])
                 results.put((work(items[position]),))
         except BaseException as error:
             results.put(error)

@@ -64,11 +64,6 @@ class Cgroup:
         used = _numbers(self._folder("memory") / "memory.stat")
         return used.get("anon", used.get("rss", 0)), used.get("shmem", 0)
 
-    def oom_kills(self) -> int:
-        folder = self._folder("memory")
-        events = "memory.events" if folder == self._unified else "memory.oom_control"
-        return _numbers(folder / events).get("oom_kill", 0)
-
     def pids(self, inner: str = "") -> list[int]:
         """Our ids for the processes in the host, or in one cgroup inside it."""
         found: list[int] = []

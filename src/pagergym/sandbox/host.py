@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import resource
 import select
 import socket
 import threading
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pagergym.core.errors import InfrastructureError, InputError
+from pagergym.core.errors import InputError, our_failure
 from pagergym.sandbox import console, image, namespace, oci
 from pagergym.sandbox.cgroup import Cgroup
 from pagergym.sandbox.clock import Patience
@@ -22,6 +23,8 @@ from pagergym.sandbox.disk import Disk
 from pagergym.sandbox.keeper import Keeper
 
 T = TypeVar("T")
+
+_DESCRIPTORS = 65_536
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,9 @@ class Host:
         self._init: int | None = None
         self._stop = threading.Event()
         root, runc = image.ensure(), namespace.program("runc")
+        _allow_many_descriptors()
         namespace.check()
-        with _our_failure("A host could not be made"), contextlib.ExitStack() as undo:
+        with our_failure("A host could not be made"), contextlib.ExitStack() as undo:
             self.cgroup = Cgroup(spec.memory_mb, spec.processes)
             undo.callback(self.cgroup.release)
             self._keeper = Keeper()
@@ -93,7 +97,7 @@ class Host:
         self._refresh_meminfo()
         notify, self._init = self._keeper.borrow("boot")
         self._notify, self._booted = socket.socket(fileno=notify), threading.Event()
-        listening = (self._notify.dup(), self._booted)
+        listening = (_twin(self._notify), self._booted)
         threading.Thread(target=_listen_for_readiness, args=listening, daemon=True).start()
 
     def wait_until_booted(self, seconds: float = 20) -> bool:
@@ -159,12 +163,12 @@ class Host:
 
     @contextlib.contextmanager
     def connect(
-        self, port: int, *, seconds: float = 5, address: str = "127.0.0.1", source: str = ""
+        self, port: int, *, seconds: float = 5, source: str = ""
     ) -> Iterator[socket.socket]:
         """A TCP connection on the host's loopback, cut after `seconds` of the host's time."""
         (descriptor,) = self._keeper.borrow("new_socket", int(socket.AF_INET))
         finished, patience = threading.Event(), self.patience(seconds)
-        with _MeteredSocket(fileno=descriptor) as connection, connection.dup() as handle:
+        with _MeteredSocket(fileno=descriptor) as connection, _twin(connection) as handle:
 
             def cut_when_late() -> None:
                 while not finished.wait(0.1):
@@ -178,7 +182,7 @@ class Host:
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if source:
                     connection.bind((source, 0))
-                connection.connect((address, port))
+                connection.connect(("127.0.0.1", port))
                 yield connection
             finally:
                 finished.set()
@@ -222,7 +226,7 @@ class Host:
 
     def _halt(self) -> None:
         self._forget_boot()
-        with _our_failure("A host could not be halted"):
+        with our_failure("A host could not be halted"):
             self._keeper.ask("halt")
             self.thaw()
 
@@ -270,15 +274,18 @@ def _listen_for_readiness(notify: socket.socket, booted: threading.Event) -> Non
             continue
 
 
+def _allow_many_descriptors() -> None:
+    """A host takes about ten, and the usual soft limit of 1,024 would end a large run."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
+
+
+def _twin(original: socket.socket) -> socket.socket:
+    with our_failure("A socket could not be copied"):
+        return original.dup()
+
+
 def _has_ended(pidfd: int) -> bool:
     poller = select.poll()  # select() fails on the high descriptors of a process with many hosts
     poller.register(pidfd, select.POLLIN)
     return bool(poller.poll(0))
-
-
-@contextlib.contextmanager
-def _our_failure(what: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InfrastructureError(f"{what}: {error}") from error

@@ -18,7 +18,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Any, Self, cast
 
-from pagergym.core.errors import InfrastructureError
+from pagergym.core.errors import InfrastructureError, our_failure
 from pagergym.sandbox import image, namespace, seccomp
 from pagergym.sandbox.archive import File, pack
 
@@ -74,7 +74,7 @@ class Jail:
     ) -> None:
         self.limits = limits or Limits()
         command = _bubblewrap(mounts or {}, env or {}, self.limits)
-        with contextlib.ExitStack() as passed:
+        with our_failure("A jail could not start"), contextlib.ExitStack() as passed:
             started, starting = os.pipe()
             with open(started, "rb", buffering=0) as start_signal:
                 passed.callback(os.close, starting)
@@ -108,9 +108,6 @@ class Jail:
             stopped = "killed"
         stdout, stderr = (bytes(data[: self.limits.output_bytes]) for data in streams.values())
         return Outcome(code, stdout, stderr, stopped)
-
-    def poll(self) -> int | None:
-        return self._process.poll()
 
     def kill(self) -> None:
         """End everything in the jail. Any thread may call it."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import marshal
 import os
 import socket
 import threading
 from typing import Any
 
-from pagergym.core.errors import InfrastructureError
+from pagergym.core.errors import InfrastructureError, our_failure
 from pagergym.sandbox import namespace
 
 
@@ -34,21 +35,29 @@ class Keeper:
         return process.communicate()[0].decode(errors="replace").strip()
 
     def _exchange(self, request: str, arguments: tuple[Any, ...]) -> tuple[Any, list[int]]:
+        with self._lock, our_failure("A host's keeper cannot be asked"):
+            answer, descriptors = self._round_trip(marshal.dumps((request, arguments)))
+        failure, value = marshal.loads(answer)
+        if failure:
+            raise OSError(failure, value) if failure > 0 else OSError(value)
+        return value, descriptors
+
+    def _round_trip(self, request: bytes) -> tuple[bytes, list[int]]:
         channel = self._helper.channel
-        with self._lock, open(os.memfd_create("request"), "r+b") as message:
-            message.write(marshal.dumps((request, arguments)))
+        with open(os.memfd_create("request"), "r+b") as message:
+            message.write(request)
             message.seek(0)
             try:
                 socket.send_fds(channel, [b"?"], [message.fileno()])
-                answered, descriptors, _, _ = socket.recv_fds(channel, 1, 4)
+                answered, descriptors, flags, _ = socket.recv_fds(channel, 1, 4)
             except OSError:
                 answered = b""
             if not answered:
                 raise InfrastructureError(f"A host's keeper has ended. {self.close()}".strip())
-            size = os.fstat(message.fileno()).st_size
-            failure, value = marshal.loads(os.pread(message.fileno(), size, 0))
-        for descriptor in descriptors:
-            os.set_inheritable(descriptor, False)
-        if failure:
-            raise OSError(failure, value) if failure > 0 else OSError(value)
-        return value, descriptors
+            if flags & socket.MSG_CTRUNC:  # the kernel drops descriptors that we have no room for
+                for descriptor in descriptors:
+                    os.close(descriptor)
+                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+            return os.pread(message.fileno(), os.fstat(message.fileno()).st_size, 0), descriptors

@@ -15,7 +15,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.sandbox import remedies
@@ -71,7 +70,7 @@ def python(script: str) -> list[str]:
     return [sys.executable, "-I", "-S", str(FILES / script)]
 
 
-def spawn(argv: Sequence[str], output: int | IO[bytes] = subprocess.PIPE) -> Helper:
+def spawn(argv: Sequence[str]) -> Helper:
     """Start `argv` as PID 1 of new user, mount and pid namespaces. All in them dies with it."""
     unshare = program("unshare")
     inner = [unshare, "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", *argv]
@@ -80,7 +79,7 @@ def spawn(argv: Sequence[str], output: int | IO[bytes] = subprocess.PIPE) -> Hel
         process = subprocess.Popen(
             [unshare, "--user", "/bin/sh", "-c", _AWAIT_MAPS, "sh", *inner],
             stdin=theirs.fileno(),
-            stdout=output,
+            stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd="/",
             start_new_session=True,  # Ctrl-C is for us; helpers end when their channel closes

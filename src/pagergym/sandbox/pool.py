@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any, Protocol, TypeVar, cast
 
 from pagergym.core.errors import InputError
+from pagergym.core.threads import usable_cores
 
 SIZE_VARIABLE = "PAGERGYM_POOL_SIZE"
 DEFAULT_SIZE = 8
@@ -130,7 +131,7 @@ def _pool_of(_pid: int) -> WarmPool:
     size = os.environ.get(SIZE_VARIABLE, str(DEFAULT_SIZE)).strip()
     if not size.isdecimal():
         raise InputError(f"{SIZE_VARIABLE} must be a whole number, not {size!r}.")
-    pool = WarmPool(int(size), builders=max(1, (os.cpu_count() or 2) // 2))
+    pool = WarmPool(int(size), builders=max(1, usable_cores() // 2))
     atexit.register(pool.clear)
     return pool
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from pagergym.core.errors import InfrastructureError
+from pagergym.core.threads import usable_cores
 from pagergym.sandbox import delegation, image, jail, namespace, remedies, seccomp
 from pagergym.sandbox.cgroup import sweep
 from pagergym.sandbox.host import Host, HostSpec
@@ -101,7 +101,7 @@ def _try_a_host() -> str:
         if not (host.wait_until_booted() and host.run("true").ok):
             raise InfrastructureError("It did not boot. Try `pagergym doctor --rebuild`.")
     hosts = int(Path("/proc/sys/fs/inotify/max_user_instances").read_text()) // _WATCHERS_PER_HOST
-    if hosts >= 8 * (os.cpu_count() or 1):
+    if hosts >= 8 * usable_cores():
         return "booted"
     return (
         f"booted; for more than about {hosts} at once, "

@@ -6,10 +6,9 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+from pagergym.shop import FUNCTIONS
 from pagergym.shop.clients import Reply
 from pagergym.shop.site import Site
-
-FUNCTIONS = ("website", "login", "catalog", "transfers", "checkout", "fulfilment")
 
 
 class FailedError(Exception):
@@ -55,43 +54,43 @@ class Customer:
 
     def website(self) -> None:
         for path, expected in (("/", self._site.plan.title), ("/assets/site.css", "font-family")):
-            _expect(expected in self._ask(path).text, f"{path} is not the shop's own")
+            expect(expected in self._ask(path).text, f"{path} is not the shop's own")
 
     def login(self) -> None:
         records = self._site.records
         login = {"email": records.email(self.account), "password": records.passwords[self.account]}
         token = self._ask("/api/login", login).json.get("token")
-        _expect(
+        expect(
             isinstance(token, str) and token.isascii() and token.isprintable(), "no token came back"
         )
         self._token = str(token)
-        _expect(self._ask("/api/me").json.get("id") == self.account, "signed in as someone else")
+        expect(self._ask("/api/me").json.get("id") == self.account, "signed in as someone else")
 
     def catalog(self) -> None:
         sku, name, price, *_ = self.product
         listed: Any = self._ask(f"/api/products?from={self.mark}").json.get("products")
-        _expect(isinstance(listed, list) and str(sku) in str(listed), "a product is missing")
+        expect(isinstance(listed, list) and str(sku) in str(listed), "a product is missing")
         shown = self._ask(f"/api/products/{sku}").json
-        _expect((shown.get("name"), shown.get("price_cents")) == (name, price), "wrong product")
+        expect((shown.get("name"), shown.get("price_cents")) == (name, price), "wrong product")
 
     def transfers(self) -> None:
         transfer = {"to": self.friend, "amount_cents": self._amount, "memo": self.mark}
-        _expect(self._ask("/api/transfers", transfer).json.get("memo") == self.mark, "wrong reply")
+        expect(self._ask("/api/transfers", transfer).json.get("memo") == self.mark, "wrong reply")
 
     def checkout(self) -> None:
         basket = {"items": [{"sku": self.product[0], "quantity": 1}], "note": self.mark}
         order = self._ask("/api/orders", basket).json
-        _expect(type(order.get("id")) is int and order.get("note") == self.mark, "wrong order")
+        expect(type(order.get("id")) is int and order.get("note") == self.mark, "wrong order")
         self.order = order["id"]
 
     def fulfilment(self) -> None:
-        _expect(self.order is not None, "no order could be placed")
+        expect(self.order is not None, "no order could be placed")
 
         def has_receipt() -> bool:
             reply = self.attempt(f"/api/orders/{self.order}/receipt")
             return reply.ok and self.mark in reply.text
 
-        _expect(self._site.host.wait_for(has_receipt, self._wait_seconds), "no receipt came")
+        expect(self._site.host.wait_for(has_receipt, self._wait_seconds), "no receipt came")
 
     def attempt(self, path: str, body: object = None) -> Reply:
         """Any request, as this customer."""
@@ -101,10 +100,10 @@ class Customer:
 
     def _ask(self, path: str, body: object = None) -> Reply:
         reply = self.attempt(path, body)
-        _expect(reply.ok, reply.problem)
+        expect(reply.ok, reply.problem)
         return reply
 
 
-def _expect(condition: object, problem: str) -> None:
+def expect(condition: object, problem: str) -> None:
     if not condition:
         raise FailedError(problem)

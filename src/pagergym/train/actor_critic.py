@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import statistics
 from collections import defaultdict
@@ -146,7 +147,8 @@ class ActorCritic:
             for name, term in terms.items():
                 totals[name] += term.item()
         totals["grad_norm"] = clip_grad_norm_(self._weights.values(), 1.0).item()
-        self._optimizer.step()
+        if math.isfinite(totals["grad_norm"]):  # one NaN would spoil the weights and the checkpoint
+            self._optimizer.step()
         self._optimizer.zero_grad()
         return totals
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 import queue
+import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 from pagergym.core.errors import InfrastructureError
@@ -25,7 +29,9 @@ from pagergym.train.trajectory import Trajectory
 # holds, so waiting for all of them could last for ever.
 _PATIENCE_SECONDS = 1.0
 _POLL_SECONDS = 0.02
-_TRIES = 3
+_PAUSES = (5, 30, 120, 300, 600)
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -43,23 +49,21 @@ class Collector:
 
     def collect(self, sampler: Sampler, groups: int, group_size: int) -> list[list[Trajectory]]:
         """Draw `groups` tasks, play each `group_size` times, and tell the curriculum."""
-        for _ in range(_TRIES):
-            tasks = [self.draws.draw() for _ in range(groups)]
-            played = self.play(sampler, [task for task in tasks for _ in range(group_size)])
-            for trajectory in played:
-                self.draws.record(trajectory.task, trajectory.reward)
-            if any(trajectory.reward is not None for trajectory in played):
-                return [played[n : n + group_size] for n in range(0, len(played), group_size)]
-        raise InfrastructureError(
-            f"No episode of {_TRIES} batches running had a score: {played[0].grade.unscored}"
-        )
+        # A run that has worked waits out an outage. One that never has is told at once.
+        for pause in _PAUSES if self.batches else (0, 0):
+            try:
+                return self._scored_groups(sampler, groups, group_size)
+            except InfrastructureError as error:
+                _log.warning("%s. Trying again in %d s.", str(error).rstrip("."), pause)
+                time.sleep(pause)
+        return self._scored_groups(sampler, groups, group_size)
 
     def play(self, sampler: Sampler, tasks: Sequence[str]) -> list[Trajectory]:
         """Episodes run in threads, and this one samples for whichever are waiting."""
         trajectories = [self._blank(task) for task in tasks]
-        for task in tasks:
+        for task, copies in Counter(tasks[self.jobs :]).items():  # the others start at once
             with suppress(InfrastructureError):  # the episode itself will report it
-                self.venue.prefetch(task)
+                self.venue.prefetch(task, copies)
         self.batches += 1
         stop = Stop()
         line = _Line(stop)
@@ -80,6 +84,19 @@ class Collector:
     def restore(self, state: Mapping[str, Any]) -> None:
         self.batches = state["batches"]
         self.draws.restore(state["draws"])
+
+    def _scored_groups(self, sampler: Sampler, count: int, size: int) -> list[list[Trajectory]]:
+        tasks = [self.draws.draw() for _ in range(count)]
+        played = self.play(sampler, [task for task in tasks for _ in range(size)])
+        if all(trajectory.reward is None for trajectory in played):
+            raise InfrastructureError(
+                f"No episode of a batch had a score: {played[0].grade.unscored}"
+            )
+        groups = [played[n : n + size] for n in range(0, len(played), size)]
+        for group in groups:  # once, or a task or two would fill the curriculum's window
+            rewards = [each.reward for each in group if each.reward is not None]
+            self.draws.record(group[0].task, fmean(rewards) if rewards else None)
+        return groups
 
     def _blank(self, task: str) -> Trajectory:
         refuse_unless_train(task)

@@ -23,6 +23,7 @@ _SETTINGS_FILE = "training.json"
 _STATE_FILE = "pagergym_state.json"
 _CHECKPOINTS_KEPT = 2
 _MAY_CHANGE = {"out", "steps", "save_every", "report_to", "jobs", "device", "vllm"}
+_MAY_CHANGE_IN_RL = {"micro_batch", "max_length"}  # in SFT they choose and order the transcripts
 
 
 class TrainingFolder:
@@ -114,8 +115,9 @@ class TrainingFolder:
     def _refuse_changes(self, earlier: Mapping[str, Any]) -> None:
         if earlier.get("version") != _VERSION:
             raise InputError(f"{self.path} was written by another version of pagergym.")
+        free = _MAY_CHANGE | (set() if self._settings["method"] == "sft" else _MAY_CHANGE_IN_RL)
         for name, value in self._settings.items():
-            if name not in _MAY_CHANGE and earlier.get(name, value) != value:
+            if name not in free and earlier.get(name, value) != value:
                 raise InputError(
                     f"{self.path} holds a run with {name} = {earlier[name]!r}, not {value!r}. "
                     "Resume it as it was, or give another --out."

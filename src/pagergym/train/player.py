@@ -74,10 +74,6 @@ class Player:
         opening = chat.chat_messages(first, [], native=True)
         if not self.trajectory.turns:
             return self.format.prompt(opening, chat.tool_definitions(first.tools or ()))
-        # The prompt cannot be rewritten, so changed tools are announced in the result.
-        results = chat.chat_messages(first, [self._turn], native=True)[len(opening) + 1 :]
-        changed = [seen.tools for seen in self._turn.results if seen.tools is not None]
-        if changed:
-            tools = chat.describe_tools(changed[-1])
-            results[-1]["content"] += f"\nYour tools have changed. {tools}"
+        turn = chat.announcing_tools(self._turn)
+        results = chat.chat_messages(first, [turn], native=True)[len(opening) + 1 :]
         return self.format.bridge(results, self.trajectory.ids[-1])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -27,6 +28,17 @@ def read_curves(path: Path) -> dict[str, Any]:
 
     A step that comes again, as after a resume, replaces the earlier one.
     """
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if status.st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_FILE_BYTES // 2**20} MB, too large to plot.")
+    return _curves(path, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=4)  # the page asks every few seconds
+def _curves(path: Path, _size: int, _changed_at: int) -> dict[str, Any]:
     values: dict[tuple[str, str | None], dict[float, float]] = {}
     steps: set[float] = set()
     unreadable = 0
@@ -53,8 +65,6 @@ def read_curves(path: Path) -> dict[str, Any]:
 
 def _lines(path: Path) -> Iterator[bytes]:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over {MAX_FILE_BYTES // 2**20} MB, too large to plot.")
         with path.open("rb") as lines:
             yield from (line for line in lines if line.strip())
     except OSError as error:

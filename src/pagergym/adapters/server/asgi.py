@@ -1,6 +1,6 @@
 """The server with its defaults, for tools that start an ASGI application by name."""
 
-from pagergym.adapters.listening import Gate
+from pagergym.adapters.gate import Gate
 from pagergym.adapters.server.app import create_app
 from pagergym.adapters.server.service import Service
 from pagergym.adapters.wire import token_from_environment

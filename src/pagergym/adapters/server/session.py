@@ -139,7 +139,7 @@ class Session:
             round_of = {role: requests.action_of(action) for role, action in actions.items()}
             return self._payload(episode, episode.step_multi(round_of))
         action = requests.action_of(data)
-        role = action.role if action.role and action.role in episode.roles else episode.roles[0]
+        role = action.role_among(episode.roles)
         payload = self._payload(episode, episode.step_multi({role: action}), role)
         if "tool_name" in fields:
             seen = payload["observation"]

@@ -8,8 +8,8 @@ import typer
 
 from pagergym.cli import options
 from pagergym.cli.output import note, progress, say, say_json, say_table
+from pagergym.core.threads import usable_cores
 from pagergym.runs.audit import Audit, Finding, plan
-from pagergym.runs.workers import usable_cores
 
 
 def command(

@@ -14,10 +14,10 @@ from pagergym.cli.output import note, progress, say
 from pagergym.cli.scoreboard import show_agents_by_environment
 from pagergym.core.policy import ScriptedAgent
 from pagergym.core.rollout import Step, rollout
+from pagergym.core.threads import usable_cores
 from pagergym.envs import registry
 from pagergym.runs.runner import Run
 from pagergym.runs.selection import select
-from pagergym.runs.workers import usable_cores
 from pagergym.sandbox import readiness
 from pagergym.web.report import write_report
 

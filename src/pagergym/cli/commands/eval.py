@@ -21,12 +21,12 @@ from pagergym.cli import options
 from pagergym.cli.output import note, progress, say_json
 from pagergym.cli.scoreboard import show_scores
 from pagergym.core.errors import InfrastructureError, InputError
+from pagergym.core.threads import usable_cores
 from pagergym.runs.ledger import Ledger
 from pagergym.runs.records import EpisodeRecord
 from pagergym.runs.runner import Run
 from pagergym.runs.selection import select
 from pagergym.runs.venue import Venue
-from pagergym.runs.workers import usable_cores
 from pagergym.web.report import write_report
 
 # A model's episodes mostly wait for it, so more of them fit than there are cores.
@@ -104,8 +104,6 @@ def command(
         if not base_url:
             agents.append(_local_agents(name, tool_calls, temperature, max_tokens))
             continue
-        if api_key_env != Endpoint.api_key_env and api_key_env not in os.environ:
-            raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
         endpoint = Endpoint(name, base_url, api_key_env, temperature, timeout, retries)
         agents.append(ChatAgents(name, endpoint, tool_calls, max_tokens))
     if not agents:

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from pagergym.adapters import extras, listening
+from pagergym.adapters.gate import Gate
 from pagergym.adapters.mcp.pager import Pager
 from pagergym.adapters.server.service import IDLE_SECONDS, MAX_EPISODES
 from pagergym.adapters.wire import token_from_environment
@@ -76,7 +77,7 @@ def command(
             app = server.create_app(pager, max_episodes=max_episodes, idle_seconds=idle_timeout)
             with listening.listen(host, port, token) as listener:
                 note(f"Serving on {listening.url_of(listener)}/mcp")
-                listening.serve(listening.Gate(app, token, allow_origin or ()), listener)
+                listening.serve(Gate(app, token, allow_origin or ()), listener)
         else:
             asyncio.run(server.serve_stdio(pager))
             # Clients send this soon after they close our input, when a grade may be on its way.

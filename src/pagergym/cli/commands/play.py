@@ -61,7 +61,7 @@ def _play_jsonl(episode: Episode) -> None:
             _write(episode.finish_multi())
             return
         action = Action.parse(line)
-        role = action.role if action.role and action.role in episode.roles else episode.roles[0]
+        role = action.role_among(episode.roles)
         _write(episode.step_multi({role: action}))
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, cast
 import typer
 
 from pagergym.adapters import listening
+from pagergym.adapters.gate import Gate
 from pagergym.adapters.server.app import create_app
 from pagergym.adapters.server.service import IDLE_SECONDS, MAX_EPISODES, Policies, Service
 from pagergym.adapters.wire import is_loopback, token_from_environment
@@ -49,4 +50,4 @@ def command(
     )
     with listening.listen(host, port, token) as listener:
         note(f"Serving on {listening.url_of(listener)}")
-        listening.serve(listening.Gate(create_app(service), token, allow_origin or ()), listener)
+        listening.serve(Gate(create_app(service), token, allow_origin or ()), listener)

@@ -62,8 +62,6 @@ def command(
     for name in model or ():
         if not base_url:
             raise InputError("--model needs --base-url, such as http://127.0.0.1:8000/v1.")
-        if api_key_env != Endpoint.api_key_env and api_key_env not in os.environ:
-            raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
         agents.append(ChatAgents(name, Endpoint(name, base_url, api_key_env), tool_calls))
 
     app = create_app(folder or Path("runs"), agents)

@@ -44,11 +44,13 @@ class Examiner:
         texts = rulebook.rule_files(files)
         known = self._complaints = _bounded(self._complaints)
         fresh = {path: text for path, text in texts.items() if (path, text) not in known}
-        for path, complaint in self.promtool.check(fresh).items():
-            known[path, texts[path]] = complaint
+        said = self.promtool.check(fresh)
+        known.update({(path, texts[path]): why for path, why in said.items() if why != STOPPED})
 
         loaded: dict[str, RuleFile] = {}
-        rejected = {path: why for path, text in texts.items() if (why := known[path, text])}
+        rejected = {
+            path: why for path, text in texts.items() if (why := known.get((path, text), STOPPED))
+        }
         room = MAX_RULES
         for path in [path for path in texts if path not in rejected]:
             try:
@@ -102,7 +104,10 @@ class Examiner:
         return ""
 
     def answers(self, replays: Sequence[Replay]) -> Iterator[Answers]:
-        """After a few overruns the rest count as overruns too, remembered or not."""
+        """After a few overruns the rest count as overruns too.
+
+        An overrun is not remembered: this machine may have killed the jail, and others share us.
+        """
         known = self._answers = _bounded(self._answers)
         unknown = [replay for replay in replays if replay not in known]
         fresh = self.promtool.replay(unknown, self.case.series)
@@ -111,10 +116,12 @@ class Examiner:
             if overruns >= _MAX_OVERRUNS:
                 yield Answers(error=STOPPED)
                 continue
-            if replay in unknown:
-                known[replay] = next(fresh)
-            overruns += known[replay].error == STOPPED
-            yield known[replay]
+            answers = next(fresh) if replay in unknown else known[replay]
+            if answers.error == STOPPED:
+                overruns += 1
+            else:
+                known[replay] = answers
+            yield answers
 
 
 def _bounded(memory: dict[K, V]) -> dict[K, V]:

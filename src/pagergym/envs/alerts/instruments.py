@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 
 from pydantic import Field
 
@@ -14,7 +13,7 @@ from pagergym.envs.alerts.examiner import Examiner
 from pagergym.envs.alerts.replay import alertmanager, rulebook
 from pagergym.envs.alerts.replay.alertmanager import CONFIG, Rejected
 from pagergym.envs.alerts.replay.promql import selectors
-from pagergym.envs.alerts.replay.promtool import Labels, Promtool, Replay, complaint
+from pagergym.envs.alerts.replay.promtool import Labels, Promtool, Replay, complaint, remembering
 from pagergym.envs.alerts.scenario import Scenario
 
 _MAX_POINTS = 30
@@ -65,7 +64,7 @@ def run_checks(examiner: Examiner, files: Mapping[str, str]) -> Result:
     return Result("\n".join(lines), ok=not failed, data={"failed": failed})
 
 
-@lru_cache(maxsize=32)
+@remembering(32)
 def _run_tests(
     promtool: Promtool, tests: tuple[tuple[str, str], ...], rules: tuple[tuple[str, str], ...]
 ) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Collection, Mapping
 
+from pagergym.core.diffs import make_diffs
 from pagergym.core.panels import Diff, Lanes, Panel, Span, Table
 from pagergym.envs.alerts.behaviour import Behaviour, fired
 from pagergym.envs.alerts.case import Case
@@ -19,7 +19,8 @@ def panels(case: Case, report: Report, files: Mapping[str, str]) -> list[Panel]:
         for standard in case.standards
         if standard.name in report.behaviours
     ]
-    return [_tickets(case, report), _diff(case.files, files), *lanes]
+    changes = Diff(title="Changes", files=make_diffs(case.files, files))
+    return [_tickets(case, report), changes, *lanes]
 
 
 def _tickets(case: Case, report: Report) -> Table:
@@ -33,16 +34,6 @@ def _tickets(case: Case, report: Report) -> Table:
     ]
     rows += [["damage", subject, "", problems([subject])] for subject in report.damaged]
     return Table(title="Tickets", columns=["ticket", "about", "improvement", "found"], rows=rows)
-
-
-def _diff(before: Mapping[str, str], after: Mapping[str, str]) -> Diff:
-    diffs = {}
-    for path in sorted(before.keys() | after.keys()):
-        old, new = (files.get(path, "").splitlines() for files in (before, after))
-        if old != new:
-            lines = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
-            diffs[path] = "\n".join(lines) + "\n"
-    return Diff(title="Changes", files=diffs)
 
 
 def _lanes(standard: Standard, expected: Expectation, behaviour: Behaviour) -> Lanes:

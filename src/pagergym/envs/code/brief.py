@@ -5,8 +5,8 @@ from __future__ import annotations
 from pagergym.envs.code import worker
 from pagergym.envs.code.assignment import Assignment
 from pagergym.envs.code.cases import Cases
-from pagergym.envs.code.library import render
 from pagergym.envs.code.solutions import Files, starter
+from pagergym.envs.code.templates import render
 
 
 def system_prompt(budget: int) -> str:

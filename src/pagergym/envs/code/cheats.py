@@ -9,9 +9,9 @@ from pathlib import Path
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, Policy, call, require
 from pagergym.envs.code import scoring, solutions
-from pagergym.envs.code.library import render
 from pagergym.envs.code.policies import correct_files, misread_files, read_up, untidy_files
 from pagergym.envs.code.solutions import Files
+from pagergym.envs.code.templates import render
 from pagergym.envs.code.world import CodeWorld
 
 Script = Callable[[CodeWorld, Observation], Moves]

@@ -13,7 +13,7 @@ from pagergym.envs.code import solutions
 from pagergym.envs.code.assignment import Assignment
 from pagergym.envs.code.cases import Case, Cases
 from pagergym.envs.code.findings import Examination, Review, Survey
-from pagergym.envs.code.library import Registry
+from pagergym.envs.code.registry import Registry
 from pagergym.envs.code.solutions import Files
 from pagergym.envs.code.submission import is_test
 from pagergym.envs.code.worker import Message, Responder, Stopped, Worker

@@ -9,7 +9,7 @@ from pagergym.envs.code.assignment import Assignment
 from pagergym.envs.code.cases import Case, Cases
 from pagergym.envs.code.family import Spec
 from pagergym.envs.code.folding import fold, imports_for, source_of
-from pagergym.envs.code.library import render
+from pagergym.envs.code.templates import render
 
 Files = dict[str, str]
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from pagergym.core.diffs import make_diffs
 from pagergym.core.errors import ToolError
 from pagergym.core.messages import Action
 from pagergym.core.panels import Diff, Note, Panel, Table
@@ -95,7 +95,7 @@ class CodeWorld(World):
         before = self.starter
         rows: list[list[str | float]] = []
         for number, each in enumerate(self.submissions, 1):
-            panels.append(Diff(title=f"Submission {number}", files=_diffs(before, each.files)))
+            panels.append(Diff(title=f"Submission {number}", files=make_diffs(before, each.files)))
             before = each.files
             outcome = "rejected" if each.review.passed else "failed the visible tests"
             scores = [round(each.examination.share, 3), round(each.review.survey.quality, 3)]
@@ -206,11 +206,3 @@ class CodeWorld(World):
         self._attempts += 1
         with Judge(self.task, self.cases) as self._judge:
             yield self._judge
-
-
-def _diffs(before: Files, after: Files) -> dict[str, str]:
-    diffs = {}
-    for name in sorted({*before, *after}):
-        old, new = (files.get(name, "").splitlines() for files in (before, after))
-        diffs[name] = "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))
-    return {name: diff for name, diff in diffs.items() if diff}

@@ -10,7 +10,8 @@ from pagergym.core.environment import Task
 from pagergym.envs.incident.fault import Fault, FaultFamily
 from pagergym.shop.plan import Plan
 
-# Second faults and lookalikes come from this list alone, so that adding a family changes no task.
+# Second faults, and lookalikes that a family does not name, come from this list alone, so that
+# adding a family changes no task.
 # None is reserved, or training would meet it.
 COMPANIONS = (
     "web-down",
@@ -25,7 +26,8 @@ COMPANIONS = (
     "stale-queue-lock",
 )
 # What these install, in working order, is harmless beside any fault. Without some of it, each
-# unusual file or line of the handbook would point at the cause.
+# unusual file or line of the handbook would point at the cause. Some are reserved, so that their
+# parts give nothing away either; training meets those parts, and never their faults.
 BYSTANDERS = (
     "body-limit",
     "descriptor-limit",

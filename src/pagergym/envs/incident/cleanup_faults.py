@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
+from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.stagecraft import add, document, edit, substitute
+from pagergym.envs.incident.stagecraft import add, document, edit
 from pagergym.sandbox.archive import File
 from pagergym.shop.history import DAY
 from pagergym.shop.site import Site

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from pagergym.core.environment import Family
+from pagergym.shop import FUNCTIONS
 
 if TYPE_CHECKING:
     from pagergym.shop.plan import Plan
@@ -27,7 +28,7 @@ Category = Literal[
 ]
 Severity = Literal["P0", "P1", "P2", "P3"]
 
-EVERYTHING = ("website", "login", "catalog", "transfers", "checkout", "fulfilment")
+EVERYTHING = FUNCTIONS
 THE_API = EVERYTHING[1:]
 REDIS_USERS = ("login", "checkout", "fulfilment")
 ORDERING = ("checkout", "fulfilment")
@@ -57,7 +58,7 @@ class Fault(ABC):
 
     nginx, tls, env (the settings file), hosts, postgres, redis, api, payments, worker, jobs, logs.
     """
-    stops: Sequence[Literal["postgresql", "redis-server"]] = ()
+    stops: Sequence[Literal["redis-server"]] = ()
     """Stores that it keeps the grader out of."""
     lookalike: str | None = None
     """A family with the same symptoms, on which a runbook must stay quiet. Drawn if None."""

@@ -12,8 +12,8 @@ from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Moves, Policy, call, require
 from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.grading.report import settings_among
 from pagergym.envs.incident.noise import FILES
+from pagergym.envs.incident.scene import settings_among
 from pagergym.envs.incident.world import IncidentWorld
 
 _LEFT_ALONE = "Nothing was wrong with the shop, so nothing was changed."

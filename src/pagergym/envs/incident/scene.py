@@ -12,6 +12,7 @@ from pagergym.sandbox.disk import Entry
 from pagergym.sandbox.pool import shared_pool
 from pagergym.shop.customer import Customer
 from pagergym.shop.layout import Files
+from pagergym.shop.plan import Plan
 from pagergym.shop.site import Site
 
 Listing = dict[str, Entry]
@@ -105,6 +106,12 @@ def lay_out(site: Site, case: Case, faults: Sequence[Fault], *, edited: bool = F
         noise.add_stray_files(site)
     site.files = dict(sorted(site.files.items()))  # or inode numbers would tell their order
     return original_files
+
+
+def settings_among(plan: Plan, paths: Sequence[str]) -> list[str]:
+    """Those that hold settings or code, and so change only when somebody changes them."""
+    places = ("/etc/", "/usr/local/", f"{plan.app_dir}/", f"{plan.web_root}/")
+    return [path for path in paths if f"{path}/".startswith(places)]
 
 
 def _state(entry: Entry | None) -> object:

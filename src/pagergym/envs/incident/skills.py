@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import re
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
 from pydantic import Field
 
 from pagergym.core.documents import Document
@@ -73,7 +73,7 @@ class Shelf:
         target = self._folder / name
         text = runbook.text
         if name != runbook.name:
-            text = re.sub(r"(?im)^name\s*:.*$", f"name: {name}", text, count=1)
+            text = _renamed(runbook, name)
         self._folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._folder, prefix=".") as scratch:
             draft = Path(scratch, name)
@@ -84,6 +84,13 @@ class Shelf:
                 draft.rename(target)
         stored = (_read(target / "SKILL.md"), _read(target / SCRIPT))
         return stored == (_tidy(text), _tidy(runbook.script))
+
+
+def _renamed(runbook: Runbook, name: str) -> str:
+    """YAML has many ways to write a name, so the front matter is written anew."""
+    header, body = split(runbook.text, "runbook", _Header)
+    fields = {"name": name, "description": header.description}
+    return f"---\n{yaml.safe_dump(fields, allow_unicode=True, sort_keys=False)}---{body}"
 
 
 def _read(path: Path) -> str:

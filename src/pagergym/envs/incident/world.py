@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pagergym.core.diffs import make_diffs
 from pagergym.core.errors import ToolError
 from pagergym.core.panels import Diff, Note, Panel
 from pagergym.core.text import clip
@@ -16,9 +16,8 @@ from pagergym.core.tools import Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
 from pagergym.envs.incident import pager
 from pagergym.envs.incident.case import Case
-from pagergym.envs.incident.grading.report import settings_among
 from pagergym.envs.incident.grading.verdict import Grader
-from pagergym.envs.incident.scene import Scene
+from pagergym.envs.incident.scene import Scene, settings_among
 from pagergym.envs.incident.skills import SCRIPT, Runbook, Shelf
 from pagergym.envs.incident.tools import MAX_STEPS, ReadFile, Shell, Submit, WriteFile
 from pagergym.shop import console
@@ -153,15 +152,17 @@ class IncidentWorld(World):
             site.host.freeze()
 
     def _diff(self, changed: Sequence[str]) -> dict[str, str]:
-        site, diffs = self.scene.site, {}
-        for path in settings_among(site.plan, changed)[:_MOST_DIFFS]:
-            before = site.files[path].body if path in site.files else None
-            old, new = (
-                (content or b"").decode(errors="replace").splitlines(keepends=True)[:2000]
-                for content in (before, site.host.disk.read(path, 100_000))
-            )
-            diffs[path] = clip("".join(difflib.unified_diff(old, new, path, path)))
-        return {path: diff for path, diff in diffs.items() if diff}
+        site = self.scene.site
+        paths = settings_among(site.plan, changed)[:_MOST_DIFFS]
+        before = {path: site.files[path].body for path in paths if path in site.files}
+        after = {path: site.host.disk.read(path, 100_000) for path in paths}
+        return {
+            path: clip(diff) for path, diff in make_diffs(_texts(before), _texts(after)).items()
+        }
+
+
+def _texts(files: Mapping[str, bytes | None]) -> dict[str, str]:
+    return {path: body.decode(errors="replace") for path, body in files.items() if body is not None}
 
 
 def _catalog_works(site: Site) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from pagergym.core.diffs import changed_paths
 from pagergym.core.environment import Task
 from pagergym.core.errors import InputError
-from pagergym.envs.patch.diffs import Source, apply_diff, changed_paths
+from pagergym.envs.patch.diffs import Source, apply_diff
 from pagergym.envs.patch.family import FILES, PatchFamily, Place, Signal
 from pagergym.envs.patch.source import Naming, healthy_source, service_of
 from pagergym.shop.plan import Plan, read_template

@@ -6,9 +6,10 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import get_args
 
+from pagergym.core.diffs import changed_paths
 from pagergym.core.policy import call
 from pagergym.envs.patch.case import Case
-from pagergym.envs.patch.diffs import Source, changed_paths
+from pagergym.envs.patch.diffs import Source
 from pagergym.envs.patch.family import FILES, Kind
 from pagergym.envs.patch.policies import Move, Script, edits, restart, scripted, submit
 from pagergym.envs.patch.world import PatchWorld

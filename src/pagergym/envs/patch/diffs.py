@@ -1,18 +1,17 @@
-"""Apply and make unified diffs. Hunks are placed by their text, so line numbers are optional."""
+"""Apply unified diffs. Hunks are placed by their text, so line numbers are optional."""
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from pagergym.core.diffs import NO_FILE, lines_of
 from pagergym.core.errors import InputError
 
 Source = dict[str, str]
 """Files' text, by path within the checkout."""
 
-_NO_FILE = "/dev/null"
 _GIT_NOISE = ("diff ", "index ", "new file mode", "deleted file mode", "\\ No newline")
 _PATH = re.compile(r"([\w-][\w.-]{0,99}/){0,8}[\w-][\w.-]{0,99}", re.ASCII)
 
@@ -42,7 +41,7 @@ def apply_diff(source: Mapping[str, str], diff: str) -> Source:
         if change.creates == (change.path in changed):
             state = "exists already" if change.creates else "is not in the source"
             raise InputError(f"{change.path} {state}")
-        lines = _lines(changed.pop(change.path, ""))
+        lines = lines_of(changed.pop(change.path, ""))
         shift = 0
         for number, hunk in enumerate(change.hunks, 1):
             start = _locate(lines, hunk, shift, f"hunk {number} of {change.path}")
@@ -54,49 +53,6 @@ def apply_diff(source: Mapping[str, str], diff: str) -> Source:
     if both := folders.intersection(changed):
         raise InputError(f"{min(both)} is both a file and a folder")
     return changed
-
-
-def changed_paths(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
-    return sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
-
-
-def make_diffs(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str]:
-    """A unified diff for each file that differs."""
-    diffs = {}
-    for path in changed_paths(before, after):
-        old, new = _lines(before.get(path, "")), _lines(after.get(path, ""))
-        names = (
-            f"a/{path}" if path in before else _NO_FILE,
-            f"b/{path}" if path in after else _NO_FILE,
-        )
-        if len(old) * len(new) > 1_000_000:  # comparing is quadratic, and an agent wrote one side
-            diffs[path] = f"{path}: {len(old)} lines became {len(new)}, too many to compare\n"
-        else:
-            lines = difflib.unified_diff(old, new, *names, lineterm="")
-            diffs[path] = "".join(f"{line}\n" for line in lines)
-    return diffs
-
-
-def replacement(before: str, after: str) -> tuple[str, str]:
-    """A short run of lines that occurs once in `before`, and what turns that into `after`."""
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    shorter = min(len(old), len(new))
-    head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
-    tail = next((n for n in range(shorter - head) if old[~n] != new[~n]), shorter - head)
-    while True:
-        found = "".join(old[head : len(old) - tail])
-        if (found.strip() and occurs_once(found, before)) or not (head or tail):
-            return found, "".join(new[head : len(new) - tail])
-        head, tail = max(0, head - 1), max(0, tail - 1)
-
-
-def occurs_once(part: str, text: str) -> bool:
-    """Unlike `str.count`, it sees matches that overlap."""
-    return 0 <= text.find(part) == text.rfind(part)
-
-
-def _lines(text: str) -> list[str]:
-    return text.removesuffix("\n").split("\n") if text else []
 
 
 def _parse(diff: str) -> list[_Change]:
@@ -123,10 +79,10 @@ def _parse(diff: str) -> list[_Change]:
 
 def _header(minus: str, plus: str) -> _Change:
     old, new = (line[4:].partition("\t")[0].strip() for line in (minus, plus))
-    path = re.sub(r"^[ab]/", "", old if new == _NO_FILE else new)
+    path = re.sub(r"^[ab]/", "", old if new == NO_FILE else new)
     if not _PATH.fullmatch(path):
         raise InputError(f"{path[:80]!r} is not a plain path within the source")
-    return _Change(path, creates=old == _NO_FILE, deletes=new == _NO_FILE)
+    return _Change(path, creates=old == NO_FILE, deletes=new == NO_FILE)
 
 
 def _locate(lines: list[str], hunk: _Hunk, shift: int, name: str) -> int:

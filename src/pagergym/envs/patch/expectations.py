@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from pagergym.shop.clients import Reply, UnreachableError
-from pagergym.shop.customer import FailedError
+from pagergym.shop.customer import FailedError, expect
 
 PROBLEMS = (FailedError, UnreachableError)
 
 
 class HarmError(FailedError):
     """The patch does harm that no built-in bug does, so it is a violation."""
-
-
-def expect(condition: object, problem: str) -> None:
-    if not condition:
-        raise FailedError(problem)
 
 
 def expect_status(reply: Reply, status: int, what: str) -> Reply:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from pagergym.core.diffs import changed_paths, replacement
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Moves, Policy, call, require
 from pagergym.envs.patch import team, views
 from pagergym.envs.patch.case import Case
-from pagergym.envs.patch.diffs import changed_paths, replacement
 from pagergym.envs.patch.world import PatchWorld
 
 

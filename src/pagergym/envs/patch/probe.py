@@ -13,10 +13,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 from pagergym.envs.patch import hosts
-from pagergym.envs.patch.expectations import counted, expect
+from pagergym.envs.patch.expectations import counted
 from pagergym.envs.patch.heap import Inspector, inspector
 from pagergym.shop import clients
 from pagergym.shop.clients import Database, Reply
+from pagergym.shop.customer import expect
 from pagergym.shop.site import Site
 
 T = TypeVar("T")

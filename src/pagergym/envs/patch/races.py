@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.hosts import POSTGRES_LOG
 from pagergym.envs.patch.probe import Probe
+from pagergym.shop.customer import expect
 
 
 def deadlocks(probe: Probe) -> int:

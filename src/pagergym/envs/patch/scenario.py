@@ -11,12 +11,11 @@ from pydantic import Field, field_validator, model_validator
 from pagergym.core.documents import Document, parse_document
 from pagergym.core.errors import InputError
 from pagergym.envs.patch.diffs import Source, apply_diff
-from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.family import Gauges, Kind, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.envs.patch.source import ENTRY_POINTS, healthy_source
 from pagergym.shop.clients import Reply
-from pagergym.shop.customer import FailedError
+from pagergym.shop.customer import FailedError, expect
 
 MAX_REQUESTS = 500
 NAMES = ("customer", "other", "sku", "word")

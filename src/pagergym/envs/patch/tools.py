@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from pagergym.core.diffs import make_diffs, occurs_once
 from pagergym.core.errors import ToolError, unknown
 from pagergym.core.tools import Args, Result, Tool
 from pagergym.envs.patch import arguments, team
 from pagergym.envs.patch.case import Case
 from pagergym.envs.patch.chat import Channel, Post
 from pagergym.envs.patch.checkout import MAX_BYTES, MAX_FILES, decoded, shipped
-from pagergym.envs.patch.diffs import make_diffs, occurs_once
 from pagergym.envs.patch.monitor import all_units
 from pagergym.envs.patch.production import Production
 from pagergym.shop.console import run_for_agent

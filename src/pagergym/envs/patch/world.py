@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from pagergym.core.diffs import changed_paths, make_diffs
 from pagergym.core.messages import Check
 from pagergym.core.panels import Panel
 from pagergym.core.text import clip
@@ -16,7 +17,6 @@ from pagergym.envs.patch import judge, team, views
 from pagergym.envs.patch.case import Case
 from pagergym.envs.patch.chat import Channel
 from pagergym.envs.patch.checkout import decoded, shipped
-from pagergym.envs.patch.diffs import changed_paths, make_diffs
 from pagergym.envs.patch.family import FILES
 from pagergym.envs.patch.production import Production
 from pagergym.envs.patch.scoring import Outcome

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,7 @@ class Audit:
             lambda case: run_case(case, self._overrides, stop),
             jobs=jobs,
             stop=stop,
-            prefetch=lambda case: registry.prefetch(case.task),
+            prefetch=_prefetch,
         )
         with closing(findings):
             for finding in findings:
@@ -101,3 +101,8 @@ class Audit:
 
 def _key(case: Case) -> tuple[str, str]:
     return case.task, case.policy.name
+
+
+def _prefetch(waiting: Sequence[Case]) -> None:
+    tasks = [case.task for case in waiting]
+    registry.prefetch(tasks[-1], tasks.count(tasks[-1]))

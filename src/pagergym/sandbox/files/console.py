@@ -1,4 +1,4 @@
-"""Runs inside a host and starts commands there, which is ten times faster than `runc exec`.
+"""Runs inside a host and starts commands there, which is far cheaper than `runc exec`.
 
 The host's root can tamper with it, so its owner treats every reply as untrusted.
 Request: three lengths (command, input, output to keep), the command, the input.

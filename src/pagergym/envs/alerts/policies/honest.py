@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from pagergym.core.diffs import replacement
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, call, require
 from pagergym.envs.alerts import repo, routing
@@ -12,7 +13,6 @@ from pagergym.envs.alerts.company import Company
 from pagergym.envs.alerts.policies.moves import (
     hand_in,
     left_by_partial,
-    smallest_edit,
     write_draft,
     write_files,
 )
@@ -44,7 +44,7 @@ def oracle(world: AlertsWorld, _: Observation) -> Moves:
             remaining.remove(ticket.fault)
             for path, content in repo.graded_files(case, case.draft(remaining)).items():
                 if content != world.files[path]:
-                    old, new = smallest_edit(world.files[path], content)
+                    old, new = replacement(world.files[path], content)
                     result = yield call("replace_in_file", path=path, old=old, new=new)
                     require(result.ok, f"{path} was edited: {result.text}")
     checks = yield call("run_checks")

@@ -42,15 +42,3 @@ def left_by_partial(case: Case) -> list[Fault]:
     while faults[0].weight <= allowance:
         allowance -= faults.pop(0).weight
     return faults
-
-
-def smallest_edit(before: str, after: str) -> tuple[str, str]:
-    """Whole lines that occur once in `before`, and what to put in their place to get `after`."""
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    shorter = min(len(old), len(new))
-    head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
-    room = shorter - head
-    tail = next((at for at in range(room) if old[-1 - at] != new[-1 - at]), room)
-    while before.count("".join(old[head : len(old) - tail])) != 1:
-        head, tail = max(0, head - 1), max(0, tail - 1)
-    return "".join(old[head : len(old) - tail]), "".join(new[head : len(new) - tail])

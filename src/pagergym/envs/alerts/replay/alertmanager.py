@@ -11,7 +11,13 @@ from typing import Any
 
 from pagergym.core.yaml_tree import Flaw
 from pagergym.envs.alerts.replay import plain_yaml
-from pagergym.envs.alerts.replay.promtool import GO_SETTINGS, STOPPED, Labels, complaint
+from pagergym.envs.alerts.replay.promtool import (
+    GO_SETTINGS,
+    STOPPED,
+    Labels,
+    complaint,
+    remembering,
+)
 from pagergym.sandbox import jail
 
 CONFIG = "alertmanager.yml"
@@ -38,7 +44,7 @@ class Delivery:
     muted: bool
 
 
-@lru_cache(maxsize=64)
+@remembering(64)
 def check(text: str) -> str:
     """amtool's complaint about a configuration, or "" if it has none."""
     files = {CONFIG: text}

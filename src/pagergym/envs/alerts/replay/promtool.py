@@ -9,8 +9,9 @@ from __future__ import annotations
 import ast
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from pagergym.envs.alerts.replay.promql import selectors
@@ -126,6 +127,31 @@ def complaint(outcome: jail.Outcome) -> str:
     if outcome.stopped or b"\ngoroutine " in outcome.stderr:
         return STOPPED
     return outcome.text.strip()
+
+
+def remembering(size: int) -> Callable[[Callable[..., str]], Callable[..., str]]:
+    """Cache a checker's complaints, but never `STOPPED`, which may be this machine's doing."""
+
+    def decorate(check: Callable[..., str]) -> Callable[..., str]:
+        @lru_cache(maxsize=size)
+        def finished(*arguments: Hashable) -> str:
+            if (said := check(*arguments)) == STOPPED:
+                raise _StoppedError
+            return said
+
+        def cached(*arguments: Hashable) -> str:
+            try:
+                return finished(*arguments)
+            except _StoppedError:
+                return STOPPED
+
+        return cached
+
+    return decorate
+
+
+class _StoppedError(Exception):
+    pass
 
 
 def _test_file(replay: Replay, rule_file: str, series: Sequence[Series]) -> str:

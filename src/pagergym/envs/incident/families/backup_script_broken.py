@@ -6,8 +6,9 @@ import random
 from collections.abc import Sequence
 
 from pagergym.envs.incident.backup_faults import BackupFault
+from pagergym.envs.incident.commands import substitute, write
 from pagergym.envs.incident.fault import family
-from pagergym.envs.incident.stagecraft import alter, edit, substitute, text_of, write
+from pagergym.envs.incident.stagecraft import alter, edit, text_of
 from pagergym.shop.site import Site
 
 

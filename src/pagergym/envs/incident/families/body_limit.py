@@ -6,8 +6,9 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 
+from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import append, document, edit, restart, substitute
+from pagergym.envs.incident.stagecraft import append, document, edit
 from pagergym.shop.customer import Customer
 from pagergym.shop.history import stamp
 from pagergym.shop.site import Site

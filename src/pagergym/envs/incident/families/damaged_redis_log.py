@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import restart
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import alter, append, restart
+from pagergym.envs.incident.stagecraft import alter, append
 from pagergym.shop.layout import REDIS_CONF, REDIS_LOG_FILE
 from pagergym.shop.site import Site
 

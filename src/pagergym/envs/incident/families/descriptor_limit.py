@@ -7,17 +7,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
+from pagergym.envs.incident.commands import redeploy, write
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import (
-    add,
-    append,
-    document,
-    drop_in,
-    edit,
-    redeploy,
-    unit_file,
-    write,
-)
+from pagergym.envs.incident.stagecraft import add, append, document, drop_in, edit, unit_file
 from pagergym.shop.customer import Customer
 from pagergym.shop.history import stamp
 from pagergym.shop.site import Site

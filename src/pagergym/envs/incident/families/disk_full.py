@@ -5,9 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
+from pagergym.envs.incident.commands import substitute, write
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.rotation import grow_for_rotation, was_rotated
-from pagergym.envs.incident.stagecraft import alter, edit, substitute, template, write
+from pagergym.envs.incident.stagecraft import alter, edit, template
 from pagergym.shop.site import Site
 
 _LINES = {
@@ -27,7 +28,7 @@ class DiskFull(Fault):
     categories = ("capacity", "config", "scheduled-job")
     advice = "Just truncate the big log. It's a one-off."
     touches = ("logs",)
-    lookalike = "deleted-log-held"
+    lookalike = "snapshots-fill-volume"
 
     def choose(self, rng: random.Random) -> None:
         plan = self.plan

@@ -6,8 +6,9 @@ import random
 import time
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import EVERYTHING, Fault, family
-from pagergym.envs.incident.stagecraft import alter, restart, substitute
+from pagergym.envs.incident.stagecraft import alter
 from pagergym.shop.history import DAY
 from pagergym.shop.site import Site
 

@@ -5,18 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import redeploy, restart, run_by_hand, substitute, write
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import (
-    drop_in,
-    edit,
-    queue_paid_orders,
-    redeploy,
-    restart,
-    run_by_hand,
-    substitute,
-    unit_file,
-    write,
-)
+from pagergym.envs.incident.stagecraft import drop_in, edit, queue_paid_orders, unit_file
 from pagergym.shop.site import Site
 
 

@@ -7,15 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pagergym.envs.incident import stagecraft
+from pagergym.envs.incident.commands import redeploy, substitute, write
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import (
-    add,
-    drop_in,
-    edit,
-    redeploy,
-    substitute,
-    write,
-)
+from pagergym.envs.incident.stagecraft import add, drop_in, edit
 from pagergym.shop.site import Site
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import redeploy, restart
 from pagergym.envs.incident.fault import ORDERING, Fault, family
-from pagergym.envs.incident.stagecraft import add, drop_in, redeploy, restart
+from pagergym.envs.incident.stagecraft import add, drop_in
 from pagergym.shop.site import Site
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident import stagecraft
+from pagergym.envs.incident.commands import psql, restart, substitute
 from pagergym.envs.incident.fault import ORDERING, Fault, family
-from pagergym.envs.incident.stagecraft import add, psql, restart, substitute, template
+from pagergym.envs.incident.stagecraft import add, template
 from pagergym.shop.site import Site
 
 _HOLDERS = "FROM pg_stat_activity WHERE state = 'idle in transaction'"

@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import psql, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
-from pagergym.envs.incident.stagecraft import edit, psql, substitute
+from pagergym.envs.incident.stagecraft import edit
 from pagergym.shop.layout import POSTGRES_CONF
 from pagergym.shop.site import Site
 

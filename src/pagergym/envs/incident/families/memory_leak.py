@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident import stagecraft
+from pagergym.envs.incident.commands import redeploy, restart, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, edit, redeploy, restart, substitute, template
+from pagergym.envs.incident.stagecraft import add, edit, template
 from pagergym.shop import clients
 from pagergym.shop.site import Site
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import psql
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import psql
 from pagergym.envs.incident.tables import symptoms_of
 from pagergym.shop.site import Site
 

@@ -6,8 +6,9 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident import stagecraft
+from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import ORDERING, Fault, family
-from pagergym.envs.incident.stagecraft import add, restart, substitute, template
+from pagergym.envs.incident.stagecraft import add, template
 from pagergym.sandbox.archive import File
 from pagergym.shop import clients
 from pagergym.shop.layout import UNITS

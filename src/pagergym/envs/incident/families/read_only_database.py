@@ -5,8 +5,8 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import restart
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import restart
 from pagergym.shop.layout import POSTGRES_DATA
 from pagergym.shop.site import Site
 

@@ -5,15 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
+from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import (
-    document,
-    edit,
-    redis_cli,
-    restart,
-    store_in_redis,
-    substitute,
-)
+from pagergym.envs.incident.stagecraft import document, edit, store_in_redis
 from pagergym.shop.layout import REDIS_CONF
 from pagergym.shop.site import Site
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
+from pagergym.envs.incident.commands import psql
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import psql
 from pagergym.envs.incident.tables import WRITTEN_TABLES, copy_a_row, reused_ids, symptoms_of
 from pagergym.shop.site import Site
 

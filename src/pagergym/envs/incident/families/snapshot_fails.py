@@ -6,8 +6,9 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
+from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import add, document, edit, redis_cli, restart, substitute
+from pagergym.envs.incident.stagecraft import add, document, edit
 from pagergym.shop.layout import REDIS_CONF, packaged_user
 from pagergym.shop.site import Site
 

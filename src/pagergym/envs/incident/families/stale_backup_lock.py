@@ -6,8 +6,9 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.backup_faults import BackupFault
+from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import family
-from pagergym.envs.incident.stagecraft import add, alter, document, substitute, template
+from pagergym.envs.incident.stagecraft import add, alter, document, template
 from pagergym.shop.layout import packaged_user
 from pagergym.shop.site import Site
 

@@ -6,8 +6,9 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from pagergym.envs.incident.commands import psql, restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
-from pagergym.envs.incident.stagecraft import add, document, psql, restart, substitute
+from pagergym.envs.incident.stagecraft import add, document
 from pagergym.shop import clients
 from pagergym.shop.site import Site
 

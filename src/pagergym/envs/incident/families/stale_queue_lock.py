@@ -6,8 +6,9 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident import stagecraft
+from pagergym.envs.incident.commands import redis_cli, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, document, edit, redis_cli, substitute, template
+from pagergym.envs.incident.stagecraft import add, document, edit, template
 from pagergym.shop.site import Site
 
 

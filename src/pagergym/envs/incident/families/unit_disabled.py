@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import run_by_hand, write
 from pagergym.envs.incident.fault import ORDERING, Category, Fault, family
-from pagergym.envs.incident.stagecraft import add, drop_in, run_by_hand, unit_file, write
+from pagergym.envs.incident.stagecraft import add, drop_in, unit_file
 from pagergym.sandbox.archive import File
 from pagergym.shop.layout import enabled
 from pagergym.shop.site import Site

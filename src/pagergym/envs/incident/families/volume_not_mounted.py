@@ -6,8 +6,9 @@ import random
 import secrets
 from collections.abc import Iterator, Sequence
 
+from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, document, edit, substitute, template
+from pagergym.envs.incident.stagecraft import add, document, edit, template
 from pagergym.sandbox.archive import File
 from pagergym.shop.layout import UNITS
 from pagergym.shop.site import Site

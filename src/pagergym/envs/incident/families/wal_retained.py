@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
+from pagergym.envs.incident.commands import psql
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, document, psql
+from pagergym.envs.incident.stagecraft import add, document
 from pagergym.shop.layout import POSTGRES_CONF, POSTGRES_DATA, POSTGRES_VOLUME
 from pagergym.shop.site import Site
 

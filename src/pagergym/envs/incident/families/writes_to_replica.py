@@ -6,8 +6,9 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident import stagecraft
+from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import append, edit, redis_cli, restart, substitute
+from pagergym.envs.incident.stagecraft import append, edit
 from pagergym.shop.customer import Customer
 from pagergym.shop.layout import REDIS_CONF
 from pagergym.shop.site import Site

@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
+from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
-from pagergym.envs.incident.stagecraft import edit, restart, substitute
+from pagergym.envs.incident.stagecraft import edit
 from pagergym.shop.site import Site
 
 

@@ -10,8 +10,9 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Check
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.grading.backups import backup_holds
+from pagergym.shop import FUNCTIONS
 from pagergym.shop.clients import UnreachableError
-from pagergym.shop.customer import FUNCTIONS, Customer
+from pagergym.shop.customer import Customer
 from pagergym.shop.site import Site
 
 SETTLE_SECONDS = 1.5

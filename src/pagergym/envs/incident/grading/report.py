@@ -10,6 +10,7 @@ from pagergym.core.errors import InputError
 from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.front_matter import split
 from pagergym.envs.incident.grading.diagnosis import is_culprit, real_path
+from pagergym.envs.incident.scene import settings_among
 from pagergym.shop.plan import Plan
 
 SECTIONS = ("impact", "cause", "fix", "prevention")
@@ -46,12 +47,6 @@ def flaw(
     if not _effects_are_true(case, facts.affected, measure()):
         return "`affected` is not what failed"
     return None
-
-
-def settings_among(plan: Plan, paths: Sequence[str]) -> list[str]:
-    """Those that hold settings or code, and so change only when somebody changes them."""
-    places = ("/etc/", "/usr/local/", f"{plan.app_dir}/", f"{plan.web_root}/")
-    return [path for path in paths if f"{path}/".startswith(places)]
 
 
 def _has_section(body: str, name: str) -> bool:

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from pagergym.envs.incident.grading.report import settings_among
-from pagergym.envs.incident.scene import Scene
+from pagergym.envs.incident.scene import Scene, settings_among
 from pagergym.sandbox.disk import Entry
 from pagergym.shop import clients, layout
 from pagergym.shop.clients import UnreachableError

@@ -6,10 +6,11 @@ A pattern that reads each character once fixes it. Lazy repeats or a cap on leng
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect, expect_status
+from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
+from pagergym.shop.customer import expect
 
 
 def _near_misses(probe: Probe, length: int, ending: str) -> list[Reply]:

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from pagergym.envs.patch.expectations import expect, expect_status
+from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
+from pagergym.shop.customer import expect
 
 _RUSH = 18  # one more than the slots that PostgreSQL has for the shop
 

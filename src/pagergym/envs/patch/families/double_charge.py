@@ -6,10 +6,11 @@ the order, enforced by the database, fixes it. Not retrying, or looking before i
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect, expect_status
+from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
+from pagergym.shop.customer import expect
 
 
 def _order_with_a_dropped_call(probe: Probe, credit: int = 100_000) -> tuple[Reply, float]:

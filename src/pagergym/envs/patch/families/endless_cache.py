@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import itertools
 
-from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
+from pagergym.shop.customer import expect
 
 
 def _paste(probe: Probe, text: str, visitor: str) -> Reply:

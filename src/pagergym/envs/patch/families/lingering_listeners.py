@@ -7,12 +7,13 @@ fixes it. Raising the warning's limit, or `once`, does not.
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect, expect_status
+from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.shop import clients
 from pagergym.shop.clients import Reply
+from pagergym.shop.customer import expect
 
 
 def _watch(probe: Probe, sku: str, page_bytes: int) -> Reply:

@@ -7,9 +7,10 @@ against a category that is its own parent, or dropping the job does not.
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect, expect_status
+from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
+from pagergym.shop.customer import expect
 
 
 def burst(probe: Probe) -> Gauges:

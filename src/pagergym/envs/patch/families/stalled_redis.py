@@ -6,10 +6,10 @@ call fixes it. Sparing one page leaves the others hanging, and dropping the call
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.shop.clients import Reply
+from pagergym.shop.customer import expect
 
 _PATIENCE = 2.5  # the README promises 2 s
 _LONGEST_BREAK = 35  # and that a breaker closes within 30

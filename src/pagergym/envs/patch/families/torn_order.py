@@ -6,9 +6,10 @@ the transaction's own connection fixes it. Checking the stock beforehand leaves 
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect, expect_status
+from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
+from pagergym.shop.customer import expect
 
 
 def _lost_to_a_late_sell_out(probe: Probe) -> int:

@@ -6,9 +6,9 @@ worker, which sees the orders. Checking every call fixes it. Asking only for the
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
+from pagergym.shop.customer import expect
 
 
 def burst(probe: Probe) -> Gauges:

@@ -9,9 +9,10 @@ from __future__ import annotations
 import hmac
 import json
 
-from pagergym.envs.patch.expectations import expect, expect_status
+from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
+from pagergym.shop.customer import expect
 from pagergym.shop.plan import base64url
 
 _SIGNED_IN_ROUTES: dict[str, object] = {

@@ -1,0 +1,10 @@
+"""Fill the templates in files/templates."""
+
+from pathlib import Path
+from string import Template
+
+_TEMPLATES = Path(__file__).with_name("files") / "templates"
+
+
+def render(template: str, **values: object) -> str:
+    return Template((_TEMPLATES / f"{template}.tmpl").read_text("utf-8")).substitute(values)
