@@ -175,6 +175,7 @@ def test_hidden_tests_catch_every_misreading_and_bugs_can_be_caught(name, tier):
     assert not any(cases.tells(case, cases.trap) for case in cases.visible(1) if case.setting)
     assert cases.visible(1) != cases.visible(2)
     assert len(solutions.planted_bugs(task, cases)) == (0 if tier == "easy" else 4)
+    assert solutions.planted_bug_count(task, cases) == (0 if tier == "easy" else 4)
     assert not {*task.modules, "service", "team", "setting", "results"} & set(task.inputs)
     assert not {*task.modules, *task.packages} & set(corpus.standard_modules())
 

@@ -8,9 +8,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from pagergym.bench.measurement import Measurement, median_seconds, seconds
+from pagergym.bench.measurement import Measurement, machine_cpu_seconds, seconds
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs import registry
 from pagergym.envs.code import solutions, worker
@@ -21,56 +23,68 @@ from pagergym.envs.code.judge import Judge
 from pagergym.sandbox import jail
 
 _FAMILIES = ("rate-limit", "config-merge", "access-log")
-_REPEATS = 7
+_REPEATS = 3
 
 
 def measure(quick: bool) -> list[Measurement]:
-    """The target is on like for like. Planted bugs add six runs of pytest to our side only."""
+    """Our side also runs the hidden tests, and pytest six more times for the planted bugs."""
     if not all(map(importlib.util.find_spec, ("mypy", "pytest"))):
         raise InfrastructureError("The comparison needs mypy and pytest: install the `dev` extra.")
-    families = _FAMILIES[:1] if quick else _FAMILIES
-    rows = [_time(f"code/{family}/medium/train/0") for family in families]
-    fresh, tested, whole, cold = map(statistics.mean, zip(*rows, strict=True))
+    ids = [f"code/{family}/medium/train/{index}" for index in range(3) for family in _FAMILIES]
+    rows = [_compare(task_id) for task_id in ids[: 1 if quick else None]]
+    first, grade, cold = (_Cost.mean(column) for column in zip(*rows, strict=True))
     return [
-        Measurement("cold ruff, mypy --strict and pytest", cold, "s"),
-        Measurement("grade: lint, types, grounding, own and hidden tests", tested, "s"),
-        Measurement("its speed-up", cold / tested, "x", at_least=15),
-        Measurement("its speed-up when the jail must be started", cold / fresh, "x"),
-        Measurement("its speed-up with the planted bugs too", cold / whole, "x"),
+        Measurement("cold ruff, mypy --strict and pytest", cold.wall, "s"),
+        Measurement("a whole grade in its jails, planted bugs included", grade.wall, "s"),
+        Measurement("its speed-up", cold.wall / grade.wall, "x", at_least=15),
+        Measurement("its speed-up in CPU time", cold.cpu / grade.cpu, "x"),
+        Measurement("its speed-up when the jails must be started", cold.wall / first.wall, "x"),
     ]
 
 
-def _time(task_id: str) -> tuple[float, float, float, float]:
+class _Cost(NamedTuple):
+    wall: float
+    cpu: float
+
+    @classmethod
+    def of(cls, work: Callable[[], object]) -> _Cost:
+        before = machine_cpu_seconds()
+        return cls(seconds(work), machine_cpu_seconds() - before)
+
+    @classmethod
+    def mean(cls, costs: Iterable[_Cost]) -> _Cost:
+        return cls(*map(statistics.fmean, zip(*costs, strict=True)))
+
+
+def _compare(task_id: str) -> tuple[_Cost, _Cost, _Cost]:
+    """A process's first grade, a later one, and the cold tools."""
     resolved = registry.resolve(task_id)
     assert isinstance(resolved.family, CodeFamily)
     task = Assignment(resolved.family, resolved.id)
     cases = Cases(task)
     files = solutions.reference(task) | solutions.tests_for(task, cases.thorough)
 
-    def grade(*, planted_bugs: bool = False) -> None:
+    def grade() -> None:
         with Judge(task, cases) as judge:
             review = judge.review(files, attempt=1)
-            if planted_bugs:
-                passed = judge.examine(files, review).share == 1
-            else:
-                passed = judge.hidden_passes(files) == len(cases.hidden)
-        if not (passed and review.passed):
-            raise InfrastructureError(f"The reference solution of {task_id} was not accepted.")
+            if not (review.passed and judge.examine(files, review).share == 1):
+                raise InfrastructureError(f"The reference solution of {task_id} was not accepted.")
 
     worker.close_idle()
-    fresh = seconds(grade)
-    tested = median_seconds(grade, _REPEATS)
-    whole = median_seconds(lambda: grade(planted_bugs=True), _REPEATS)
+    first = _Cost.of(grade)
+    # On both sides of the cold run, since a machine's speed drifts.
+    grades = [_Cost.of(grade) for _ in range(_REPEATS)]
     assert task.library
     cold = _cold_tools(files | {f"{task.library.package}.py": task.library.offline()})
-    return fresh, tested, whole, cold
+    grades += [_Cost.of(grade) for _ in range(_REPEATS)]
+    return first, _Cost.mean(grades), cold
 
 
-def _cold_tools(files: dict[str, str]) -> float:
+def _cold_tools(files: dict[str, str]) -> _Cost:
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        return seconds(lambda: _run_tools(folder, files))
+        return _Cost.of(lambda: _run_tools(folder, files))
 
 
 def _run_tools(folder: str, files: dict[str, str]) -> None:

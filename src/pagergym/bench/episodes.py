@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
-import time
 
-from pagergym.bench.measurement import Measurement
+from pagergym.bench.measurement import Measurement, machine_cpu_seconds
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.threads import usable_cores
 from pagergym.envs import registry
@@ -30,22 +28,12 @@ def measure(quick: bool) -> list[Measurement]:
 
 
 def _cpu_seconds(tasks: list[str], agent: str) -> float:
-    """All that the machine spent, since a jail's CPU time is not handed up to its parent."""
     with tempfile.TemporaryDirectory() as folder:
-        before = _machine_cpu_seconds()
+        before = machine_cpu_seconds()
         ledger = evaluate(tasks, [agent], folder, jobs=usable_cores())
-        spent = _machine_cpu_seconds() - before
+        spent = machine_cpu_seconds() - before
         for episode in ledger.episodes():
             if episode.grade.unscored or episode.grade.solved != (agent == "oracle"):
                 reason = episode.grade.unscored or f"it got {episode.grade.reward}"
                 raise InfrastructureError(f"{agent} on {episode.task}: {reason}")
     return max(spent, 0.01)
-
-
-def _machine_cpu_seconds() -> float:
-    try:
-        with open("/proc/stat", encoding="ascii") as counters:
-            user, nice, system, _, _, irq, soft_irq = map(int, counters.readline().split()[1:8])
-    except OSError:
-        return time.process_time()
-    return (user + nice + system + irq + soft_irq) / os.sysconf("SC_CLK_TCK")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Measurement:
-    """One figure. Only ratios measured within one run carry a target."""
+    """One figure. A speed has a target only as a ratio within one run."""
 
     name: str
     value: float
@@ -33,3 +34,13 @@ def seconds(work: Callable[[], object]) -> float:
 
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(seconds(work) for _ in range(repeats))
+
+
+def machine_cpu_seconds() -> float:
+    """All that the machine has spent, since a jail's CPU time is not handed up to its parent."""
+    try:
+        with open("/proc/stat", encoding="ascii") as counters:
+            user, nice, system, _, _, irq, soft_irq = map(int, counters.readline().split()[1:8])
+    except OSError:
+        return time.process_time()
+    return (user + nice + system + irq + soft_irq) / os.sysconf("SC_CLK_TCK")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import builtins
 import random
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, Self
 
 from pagergym.core.errors import InfrastructureError
@@ -30,28 +32,30 @@ class Judge:
         self._cases = cases
         self._registry = Registry(task.library) if task.library else None
         self._worker = Worker(with_pytest=task.needs_tests)
-        self._stand_in = Worker()  # runs our solutions, out of sight of the agent's tests
+        # Solutions run out of sight of the agent's tests, and fork faster without pytest.
+        self._caller = Worker()
 
     def review(self, files: Files, attempt: int) -> Review:
-        survey = self._survey(files)
-        cases = self._cases.visible(attempt)
-        failures, stopped = self._run_cases(files, cases)
+        with ThreadPoolExecutor(1) as beside:  # the checkers work in the other jail meanwhile
+            survey = beside.submit(self._survey, files)
+            cases = self._cases.visible(attempt)
+            failures, stopped = self._run_cases(files, cases)
         own_tests = None
         if self._task.needs_tests and not stopped:
             own_tests = self._run_tests(
                 files, self._task.packages, self._serve_library, explain=True
             )
-        return Review(survey, len(cases), failures, own_tests, stopped)
+        return Review(survey.result(), len(cases), failures, own_tests, stopped)
 
     def examine(self, files: Files, review: Review) -> Examination:
         hidden = self._cases.hidden
-        bugs = solutions.planted_bugs(self._task, self._cases)
+        bugs = solutions.planted_bug_count(self._task, self._cases)
         if review.stopped:
-            return Examination(len(hidden), len(bugs))
+            return Examination(len(hidden), bugs)
         passed = self.hidden_passes(files)
         if passed < len(hidden) or not bugs or not review.passed:
-            return Examination(len(hidden), len(bugs), passed)
-        return Examination(len(hidden), len(bugs), passed, *self._try_tests(files, bugs))
+            return Examination(len(hidden), bugs, passed)
+        return Examination(len(hidden), bugs, passed, *self._try_tests(files))
 
     def hidden_passes(self, files: Files) -> int:
         failures, _ = self._run_cases(files, self._cases.hidden)
@@ -66,14 +70,14 @@ class Judge:
 
     def kill(self) -> None:
         self._worker.kill()
-        self._stand_in.kill()
+        self._caller.kill()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._worker.release()
-        self._stand_in.release()
+        self._caller.release()
 
     def _survey(self, files: Files) -> Survey:
         if survey := self._try_survey(files):
@@ -97,7 +101,7 @@ class Judge:
         code = {name: text for name, text in files.items() if not is_test(name)}
         faults: list[str | None] = []
         try:
-            with self._worker.job("calls", code, self._task.packages):
+            with self._caller.job("calls", code, self._task.packages):
                 for case in cases:
                     faults.append(self._fault(case))
         except Stopped as reason:
@@ -110,7 +114,7 @@ class Judge:
     def _fault(self, case: Case) -> str | None:
         reports = self._registry.reports if self._registry else []
         reports.clear()
-        answer = self._call(self._worker, case.function.module, case.function.name, case.args, {})
+        answer = self._call(case.function.module, case.function.name, case.args, {})
         if not case.accepts(answer):
             if "value" in answer:
                 actual = f"returned {_shown(answer['value'])}"
@@ -121,11 +125,9 @@ class Judge:
             return f"{case.call} did not make the reports that the brief asks for"
         return None
 
-    def _call(
-        self, worker: Worker, module: str, function: str, args: Any, kwargs: dict[str, Any]
-    ) -> Message:
-        worker.send({"module": module, "function": function, "args": args, "kwargs": kwargs})
-        return worker.receive(self._serve_library)
+    def _call(self, module: str, function: str, args: Any, kwargs: dict[str, Any]) -> Message:
+        self._caller.send({"module": module, "function": function, "args": args, "kwargs": kwargs})
+        return self._caller.receive(self._serve_library)
 
     def _serve_library(self, request: Message) -> object:
         if self._registry is None:
@@ -154,14 +156,14 @@ class Judge:
                 return [valid_unicode(clip(str(failure), 600)) for failure in failures[:5]]
         return ["The run wrote to the grader's pipe."]
 
-    def _try_tests(self, files: Files, bugs: list[Files]) -> tuple[bool, int]:
-        """Whether the tests pass on the reference, and how many of `bugs` they catch.
+    def _try_tests(self, files: Files) -> tuple[bool, int]:
+        """Whether the tests pass on the reference, and how many planted bugs they catch.
 
         Only the tests can say that they failed. So a failure counts only if the bug changed an
         answer that they asked for, and they cannot tell from its turn which run is which.
         """
         correct = solutions.reference(self._task)
-        order = [correct, correct, *bugs]
+        order = [correct, correct, *solutions.planted_bugs(self._task, self._cases)]
         random.Random(f"{self._task.id.seed('order')} {files!a}").shuffle(order)
         truth: dict[str, Message] = {}
         failed_runs = []
@@ -185,6 +187,8 @@ class Judge:
         """Run the tests with their calls relayed to `implementation`, and note its answers."""
         required = [(function.module, function.name) for function in self._task.functions]
 
+        await_loading = cache(lambda: self._caller.receive(self._serve_library))
+
         def relay(request: Message) -> object:
             module = request.get("module")
             if module not in self._task.modules:
@@ -194,16 +198,20 @@ class Judge:
             name, args, kwargs = _invocation(request)
             if (module, name) not in required:
                 raise Stopped("wrote to the grader's pipe")
-            answer = self._call(self._stand_in, module, name, args, kwargs)
+            await_loading()
+            answer = self._call(module, name, args, kwargs)
             if "value" not in answer:
                 known = [error for error in _error_names(answer) if hasattr(builtins, error)]
                 answer = {"raised": (known or ["TypeError"])[0], "message": "refused"}
             answers[ascii(request)] = answer
             return answer
 
+        packages, modules = self._task.packages, self._task.modules
         try:
-            with self._stand_in.job("calls", implementation, self._task.packages):
-                return bool(self._run_tests(files, self._task.packages + self._task.modules, relay))
+            with self._caller.job("calls", implementation, packages, load_first=modules):
+                failed = bool(self._run_tests(files, packages + modules, relay))
+                await_loading()
+                return failed
         except Stopped:
             return True
 

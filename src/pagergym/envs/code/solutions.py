@@ -62,7 +62,13 @@ def planted_bugs(task: Assignment, cases: Cases) -> list[Files]:
         bugs.append(reference(task, keeps_retired=True))
     misreadings = [spec for spec, _ in cases.catchable]
     task.id.rng("planted bugs").shuffle(misreadings)
-    return (bugs + [reference(task, spec) for spec in misreadings])[:PLANTED_BUGS]
+    return bugs + [reference(task, spec) for spec in misreadings[: PLANTED_BUGS - len(bugs)]]
+
+
+def planted_bug_count(task: Assignment, cases: Cases) -> int:
+    """As many as `planted_bugs` has, without the cost of writing them."""
+    own = 1 + (task.tier == "hard")
+    return min(PLANTED_BUGS, own + len(cases.catchable)) if task.needs_tests else 0
 
 
 def tests_for(task: Assignment, cases: Sequence[Case]) -> Files:

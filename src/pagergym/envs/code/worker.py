@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-import selectors
+import select
 import signal
 import time
 from collections import defaultdict
@@ -52,6 +52,8 @@ class _Server:
     jail: Jail
     unread: bytearray = field(default_factory=bytearray)
     jobs: int = 0
+    token: str | None = None
+    """Of the fork that waits for a job or runs it. The server repeats it at that fork's end."""
     last_words: str = ""
     """What it wrote to standard error, which it does only while starting."""
 
@@ -84,7 +86,6 @@ class Worker:
         self._with_pytest = with_pytest
         self._idle = _idle[os.getpid(), with_pytest]
         self._server: _Server | None = None
-        self._token = ""
         self._deadline = 0.0
         self._requests = 0
 
@@ -95,19 +96,21 @@ class Worker:
         """Start a job. Within the block, `send` and `receive` talk to it."""
         while self._server is None:
             self._connect()
-        self._server.jobs += 1
+        server = self._server
+        server.jobs += 1
         seconds = CALL_WALL_SECONDS if kind in ("calls", "tests") else TRUSTED_WALL_SECONDS
         self._deadline = time.monotonic() + seconds
         self._requests = 0
         limits = {"cpu_seconds": CPU_SECONDS, "memory_mb": MEMORY_MB}
         try:
-            self._token = str(self._read().get("ready"))
+            self._await_child()
             self.send({"kind": kind, "files": dict(files), "remote": [*remote]} | limits | details)
             yield
             if kind == "calls":
                 self.send(None)
-            if self._read().get("ended") != self._token:
+            if self._read().get("ended") != server.token:
                 raise Stopped("wrote to the grader's pipe")
+            server.token = None
         except BaseException:
             self._discard()
             raise
@@ -118,16 +121,19 @@ class Worker:
         try:
             unsent = memoryview(f"{message!a}\n".encode())
             while unsent:
-                self._wait(pipe, selectors.EVENT_WRITE)
-                unsent = unsent[os.write(pipe.fileno(), unsent) :]
+                try:
+                    unsent = unsent[os.write(pipe.fileno(), unsent) :]
+                except BlockingIOError:
+                    self._wait(pipe, select.POLLOUT)
         except (BrokenPipeError, RecursionError):
             raise Stopped("broke the grader's pipe") from None
 
     def receive(self, respond: Responder | None = None) -> Message:
         """The job's next answer. Its requests on the way go to `respond`."""
+        assert self._server
         while True:
             message = self._read()
-            if message.get("ended") == self._token:
+            if message.get("ended") == self._server.token:
                 out_of_time = message.get("code") in (-signal.SIGKILL, -signal.SIGXCPU)
                 raise Stopped("used up its CPU time" if out_of_time else "exited early")
             if respond is None or not ("describe" in message or "invoke" in message):
@@ -163,13 +169,24 @@ class Worker:
             server = _Server(Jail(argv, mounts=_mounts(), env=_ENVIRONMENT, limits=_LIMITS))
             os.set_blocking(server.jail.stdin.fileno(), False)
         self._server = server
+        self._deadline = time.monotonic() + TRUSTED_WALL_SECONDS
         try:
-            with self.job("ping", {}):
-                self.receive()
-        except Stopped as reason:
-            if server.jobs == 1:
+            self._await_child()
+            self.send("ping")
+            if self.receive() != {"alive": True}:
+                raise Stopped("wrote to the grader's pipe")
+        except BaseException as reason:
+            self._discard()
+            if not isinstance(reason, Stopped):
+                raise
+            if not server.jobs:
                 message = f"The grader could not start: it {reason}. {server.last_words}"
                 raise InfrastructureError(message.strip()) from None
+
+    def _await_child(self) -> None:
+        assert self._server
+        if self._server.token is None:
+            self._server.token = str(self._read().get("ready"))
 
     def _read(self) -> Message:
         server = self._server
@@ -177,7 +194,7 @@ class Worker:
         while b"\n" not in server.unread:
             if len(server.unread) > MAX_MESSAGE_BYTES:
                 raise Stopped("sent too much data")
-            self._wait(server.jail.stdout, selectors.EVENT_READ)
+            self._wait(server.jail.stdout, select.POLLIN)
             chunk = os.read(server.jail.stdout.fileno(), 65_536)
             if not chunk:
                 raise Stopped("ended the grader's process")
@@ -186,11 +203,11 @@ class Worker:
         return parse_message(bytes(line))
 
     def _wait(self, pipe: IO[bytes], event: int) -> None:
-        with selectors.PollSelector() as selector:
-            selector.register(pipe, event)
-            left = self._deadline - time.monotonic()
-            if left <= 0 or not selector.select(left):
-                raise Stopped("did not finish in time")
+        poller = select.poll()
+        poller.register(pipe, event)
+        left = self._deadline - time.monotonic()
+        if left <= 0 or not poller.poll(1000 * left):
+            raise Stopped("did not finish in time")
 
 
 def parse_message(line: bytes) -> Message:

@@ -21,6 +21,7 @@ PR_SET_DUMPABLE = 4
 SCRATCH = ("/work", "/tmp")
 IDLE_PLUGINS = "cacheprovider doctest faulthandler junitxml legacypath logging pastebin stepwise "
 IDLE_PLUGINS += "threadexception unraisableexception warnings"
+USUAL_IMPORTS = "collections.abc copy dataclasses datetime ipaddress math typing"
 
 lock_down = lockdown.prepare()
 
@@ -37,7 +38,8 @@ def next_job():
         _, status = os.waitpid(child, 0)
         wipe()
         channel.send(ended=token, code=os.waitstatus_to_exitcode(status))
-    job = channel.receive()
+    while (job := channel.receive()) == "ping":
+        channel.send(alive=True)
     for name, text in job["files"].items():
         Path(name).write_text(text, encoding="utf-8")
     return job
@@ -74,7 +76,9 @@ def describe(error):
     return {"raised": [kind.__name__ for kind in type(error).__mro__], "message": message}
 
 
-def answer_calls():
+def answer_calls(load_first):
+    if load_first:
+        channel.send(loaded=[importlib.import_module(name).__name__ for name in load_first])
     while request := channel.receive():
         try:
             function = getattr(importlib.import_module(request["module"]), request["function"])
@@ -97,10 +101,7 @@ def work_until_tests():
     confine(job)
     if job["kind"] == "tests":
         return job
-    if job["kind"] == "calls":
-        answer_calls()
-    else:
-        channel.send(alive=True)
+    answer_calls(job.get("load_first"))
     os._exit(0)
 
 
@@ -114,11 +115,20 @@ class TestRunner:
         self.last_error = None
 
     def pytest_collection(self, session):
+        self.warm_up(session)
         job = work_until_tests()
         self.most_failures = 5 if job["explain"] else 1
         session.config.args[:] = job["tests"]
         if not job["explain"]:  # rewriting asserts only improves their messages
             sys.meta_path.remove(session.config.pluginmanager.rewrite_hook)
+
+    def warm_up(self, session):
+        """What pytest sets up at its first test is then inherited by every fork."""
+        Path("_warm_up.py").write_text("def test(): assert True")
+        for item in session.perform_collect(["_warm_up.py"]):
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+        self.passed = 0
+        wipe()
 
     def pytest_collectreport(self, report):
         if report.failed:
@@ -144,11 +154,15 @@ class TestRunner:
 
 
 def main():
+    for name in USUAL_IMPORTS.split():
+        importlib.import_module(name)
     if "--pytest" not in sys.argv:
         work_until_tests()
         return
     import pytest
 
+    # Nobody reads a traceback, and writing one costs as much as running ten tests.
+    pytest.Function.repr_failure = lambda item, excinfo, style=None: excinfo.exconly()
     options = ["-q", "-s", "--tb=native", "--import-mode=importlib", "--noconftest"]
     options += ["-c", os.devnull, "--rootdir=/work"]
     options += [f"-pno:{plugin}" for plugin in IDLE_PLUGINS.split()]
