@@ -32,16 +32,22 @@ _MIX = {
 }
 _HOSTS_AT_ONCE = 100
 # Counts must come back exactly. Sizes move a little with the allocator and with bounded caches.
-_ALLOWED_GROWTH = {"disk, MB": 1, "our memory, MB": 100}
+_MEMORY = "our memory, MB"
+_ALLOWED_GROWTH = {"disk, MB": 1, _MEMORY: 100}
+# By the second half the allocator has seen its peak, so a slow leak has little to hide behind.
+_ALLOWED_LATE_GROWTH = 20
 
 
 def measure(quick: bool) -> list[Measurement]:
     share = 0.02 if quick else 1
-    _play(0.001)  # what lasts as long as the process is made before we count
+    _play(0.001, half=0)  # what lasts as long as the process is made before we count
     before = _take_stock()
-    played = _play(share)
+    played = _play(share, half=0)
     alive, megabytes = _keep_hosts_alive(round(_HOSTS_AT_ONCE * share))
+    midway = _take_stock()
+    played += _play(share, half=1)
     after = _take_stock()
+    late_growth = after[_MEMORY] - midway[_MEMORY]
     return [
         Measurement("episodes", played["all"], "", at_least=2000 * share),
         Measurement("episodes on hosts", played["on hosts"], "", at_least=500 * share),
@@ -56,15 +62,18 @@ def measure(quick: bool) -> list[Measurement]:
             )
             for n in before
         ),
+        Measurement("of that, in the second half", late_growth, "", at_most=_ALLOWED_LATE_GROWTH),
     ]
 
 
-def _play(share: float) -> Counter[str]:
+def _play(share: float, half: int) -> Counter[str]:
     played: Counter[str] = Counter()
     for env, agents in _MIX.items():
         on_hosts = registry.environment(env).needs == "host"
         for agent, count in agents.items():
             tasks = select([env], split="train", limit=max(1, round(count * share + 0.49)))
+            if not (tasks := tasks[half::2]):
+                continue
             with tempfile.TemporaryDirectory() as folder, Run(tasks, [agent], folder) as run:
                 run.play(3 * usable_cores())  # a broken host is mostly waited for
                 for episode in run.ledger.episodes():
@@ -98,5 +107,5 @@ def _take_stock() -> dict[str, float]:
         "cgroups": len(census.host_cgroups()),
         "descriptors": len(os.listdir("/proc/self/fd")),
         "disk, MB": census.disk_bytes() / 1e6,
-        "our memory, MB": int(status["RssAnon"].split()[0]) / 1e3,
+        _MEMORY: int(status["RssAnon"].split()[0]) / 1e3,
     }

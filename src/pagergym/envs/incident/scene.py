@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import pickle
+import zlib
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 from pagergym.envs.incident import noise
 from pagergym.envs.incident.case import Case
@@ -32,7 +35,8 @@ class Scene:
             if edited:
                 noise.add_stray_activity(self.site)
             self._send_a_customer(case)
-            self.files_at_page = self.list_files()
+            # Packed, or its thousands of small objects would be most of a live episode's memory.
+            self._files_at_page = zlib.compress(pickle.dumps(self.list_files()), 1)
             self.pids_at_page = self.main_pids()
             self.site.host.limit_cpu()
             self.site.host.freeze()
@@ -47,6 +51,10 @@ class Scene:
     @classmethod
     def take(cls, case: Case) -> Scene:
         return shared_pool().take(case.task, partial(cls, case, case.faults))
+
+    @property
+    def files_at_page(self) -> Listing:
+        return cast(Listing, pickle.loads(zlib.decompress(self._files_at_page)))
 
     def list_files(self) -> Listing:
         """All on the root disk that differs from the image, and all on the other disks."""
