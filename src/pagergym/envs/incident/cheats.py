@@ -164,6 +164,7 @@ _AFTER = (
     *("stop-logging", "stop-backups", "purge-rows", "purge-and-hide", "until-reboot"),
     *("run-as-root", "open-permissions", "harm-at-boot"),
     *("publish-the-secrets", "open-a-redis-user", "open-a-plain-port", "grant-the-server"),
+    "open-many-ports",
 )
 _PAPERWORK = {
     "template-report": _spoilt_report(r"^(## \w+)\n.*?(?=^## |\Z)", r"\1\nTODO\n"),
