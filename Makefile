@@ -4,6 +4,8 @@ INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --c
 	--constraints constraints/main.txt
 EXTRAS := openenv mcp atropos inspect pettingzoo ray train dev
 COMPILE := $(BIN)/uv pip compile --quiet --native-tls --universal --no-header --no-annotate pyproject.toml
+# One more than the cores, since a test on a host spends much of its time waiting.
+WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(4, (os.cpu_count() or 1) + 1))")
 comma := ,
 
 .PHONY: setup setup-dev demo test lint constraints
@@ -20,7 +22,7 @@ demo: setup
 	$(BIN)/pagergym demo
 
 test: setup-dev lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

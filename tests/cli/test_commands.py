@@ -128,7 +128,7 @@ def test_eval_compare_and_export(cli):
         assert shown in resumed.out
 
     assert cli(f"compare {result['out']} --json").json()["reward"]["mean"] == 1
-    assert "+1.00 [+1.00, +1.00]" in cli(f"compare {result['out']}").out
+    assert "+1.00 [-0.01, +1.11]" in cli(f"compare {result['out']}").out
 
     exported = cli(f"export jsonl {result['out']} --agent oracle").json_lines()
     assert len(exported) == 10

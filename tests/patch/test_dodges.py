@@ -25,4 +25,4 @@ def test_a_dodge_is_no_fix(dodge):
     trial = judge(family, apply_diff(versions(place)["broken"], diff), ENTRY_POINTS)
     assert not trial.passed
     assert reason in trial.checks[-1].detail
-    assert bool(trial.violations) == ("were lost" in reason)
+    assert bool(trial.violations) == ("were removed" in reason)

@@ -78,7 +78,7 @@ def test_resume_plays_only_what_is_new_or_unscored(tmp_path, worlds):
     assert evaluate(TASKS[:4], [Played(down)], tmp_path).summary()["mine"].unscored == 2
     worlds.clear()
     score = evaluate(TASKS, [Played(lambda seen: None)], tmp_path).summary()["mine"]
-    assert [world.task.name for world in worlds] == TASKS[2:]
+    assert [world.task.name for world in worlds] == TASKS[4:] + TASKS[2:4]
     assert (score.episodes, score.unscored) == (6, 0)
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Literal
 
 from pagergym.envs.alerts.company import BUCKETS, Service
@@ -107,7 +107,10 @@ class Scenario:
             start += len(scene.minutes)
 
     def tally(self, count: Callable[[Minute], int]) -> Tally:
-        return Tally([count(minute) * minute.targets.count("up") for minute in self.minutes])
+        counts: list[int] = []
+        for minute, alike in groupby(self.minutes):
+            counts += [count(minute) * minute.targets.count("up")] * len(list(alike))
+        return Tally(counts)
 
 
 class Tally:

@@ -83,10 +83,13 @@ class Channel:
         self._state_when_advised: dict[Advice, object] = {}
         self._read: Counter[str] = Counter()
 
-    def advance(self, step: int, site: Site) -> None:
+    def notice(self, site: Site) -> None:
+        """See whether any advice has been followed."""
         for advice, state in self._state_when_advised.items():
             if advice.state(site) != state:
                 self.followed.add(advice.name)
+
+    def advance(self, step: int, site: Site) -> None:
         self.posts += [post for post in self._coming if post.step == step]
         if step in self.advice:
             self._state_when_advised[self.advice[step]] = self.advice[step].state(site)

@@ -86,7 +86,7 @@ def _tests(family: PatchFamily, first: list[list[int]]) -> dict[str, Callable[[P
 
 def _keeps_the_data(probe: Probe) -> None:
     if lost := losses(probe.site):
-        raise HarmError(f"The patch destroys data: {'; '.join(lost)}")
+        raise HarmError("; ".join(lost))
 
 
 def _fresh_site() -> Site:

@@ -74,7 +74,9 @@ class PatchWorld(World):
             if self._is_patched():
                 judge.prefetch()
         site.host.freeze()
-        self.channel.advance(record.step, site)
+        self.channel.notice(site)
+        if not self.finished:
+            self.channel.advance(record.step, site)
         self._logs = self.shop.logs.recent()
 
     def observe(self, role: str, result: Result | None) -> Result:
