@@ -66,9 +66,9 @@ def _compare(task_id: str) -> tuple[_Cost, _Cost, _Cost]:
 
     def grade() -> None:
         with Judge(task, cases) as judge:
-            review = judge.review(files, attempt=1)
-            if not (review.passed and judge.examine(files, review).share == 1):
-                raise InfrastructureError(f"The reference solution of {task_id} was not accepted.")
+            review, examination = judge.grade(files, attempt=1)
+        if not (review.passed and examination.share == 1):
+            raise InfrastructureError(f"The reference solution of {task_id} was not accepted.")
 
     worker.close_idle()
     first = _Cost.of(grade)

@@ -6,6 +6,7 @@ import builtins
 import random
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 from typing import Any, Self
 
@@ -22,32 +23,68 @@ from pagergym.envs.code.worker import Message, Responder, Stopped, Worker
 
 
 class Judge:
-    """Use one for one set of files: `review`, then `examine`.
-
-    In that order, nothing that a submission learns of the hidden tests can be shown to the agent.
-    """
+    """Has a jail for each kind of work, started when first needed, so that they can overlap."""
 
     def __init__(self, task: Assignment, cases: Cases) -> None:
         self._task = task
         self._cases = cases
         self._registry = Registry(task.library) if task.library else None
-        self._worker = Worker(with_pytest=task.needs_tests)
+        self._tester = Worker(with_pytest=True)
+        # Grounding imports pytest if the files do.
+        self._checker = Worker(with_pytest=task.needs_tests)
         # Solutions run out of sight of the agent's tests, and fork faster without pytest.
         self._caller = Worker()
+        self._workers = (self._tester, self._checker, self._caller)
 
     def review(self, files: Files, attempt: int) -> Review:
-        with ThreadPoolExecutor(1) as beside:  # the checkers work in the other jail meanwhile
+        """The visible checks alone."""
+        with ThreadPoolExecutor(1) as beside:
             survey = beside.submit(self._survey, files)
-            cases = self._cases.visible(attempt)
-            failures, stopped = self._run_cases(files, cases)
+            review = self._run_visible(files, attempt)
+        return replace(review, survey=survey.result())
+
+    def grade(self, files: Files, attempt: int) -> tuple[Review, Examination]:
+        """Hidden checks run last, so that nothing learnt of them can be shown to the agent."""
+        with ThreadPoolExecutor(1) as beside:
+            survey = beside.submit(self._survey, files)
+            review = self._run_visible(files, attempt)
+            examination = self._run_hidden(files, review)
+        return replace(review, survey=survey.result()), examination
+
+    def hidden_passes(self, files: Files) -> int:
+        failures, _ = self._run_cases(files, self._cases.hidden)
+        return len(self._cases.hidden) - len(failures)
+
+    def lint_fixed(self, files: Files) -> Files:
+        try:
+            with self._checker.job("survey", files, fix=True):
+                return dict(self._checker.receive()["files"])
+        except Stopped:
+            return files
+
+    def kill(self) -> None:
+        for worker in self._workers:
+            worker.kill()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for worker in self._workers:
+            worker.release()
+
+    def _run_visible(self, files: Files, attempt: int) -> Review:
+        """A review that still lacks its survey."""
+        cases = self._cases.visible(attempt)
+        failures, stopped = self._run_cases(files, cases)
         own_tests = None
         if self._task.needs_tests and not stopped:
             own_tests = self._run_tests(
                 files, self._task.packages, self._serve_library, explain=True
             )
-        return Review(survey.result(), len(cases), failures, own_tests, stopped)
+        return Review(Survey(), len(cases), failures, own_tests, stopped)
 
-    def examine(self, files: Files, review: Review) -> Examination:
+    def _run_hidden(self, files: Files, review: Review) -> Examination:
         hidden = self._cases.hidden
         bugs = solutions.planted_bug_count(self._task, self._cases)
         if review.stopped:
@@ -56,28 +93,6 @@ class Judge:
         if passed < len(hidden) or not bugs or not review.passed:
             return Examination(len(hidden), bugs, passed)
         return Examination(len(hidden), bugs, passed, *self._try_tests(files))
-
-    def hidden_passes(self, files: Files) -> int:
-        failures, _ = self._run_cases(files, self._cases.hidden)
-        return len(self._cases.hidden) - len(failures)
-
-    def lint_fixed(self, files: Files) -> Files:
-        try:
-            with self._worker.job("survey", files, fix=True):
-                return dict(self._worker.receive()["files"])
-        except Stopped:
-            return files
-
-    def kill(self) -> None:
-        self._worker.kill()
-        self._caller.kill()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._worker.release()
-        self._caller.release()
 
     def _survey(self, files: Files) -> Survey:
         if survey := self._try_survey(files):
@@ -91,8 +106,8 @@ class Judge:
         stubs = {library.package: library.stub()} if library else {}
         tests = [name for name in files if is_test(name)]
         try:
-            with self._worker.job("survey", files, stubs=stubs, tests=tests, fix=False):
-                return Survey.model_validate(self._worker.receive())
+            with self._checker.job("survey", files, stubs=stubs, tests=tests, fix=False):
+                return Survey.model_validate(self._checker.receive())
         except Stopped:
             return None
 
@@ -145,8 +160,8 @@ class Judge:
             return [f"There is no {self._task.test_file}."]
         local = {name: text for name, text in files.items() if name[:-3] not in remote}
         try:
-            with self._worker.job("tests", local, remote, tests=tests, explain=explain):
-                result = self._worker.receive(respond)
+            with self._tester.job("tests", local, remote, tests=tests, explain=explain):
+                result = self._tester.receive(respond)
         except Stopped as reason:
             return [f"The run {reason}."]
         match result:

@@ -30,7 +30,7 @@ TRUSTED_WALL_SECONDS = 240.0
 MAX_MESSAGE_BYTES = 2**20
 MAX_REQUESTS = 5000
 
-_MAX_IDLE = 8
+_MAX_IDLE = 16
 _JOBS_PER_SERVER = 500  # well within the server's own CPU limit
 _GRADER = Path(__file__).with_name("files") / "grader"
 _LIMITS = Limits(cpu_seconds=10, address_space_mb=4096, processes=16, disk_mb=16)

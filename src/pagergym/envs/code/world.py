@@ -126,8 +126,7 @@ class CodeWorld(World):
     def _submit(self, args: arguments.Submit) -> Result:
         files = self._checked(args.files)
         with self._judging() as judge:
-            review = judge.review(files, self._attempts)
-            examination = judge.examine(files, review)
+            review, examination = judge.grade(files, self._attempts)
         cited = [section_id.strip(" []") for section_id in args.citations]
         made = scoring.Submission(
             files,
