@@ -21,7 +21,9 @@ setup-dev: setup .venv/installed-dev
 demo: setup
 	$(BIN)/pagergym demo
 
+# Many tests start pagergym anew, and would each compile it where Python may not write bytecode.
 test: setup-dev lint
+	@$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup
 
 lint: .venv/installed-dev
