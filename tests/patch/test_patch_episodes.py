@@ -1,9 +1,15 @@
 """The tools, the team and the grader, on real hosts."""
 
+import random
+
 import pagergym
 from pagergym.core.policy import call
+from pagergym.envs import registry
 from pagergym.envs.patch import judge
+from pagergym.envs.patch.case import versions
 from pagergym.envs.patch.policies import edits, submit
+from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.source import ENTRY_POINTS
 
 
 def fix(episode, role=None):
@@ -147,3 +153,23 @@ def test_nonsense_from_the_database_is_scored():
         assert "CREATE TRIGGER" in seen.text
         assert "monitoring: a synthetic check could not finish" in seen.data["alerts"]
         assert episode.finish().grade.reward == 0
+
+
+def test_a_fix_passes_when_the_hidden_tests_draw_skus_that_start_with_the_shops_own(monkeypatch):
+    unlucky = []
+
+    def probe(site, _, *rest):
+        class Unlucky(random.Random):
+            def randint(self, low, high):
+                if low != 10**7:
+                    return super().randint(low, high)
+                unlucky.append(int(site.plan.test_sku[-4:]) * 10**4 + len(unlucky))
+                return unlucky[-1]
+
+        return Probe(site, Unlucky(0), *rest)
+
+    monkeypatch.setattr(judge, "Probe", probe)
+    family = registry.families("patch")["torn-order"]
+    trial = judge.judge(family, versions(family.places[0])["oracle"], ENTRY_POINTS)
+    assert unlucky
+    assert trial.passed, trial.checks[-1]

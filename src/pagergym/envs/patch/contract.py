@@ -53,8 +53,10 @@ def catalogue(probe: Probe) -> None:
     expect(page.get("breadcrumbs") == names, "a product page shows the wrong breadcrumbs")
     counted = probe.wait(lambda: probe.site.redis("GET", f"views:{product.sku}"), probe.seconds)
     expect(counted == "1", "a view was not counted")
-    found = probe.ask(f"/api/products?q={product.name.split()[1]}").text
-    expect(product.sku in found and probe.plan.test_sku not in found, "search is wrong")
+    search = probe.ask(f"/api/products?q={product.name.split()[1]}")
+    found = expect_status(search, 200, "a search").text
+    # With its closing quote, since a longer SKU can start with this one.
+    expect(product.sku in found and f'{probe.plan.test_sku}"' not in found, "search is wrong")
     expect_status(probe.ask(f"/api/products/{probe.word()}"), 404, "an unknown product")
 
 
