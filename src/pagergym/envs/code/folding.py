@@ -25,17 +25,12 @@ def source_of(solve: Callable[..., Any]) -> str:
 
 def imports_for(solve: Callable[..., Any], code: str) -> list[str]:
     """The lines that import what `code` needs, of all that `solve`'s module imports."""
-    mentioned = [
-        pair for pair in _standard_imports(solve.__module__) if (pair[1] or pair[0]) in code
-    ]
-    if not mentioned:
-        return []
     needed = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
-    return [
-        f"from {module} import {name}" if name else f"import {module}"
-        for module, name in mentioned
-        if (name or module) in needed
-    ]
+    lines = []
+    for module, name in _standard_imports(solve.__module__):
+        if (name or module) in needed:
+            lines.append(f"from {module} import {name}" if name else f"import {module}")
+    return lines
 
 
 @cache
