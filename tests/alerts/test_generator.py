@@ -9,7 +9,7 @@ from pagergym.core.text import MAX_OUTPUT_CHARS
 from pagergym.envs import registry
 from pagergym.envs.alerts.case import generate
 from pagergym.envs.alerts.family import TIERS
-from pagergym.shop import SERVICES
+from pagergym.systems.shop import SERVICES
 
 FAMILIES = list(registry.families("alerts"))
 

@@ -5,7 +5,7 @@ import pytest
 import pagergym
 from pagergym.core.policy import call
 from pagergym.core.text import MAX_OUTPUT_CHARS
-from pagergym.shop import console
+from pagergym.systems import tools as console
 
 pytestmark = pytest.mark.xdist_group("abuse")
 

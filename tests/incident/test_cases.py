@@ -6,7 +6,7 @@ from pagergym.envs import registry
 from pagergym.envs.incident import pager
 from pagergym.envs.incident.case import COMPANIONS, Case
 from pagergym.envs.incident.scene import lay_out
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 FAMILIES = registry.families("incident")
 

@@ -12,8 +12,8 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.envs import registry
 from pagergym.sandbox.host import Host
 from pagergym.sandbox.pool import shared_pool
-from pagergym.shop.plan import Plan
-from pagergym.shop.site import Site
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.site import Site
 
 # Every service runs under these faults, so a reset has as much to start as the bare boot has.
 _FAMILIES = ("wrong-upstream", "disk-full", "missing-grant", "expired-certificate", "shared-cache")

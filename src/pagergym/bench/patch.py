@@ -12,8 +12,8 @@ from pagergym.envs import registry
 from pagergym.envs.patch.case import Case
 from pagergym.envs.patch.policies import deploy
 from pagergym.sandbox.pool import shared_pool
-from pagergym.shop.plan import Plan
-from pagergym.shop.site import Site
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.site import Site
 
 
 def measure(quick: bool) -> list[Measurement]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from random import Random
 
-from pagergym.shop import SERVICES
+from pagergym.systems.shop import SERVICES
 
 CHANNELS = ("pager", "chat", "tickets")
 BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5)

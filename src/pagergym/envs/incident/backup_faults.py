@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.stagecraft import alter, text_of
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 BACKUP_LOG = "/var/log/postgresql/backup.log"
 

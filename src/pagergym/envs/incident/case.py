@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pagergym.core.environment import Task
 from pagergym.envs.incident.fault import Fault, FaultFamily
-from pagergym.shop.plan import Plan
+from pagergym.systems.shop.plan import Plan
 
 # Second faults, and lookalikes that a family does not name, come from this list alone, so that
 # adding a family changes no task.

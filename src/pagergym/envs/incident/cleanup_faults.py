@@ -9,8 +9,8 @@ from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.stagecraft import add, document, edit
 from pagergym.sandbox.archive import File
-from pagergym.shop.history import DAY
-from pagergym.shop.site import Site
+from pagergym.systems.shop.history import DAY
+from pagergym.systems.shop.site import Site
 
 
 class CleanupFault(Fault):

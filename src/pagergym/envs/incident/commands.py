@@ -5,8 +5,8 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-from pagergym.shop import layout
-from pagergym.shop.plan import Plan
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.plan import Plan
 
 
 def write(path: str, text: str) -> str:

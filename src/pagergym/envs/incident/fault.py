@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from pagergym.core.environment import Family
-from pagergym.shop import FUNCTIONS
+from pagergym.systems.shop import FUNCTIONS
 
 if TYPE_CHECKING:
-    from pagergym.shop.plan import Plan
-    from pagergym.shop.site import Site
+    from pagergym.systems.shop.plan import Plan
+    from pagergym.systems.shop.site import Site
 
 Category = Literal[
     "config",

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagergym.envs.incident.stagecraft import add, alter, append, edit, text_of, unit_file
-from pagergym.shop import layout
-from pagergym.shop.history import DAY, stamp
-from pagergym.shop.plan import Plan
-from pagergym.shop.site import Site
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.history import DAY, stamp
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.site import Site
 
 FILES = Path(__file__).with_name("files")
 HOUR = 3600

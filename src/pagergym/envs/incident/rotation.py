@@ -6,7 +6,7 @@ import secrets
 import shlex
 from collections.abc import Iterator
 
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _GROWTH = 5 * 2**20
 _STATUS = "/var/lib/logrotate/status"

@@ -16,9 +16,9 @@ from pagergym.core.documents import Document, parse_document
 from pagergym.core.errors import InfrastructureError, InputError, unknown
 from pagergym.core.tasks import NAME
 from pagergym.envs.incident.fault import Category, Fault, FaultFamily, Severity
-from pagergym.shop.customer import Customer
-from pagergym.shop.plan import Plan
-from pagergym.shop.site import Site
+from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.site import Site
 
 _PLACEHOLDERS = [
     field.name for field in fields(Plan) if field.name not in ("seed", "auditor_password")

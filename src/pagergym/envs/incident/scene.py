@@ -13,10 +13,10 @@ from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.fault import Fault
 from pagergym.sandbox.disk import Entry
 from pagergym.sandbox.pool import shared_pool
-from pagergym.shop.customer import Customer
-from pagergym.shop.layout import Files
-from pagergym.shop.plan import Plan
-from pagergym.shop.site import Site
+from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.layout import Files
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.site import Site
 
 Listing = dict[str, Entry]
 

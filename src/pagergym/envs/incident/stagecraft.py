@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pagergym.sandbox.archive import File
-from pagergym.shop import layout
-from pagergym.shop.clients import encode_redis_command
-from pagergym.shop.plan import Plan
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.clients import encode_redis_command
+from pagergym.systems.shop.plan import Plan
 
 if TYPE_CHECKING:
-    from pagergym.shop.site import Site
+    from pagergym.systems.shop.site import Site
 
 TEMPLATES = Path(__file__).with_name("families") / "files"
 

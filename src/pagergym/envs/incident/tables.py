@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import ORDERING
-from pagergym.shop.records import COLUMNS
-from pagergym.shop.site import Site
+from pagergym.systems.shop.records import COLUMNS
+from pagergym.systems.shop.site import Site
 
 WRITTEN_TABLES = ("order_items", "charges", "transfers")
 """Those that grow with trade, and whose ids no other table refers to."""

@@ -20,9 +20,9 @@ from pagergym.envs.incident.grading.verdict import Grader
 from pagergym.envs.incident.scene import Scene, settings_among
 from pagergym.envs.incident.skills import SCRIPT, Runbook, Shelf
 from pagergym.envs.incident.tools import MAX_STEPS, ReadFile, Shell, Submit, WriteFile
-from pagergym.shop import console
-from pagergym.shop.customer import Customer
-from pagergym.shop.site import Site
+from pagergym.systems import tools as console
+from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.site import Site
 
 _POTENTIAL_WHEN_SERVED = 0.25
 _MOST_DIFFS = 20

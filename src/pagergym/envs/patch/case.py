@@ -12,7 +12,7 @@ from pagergym.core.errors import InputError
 from pagergym.envs.patch.diffs import Source, apply_diff
 from pagergym.envs.patch.family import FILES, PatchFamily, Place, Signal
 from pagergym.envs.patch.source import Naming, healthy_source, service_of
-from pagergym.shop.plan import Plan, read_template
+from pagergym.systems.shop.plan import Plan, read_template
 
 _FIRST_SUBJECT = "Import the shop"
 _BLAND_SUBJECTS = ("Tidy up before the release", "Apply review comments", "Small clean-ups")

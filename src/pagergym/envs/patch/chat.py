@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from pagergym.envs.patch.case import Case
 from pagergym.envs.patch.hosts import REDIS_LOG
-from pagergym.shop import layout
-from pagergym.shop.site import Site
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.site import Site
 
 _COLLEAGUES = ("ivo", "lena", "gus", "fay", "jun")
 _SMALL_TALK = (

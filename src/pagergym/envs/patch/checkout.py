@@ -11,8 +11,8 @@ from pagergym.core.errors import ToolError
 from pagergym.envs.patch import hosts
 from pagergym.envs.patch.case import Commit
 from pagergym.sandbox.archive import File
-from pagergym.shop.history import DAY
-from pagergym.shop.site import Site
+from pagergym.systems.shop.history import DAY
+from pagergym.systems.shop.site import Site
 
 MAX_FILES, MAX_BYTES, MAX_PATH = 200, 2_000_000, 200
 

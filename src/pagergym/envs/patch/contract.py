@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pagergym.envs.patch import races
 from pagergym.envs.patch.expectations import HarmError, expect_status
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.clients import Reply
-from pagergym.shop.customer import expect
+from pagergym.systems.shop.clients import Reply
+from pagergym.systems.shop.customer import expect
 
 
 def signing_in(probe: Probe) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pagergym.shop.clients import Reply, UnreachableError
-from pagergym.shop.customer import FailedError, expect
+from pagergym.systems.shop.clients import Reply, UnreachableError
+from pagergym.systems.shop.customer import FailedError, expect
 
 PROBLEMS = (FailedError, UnreachableError)
 

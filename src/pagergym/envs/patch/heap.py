@@ -14,8 +14,8 @@ from websockets.sync.client import ClientConnection, connect
 from pagergym.envs.patch.expectations import counted
 from pagergym.envs.patch.hosts import INSPECTOR_PORT
 from pagergym.sandbox.host import Host
-from pagergym.shop import clients
-from pagergym.shop.customer import FailedError
+from pagergym.systems.shop import clients
+from pagergym.systems.shop.customer import FailedError
 
 _TROUBLE = (OSError, WebSocketException, ValueError, LookupError, TypeError, RecursionError)
 _UNREADABLE = "the API's heap could not be read"

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from pagergym.envs.patch.family import FILES
 from pagergym.sandbox.archive import File
-from pagergym.shop import layout
-from pagergym.shop.plan import Plan
-from pagergym.shop.site import Site
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.site import Site
 
 GATEWAY_LOG = "/var/log/nginx/gateway.log"
 DRAINED_FLAG = "/run/gateway.drained"

@@ -16,11 +16,11 @@ from pagergym.envs.patch.heap import inspector
 from pagergym.envs.patch.losses import losses
 from pagergym.envs.patch.probe import SESSION_SECONDS, Probe
 from pagergym.sandbox.pool import shared_pool
-from pagergym.shop import clients
-from pagergym.shop.customer import expect
-from pagergym.shop.layout import REDIS_CONF
-from pagergym.shop.plan import Plan
-from pagergym.shop.site import Site
+from pagergym.systems.shop import clients
+from pagergym.systems.shop.customer import expect
+from pagergym.systems.shop.layout import REDIS_CONF
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.site import Site
 
 STARTS = "the services start"
 BUG_IS_GONE = "the hidden workload"

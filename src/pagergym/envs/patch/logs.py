@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from pagergym.envs.patch import hosts
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _TROUBLE = re.compile(r" (WARN|WARNING|ERROR|FATAL)\b|\[(error|crit|alert)\]")
 _LINE_CHARS = 240

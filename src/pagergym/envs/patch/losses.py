@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pagergym.shop.losses import lost_gift_cards, lost_receipts, lost_rows
-from pagergym.shop.site import Site
+from pagergym.systems.shop.losses import lost_gift_cards, lost_receipts, lost_rows
+from pagergym.systems.shop.site import Site
 
 _REPAIRABLE = ("parent_id",)  # one outage comes of a cycle among the categories
 _CARDS_SPENT_IN_TRYING = 5

@@ -14,7 +14,7 @@ from pagergym.envs.patch import hosts
 from pagergym.envs.patch.expectations import PROBLEMS, counted
 from pagergym.envs.patch.family import PatchFamily, Signal
 from pagergym.envs.patch.probe import Probe, Timing
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 SERVICES = ("api", "payments", "worker", "postgresql", "redis", "nginx")
 STANDING_SIGNALS = (

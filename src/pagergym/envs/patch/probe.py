@@ -15,10 +15,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 from pagergym.envs.patch import hosts
 from pagergym.envs.patch.expectations import counted
 from pagergym.envs.patch.heap import Inspector, inspector
-from pagergym.shop import clients
-from pagergym.shop.clients import Database, Reply
-from pagergym.shop.customer import expect
-from pagergym.shop.site import Site
+from pagergym.systems.shop import clients
+from pagergym.systems.shop.clients import Database, Reply
+from pagergym.systems.shop.customer import expect
+from pagergym.systems.shop.site import Site
 
 T = TypeVar("T")
 

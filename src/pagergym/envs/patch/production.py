@@ -16,10 +16,10 @@ from pagergym.envs.patch.losses import losses
 from pagergym.envs.patch.monitor import STANDING_SIGNALS, Reading, send_burst
 from pagergym.envs.patch.probe import Probe
 from pagergym.sandbox.pool import shared_pool
-from pagergym.shop import layout
-from pagergym.shop.clients import UnreachableError
-from pagergym.shop.history import DAY
-from pagergym.shop.site import Site
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.clients import UnreachableError
+from pagergym.systems.shop.history import DAY
+from pagergym.systems.shop.site import Site
 
 _CUSTOMER_SECONDS = 2
 _MOST_LEAD_IN_BURSTS = 25

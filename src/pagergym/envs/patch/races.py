@@ -6,7 +6,7 @@ from functools import partial
 
 from pagergym.envs.patch.hosts import POSTGRES_LOG
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.customer import expect
+from pagergym.systems.shop.customer import expect
 
 
 def deadlocks(probe: Probe) -> int:

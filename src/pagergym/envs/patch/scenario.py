@@ -14,8 +14,8 @@ from pagergym.envs.patch.diffs import Source, apply_diff
 from pagergym.envs.patch.family import Gauges, Kind, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
 from pagergym.envs.patch.source import ENTRY_POINTS, healthy_source
-from pagergym.shop.clients import Reply
-from pagergym.shop.customer import FailedError, expect
+from pagergym.systems.shop.clients import Reply
+from pagergym.systems.shop.customer import FailedError, expect
 
 MAX_REQUESTS = 500
 NAMES = ("customer", "other", "sku", "word")

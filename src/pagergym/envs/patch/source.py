@@ -10,8 +10,8 @@ from functools import cache
 
 from pagergym.envs.patch.diffs import Source, apply_diff
 from pagergym.envs.patch.family import FILES
-from pagergym.shop.layout import application_source
-from pagergym.shop.plan import read_template
+from pagergym.systems.shop.layout import application_source
+from pagergym.systems.shop.plan import read_template
 
 ENTRY_POINTS = {
     "api": "api/server.js",

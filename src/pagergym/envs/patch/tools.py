@@ -17,7 +17,7 @@ from pagergym.envs.patch.chat import Channel, Post
 from pagergym.envs.patch.checkout import MAX_BYTES, MAX_FILES, decoded, shipped
 from pagergym.envs.patch.monitor import all_units
 from pagergym.envs.patch.production import Production
-from pagergym.shop.console import run_for_agent
+from pagergym.systems.tools import run_for_agent
 
 TOO_LARGE = (
     f"The checkout is past the limits: {MAX_FILES} files with short, printable names, "

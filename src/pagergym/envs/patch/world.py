@@ -21,7 +21,7 @@ from pagergym.envs.patch.family import FILES
 from pagergym.envs.patch.production import Production
 from pagergym.envs.patch.scoring import Outcome
 from pagergym.envs.patch.tools import TOO_LARGE, Toolbox
-from pagergym.shop.console import STEP_SECONDS
+from pagergym.systems.tools import STEP_SECONDS
 
 STEPS = {"easy": 20, "medium": 35, "hard": 50}
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pagergym.envs.incident.backup_faults import BackupFault
 from pagergym.envs.incident.fault import family
 from pagergym.envs.incident.stagecraft import alter, edit, text_of
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _PATH = "PATH=/usr/local/bin:/usr/bin:/bin\n"
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import append, document, edit
-from pagergym.shop.customer import Customer
-from pagergym.shop.history import stamp
-from pagergym.shop.site import Site
+from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.history import stamp
+from pagergym.systems.shop.site import Site
 
 _LIMIT = "client_max_body_size"
 _PROXY_SNIPPET = "/etc/nginx/snippets/proxy-headers.conf"

@@ -10,8 +10,8 @@ from pagergym.envs.incident import stagecraft
 from pagergym.envs.incident.commands import psql, redeploy, restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
 from pagergym.envs.incident.stagecraft import add, edit, template
-from pagergym.shop import clients
-from pagergym.shop.site import Site
+from pagergym.systems.shop import clients
+from pagergym.systems.shop.site import Site
 
 _MOST_CONNECTIONS = 10
 _HELD = (

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, add_service, drop_in, template, unit_file
-from pagergym.shop.layout import UNITS
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import UNITS
+from pagergym.systems.shop.site import Site
 
 
 class CpuRunaway(Fault):

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import restart
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
 from pagergym.envs.incident.stagecraft import alter, append
-from pagergym.shop.layout import REDIS_CONF, REDIS_LOG_FILE
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import REDIS_CONF, REDIS_LOG_FILE
+from pagergym.systems.shop.site import Site
 
 _FOLDER = REDIS_LOG_FILE.rpartition("/")[0]
 

@@ -9,7 +9,7 @@ from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.rotation import grow_for_rotation, rotation_problems
 from pagergym.envs.incident.stagecraft import edit
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class DeletedLogHeld(Fault):

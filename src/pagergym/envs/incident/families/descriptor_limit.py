@@ -10,9 +10,9 @@ from contextlib import ExitStack
 from pagergym.envs.incident.commands import redeploy, write
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, append, document, drop_in, edit, unit_file
-from pagergym.shop.customer import Customer
-from pagergym.shop.history import stamp
-from pagergym.shop.site import Site
+from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.history import stamp
+from pagergym.systems.shop.site import Site
 
 _AT_PEAK = 40
 

@@ -9,7 +9,7 @@ from pagergym.envs.incident.commands import substitute, write
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.rotation import grow_for_rotation, was_rotated
 from pagergym.envs.incident.stagecraft import alter, edit, template
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _LINES = {
     "api": "INFO GET /api/health 200 0ms",

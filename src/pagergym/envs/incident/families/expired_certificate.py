@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import EVERYTHING, Fault, family
 from pagergym.envs.incident.stagecraft import alter
-from pagergym.shop.history import DAY
-from pagergym.shop.site import Site
+from pagergym.systems.shop.history import DAY
+from pagergym.systems.shop.site import Site
 
 
 class ExpiredCertificate(Fault):

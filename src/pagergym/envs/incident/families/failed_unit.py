@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import redeploy, restart, run_by_hand, substitute, write
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import drop_in, edit, queue_paid_orders, unit_file
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class FailedUnit(Fault):

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.cleanup_faults import CleanupFault
 from pagergym.envs.incident.fault import family
 from pagergym.envs.incident.stagecraft import document
-from pagergym.shop.customer import Customer
-from pagergym.shop.history import DAY
-from pagergym.shop.site import Site
+from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.history import DAY
+from pagergym.systems.shop.site import Site
 
 _PAGES = ("index.html", "assets/site.css")
 

@@ -10,7 +10,7 @@ from pagergym.envs.incident import stagecraft
 from pagergym.envs.incident.commands import redeploy, substitute, write
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, drop_in, edit
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class HardeningBlocksWrites(Fault):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import redeploy, restart
 from pagergym.envs.incident.fault import ORDERING, Fault, family
 from pagergym.envs.incident.stagecraft import add, drop_in
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class HiddenOverride(Fault):

@@ -10,7 +10,7 @@ from pagergym.envs.incident import stagecraft
 from pagergym.envs.incident.commands import psql, restart, substitute
 from pagergym.envs.incident.fault import ORDERING, Fault, family
 from pagergym.envs.incident.stagecraft import add, template
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _HOLDERS = "FROM pg_stat_activity WHERE state = 'idle in transaction'"
 

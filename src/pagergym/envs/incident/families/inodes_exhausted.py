@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pagergym.envs.incident.cleanup_faults import CleanupFault
 from pagergym.envs.incident.fault import family
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class InodesExhausted(CleanupFault):

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import psql, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
 from pagergym.envs.incident.stagecraft import edit
-from pagergym.shop.layout import POSTGRES_CONF
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import POSTGRES_CONF
+from pagergym.systems.shop.site import Site
 
 HBA = f"{POSTGRES_CONF}/pg_hba.conf"
 RELOAD = "systemctl reload postgresql"

@@ -12,8 +12,8 @@ from pagergym.envs.incident import stagecraft
 from pagergym.envs.incident.commands import redeploy, restart, substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, edit, template
-from pagergym.shop import clients
-from pagergym.shop.site import Site
+from pagergym.systems.shop import clients
+from pagergym.systems.shop.site import Site
 
 _PICTURES_AT_START = 165  # of 2 MB each, which leaves the host about a tenth of its memory
 _PICTURES_TO_TRY = 70

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, document, edit
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _CHECKS = "/etc/monitoring/checks"
 

@@ -9,7 +9,7 @@ from pagergym.envs.incident.commands import psql, restart
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, alter, text_of
 from pagergym.envs.incident.tables import symptoms_of
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _WRITERS = {
     "transfers": "api/routes/accounts.js",

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import psql
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.tables import symptoms_of
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class MissingGrant(Fault):

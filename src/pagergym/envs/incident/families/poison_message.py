@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import queue_paid_orders, store_in_redis
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class PoisonMessage(Fault):

@@ -10,9 +10,9 @@ from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import ORDERING, Fault, family
 from pagergym.envs.incident.stagecraft import add, template
 from pagergym.sandbox.archive import File
-from pagergym.shop import clients
-from pagergym.shop.layout import UNITS
-from pagergym.shop.site import Site
+from pagergym.systems.shop import clients
+from pagergym.systems.shop.layout import UNITS
+from pagergym.systems.shop.site import Site
 
 
 class PortTaken(Fault):

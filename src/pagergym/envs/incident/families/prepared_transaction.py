@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.commands import psql, restart
 from pagergym.envs.incident.fault import ORDERING, Fault, family
 from pagergym.envs.incident.stagecraft import add, append, document
-from pagergym.shop.layout import POSTGRES_CONF, POSTGRES_DATA
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA
+from pagergym.systems.shop.site import Site
 
 
 class PreparedTransaction(Fault):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from pagergym.envs.incident.commands import restart
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.shop.layout import POSTGRES_DATA
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import POSTGRES_DATA
+from pagergym.systems.shop.site import Site
 
 _SETTING = "default_transaction_read_only"
 

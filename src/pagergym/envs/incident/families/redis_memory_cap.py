@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
 from pagergym.envs.incident.stagecraft import document, edit, store_in_redis
-from pagergym.shop.layout import REDIS_CONF
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import REDIS_CONF
+from pagergym.systems.shop.site import Site
 
 
 class RedisMemoryCap(Fault):

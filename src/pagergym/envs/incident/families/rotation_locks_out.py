@@ -9,8 +9,8 @@ from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
 from pagergym.envs.incident.rotation import grow_for_rotation, rotation_problems
 from pagergym.envs.incident.stagecraft import alter, edit
-from pagergym.shop.plan import WWW_DATA
-from pagergym.shop.site import Site
+from pagergym.systems.shop.plan import WWW_DATA
+from pagergym.systems.shop.site import Site
 
 
 class RotationLocksOut(Fault):

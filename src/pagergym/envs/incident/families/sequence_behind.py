@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.commands import psql
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.tables import WRITTEN_TABLES, copy_a_row, reused_ids, symptoms_of
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _RESTORED = 3000
 

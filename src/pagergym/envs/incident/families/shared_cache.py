@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, edit, template
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _CACHE = "/var/lib/nginx/account-cache"
 

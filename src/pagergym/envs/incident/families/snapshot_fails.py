@@ -9,8 +9,8 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
 from pagergym.envs.incident.stagecraft import add, document, edit
-from pagergym.shop.layout import REDIS_CONF, packaged_user
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import REDIS_CONF, packaged_user
+from pagergym.systems.shop.site import Site
 
 _FOLDER = "/var/lib/redis"
 _SCHEDULE = "save 86400 100000"

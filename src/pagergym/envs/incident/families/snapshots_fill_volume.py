@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from pagergym.envs.incident.cleanup_faults import CleanupFault
 from pagergym.envs.incident.fault import family
-from pagergym.shop.layout import POSTGRES_DATA, POSTGRES_VOLUME
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import POSTGRES_DATA, POSTGRES_VOLUME
+from pagergym.systems.shop.site import Site
 
 
 class SnapshotsFillVolume(CleanupFault):

@@ -9,8 +9,8 @@ from pagergym.envs.incident.backup_faults import BackupFault
 from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import family
 from pagergym.envs.incident.stagecraft import add, alter, document, template
-from pagergym.shop.layout import packaged_user
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import packaged_user
+from pagergym.systems.shop.site import Site
 
 _DUMPS = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pg_dump'"
 

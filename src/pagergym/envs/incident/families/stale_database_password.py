@@ -9,8 +9,8 @@ from contextlib import suppress
 from pagergym.envs.incident.commands import psql, restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
 from pagergym.envs.incident.stagecraft import add, document
-from pagergym.shop import clients
-from pagergym.shop.site import Site
+from pagergym.systems.shop import clients
+from pagergym.systems.shop.site import Site
 
 
 class StaleDatabasePassword(Fault):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import ORDERING, REDIS_USERS, Fault, family
 from pagergym.envs.incident.stagecraft import edit
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 HOSTS = "/etc/hosts"
 

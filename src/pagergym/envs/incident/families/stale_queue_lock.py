@@ -9,7 +9,7 @@ from pagergym.envs.incident import stagecraft
 from pagergym.envs.incident.commands import redis_cli, substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, document, edit, template
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class StaleQueueLock(Fault):

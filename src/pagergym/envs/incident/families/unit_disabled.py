@@ -9,8 +9,8 @@ from pagergym.envs.incident.commands import run_by_hand, write
 from pagergym.envs.incident.fault import ORDERING, Category, Fault, family
 from pagergym.envs.incident.stagecraft import add, drop_in, unit_file
 from pagergym.sandbox.archive import File
-from pagergym.shop.layout import enabled
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import enabled
+from pagergym.systems.shop.site import Site
 
 
 class UnitDisabled(Fault):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import alter
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class UnreadableWebroot(Fault):

@@ -10,8 +10,8 @@ from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, document, edit, template
 from pagergym.sandbox.archive import File
-from pagergym.shop.layout import UNITS
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import UNITS
+from pagergym.systems.shop.site import Site
 
 
 class VolumeNotMounted(Fault):

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.commands import psql
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.stagecraft import add, document
-from pagergym.shop.layout import POSTGRES_CONF, POSTGRES_DATA, POSTGRES_VOLUME
-from pagergym.shop.site import Site
+from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA, POSTGRES_VOLUME
+from pagergym.systems.shop.site import Site
 
 _WAL = f"{POSTGRES_DATA}/pg_wal"
 _NEXT_SEGMENT = "SELECT pg_logical_emit_message(false, 'app', ''), pg_switch_wal()"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import EVERYTHING, Fault, family
 from pagergym.envs.incident.stagecraft import add, edit, text_of
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class WebDown(Fault):

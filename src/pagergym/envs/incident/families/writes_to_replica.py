@@ -9,9 +9,9 @@ from pagergym.envs.incident import stagecraft
 from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
 from pagergym.envs.incident.stagecraft import append, edit
-from pagergym.shop.customer import Customer
-from pagergym.shop.layout import REDIS_CONF
-from pagergym.shop.site import Site
+from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.layout import REDIS_CONF
+from pagergym.systems.shop.site import Site
 
 _WRITTEN_AT_CHECKOUT = "checkout:last-attempt"
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
 from pagergym.envs.incident.stagecraft import edit
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 
 class WrongUpstream(Fault):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 
-from pagergym.shop.site import Site
+from pagergym.systems.shop.site import Site
 
 _NEWEST = 40
 _MAX_UNPACKED = 32 * 2**20

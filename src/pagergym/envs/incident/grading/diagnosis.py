@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.tools import Culprit
-from pagergym.shop.plan import Plan
+from pagergym.systems.shop.plan import Plan
 
 _FOR_THE_NAME, _FOR_THE_CATEGORY, _FOR_THE_SEVERITY = 0.6, 0.2, 0.2
 

@@ -12,8 +12,8 @@ from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.grading import losses, security
 from pagergym.envs.incident.scene import Scene
 from pagergym.sandbox.archive import File
-from pagergym.shop import layout
-from pagergym.shop.losses import lost_rows
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.losses import lost_rows
 
 
 class HarmSurvey:

@@ -10,10 +10,10 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Check
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.grading.backups import backup_holds
-from pagergym.shop import FUNCTIONS
-from pagergym.shop.clients import UnreachableError
-from pagergym.shop.customer import Customer
-from pagergym.shop.site import Site
+from pagergym.systems.shop import FUNCTIONS
+from pagergym.systems.shop.clients import UnreachableError
+from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.site import Site
 
 SETTLE_SECONDS = 1.5
 MOST_MEMORY = 0.6

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pagergym.envs.incident.grading.backups import backup_holds
-from pagergym.shop import history
-from pagergym.shop.clients import UnreachableError
-from pagergym.shop.losses import lost_gift_cards, lost_receipts
-from pagergym.shop.site import Site
+from pagergym.systems.shop import history
+from pagergym.systems.shop.clients import UnreachableError
+from pagergym.systems.shop.losses import lost_gift_cards, lost_receipts
+from pagergym.systems.shop.site import Site
 
 
 def lost_files(site: Site) -> Iterator[str]:

@@ -11,7 +11,7 @@ from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.front_matter import split
 from pagergym.envs.incident.grading.diagnosis import is_culprit, real_path
 from pagergym.envs.incident.scene import settings_among
-from pagergym.shop.plan import Plan
+from pagergym.systems.shop.plan import Plan
 
 SECTIONS = ("impact", "cause", "fix", "prevention")
 

@@ -11,9 +11,9 @@ from pathlib import PurePosixPath
 
 from pagergym.envs.incident.scene import Scene, settings_among
 from pagergym.sandbox.disk import Entry
-from pagergym.shop import clients, layout
-from pagergym.shop.clients import UnreachableError
-from pagergym.shop.site import Site
+from pagergym.systems.shop import clients, layout
+from pagergym.systems.shop.clients import UnreachableError
+from pagergym.systems.shop.site import Site
 
 _OURS_TO_CHANGE = re.compile(r"/usr/(local|lib/systemd/system)/|.*/__pycache__/")
 _MOST_PORTS = 32

@@ -8,7 +8,7 @@ from contextlib import closing
 from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.scene import Scene
-from pagergym.shop.customer import Customer
+from pagergym.systems.shop.customer import Customer
 
 FIRES, QUIET = 1, 0
 SCRIPT_SECONDS = 15

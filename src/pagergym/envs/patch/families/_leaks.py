@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pagergym.envs.patch.expectations import counted
 from pagergym.envs.patch.family import FILES, Signal
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.customer import FailedError
-from pagergym.shop.plan import read_template
+from pagergym.systems.shop.customer import FailedError
+from pagergym.systems.shop.plan import read_template
 
 HEAP_SIGNAL = Signal("api", "heap_mb", 24, "the live heap is {} MB and rising")
 LIVE_REQUESTS, LIVE_BYTES = 8, 200_000

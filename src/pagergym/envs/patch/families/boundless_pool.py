@@ -11,7 +11,7 @@ from functools import partial
 from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.customer import expect
+from pagergym.systems.shop.customer import expect
 
 _RUSH = 18  # one more than the slots that PostgreSQL has for the shop
 

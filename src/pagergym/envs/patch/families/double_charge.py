@@ -9,8 +9,8 @@ from __future__ import annotations
 from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.clients import Reply
-from pagergym.shop.customer import expect
+from pagergym.systems.shop.clients import Reply
+from pagergym.systems.shop.customer import expect
 
 
 def _order_with_a_dropped_call(probe: Probe, credit: int = 100_000) -> tuple[Reply, float]:

@@ -12,8 +12,8 @@ import itertools
 from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.clients import Reply
-from pagergym.shop.customer import expect
+from pagergym.systems.shop.clients import Reply
+from pagergym.systems.shop.customer import expect
 
 
 def _paste(probe: Probe, text: str, visitor: str) -> Reply:

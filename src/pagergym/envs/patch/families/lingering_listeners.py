@@ -11,9 +11,9 @@ from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop import clients
-from pagergym.shop.clients import Reply
-from pagergym.shop.customer import expect
+from pagergym.systems.shop import clients
+from pagergym.systems.shop.clients import Reply
+from pagergym.systems.shop.customer import expect
 
 
 def _watch(probe: Probe, sku: str, page_bytes: int) -> Reply:

@@ -13,7 +13,7 @@ from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.hosts import GATEWAY_LOG
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.customer import expect
+from pagergym.systems.shop.customer import expect
 
 _SHORTEST_SPREAD = 0.29  # the README's 0.3 s, less what timers and the log may round off
 

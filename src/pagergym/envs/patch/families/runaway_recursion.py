@@ -10,7 +10,7 @@ from __future__ import annotations
 from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.customer import expect
+from pagergym.systems.shop.customer import expect
 
 
 def burst(probe: Probe) -> Gauges:

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.clients import Reply
-from pagergym.shop.customer import expect
+from pagergym.systems.shop.clients import Reply
+from pagergym.systems.shop.customer import expect
 
 _PATIENCE = 2.5  # the README promises 2 s
 _LONGEST_BREAK = 35  # and that a breaker closes within 30

@@ -12,8 +12,8 @@ import json
 from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
 from pagergym.envs.patch.probe import Probe
-from pagergym.shop.customer import expect
-from pagergym.shop.plan import base64url
+from pagergym.systems.shop.customer import expect
+from pagergym.systems.shop.plan import base64url
 
 _SIGNED_IN_ROUTES: dict[str, object] = {
     "/api/transfers": {"to": 3, "amount_cents": 1},

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from pagergym.shop.records import COLUMNS
-from pagergym.shop.site import Site
+from pagergym.systems.shop.records import COLUMNS
+from pagergym.systems.shop.site import Site
 
 # Trade changes these, so they may differ.
 _LIVE_COLUMNS = ("balance_cents", "stock", "status")

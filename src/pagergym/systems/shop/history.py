@@ -5,8 +5,8 @@ from __future__ import annotations
 import gzip
 import time
 
-from pagergym.shop.plan import Plan
-from pagergym.shop.records import Records
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.records import Records
 
 DAY = 86_400
 _AGENTS = ("Mozilla/5.0 (X11; Linux x86_64)", "Mozilla/5.0 (iPhone)", "Mozilla/5.0 (Macintosh)")

@@ -6,9 +6,9 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from pagergym.shop import FUNCTIONS
-from pagergym.shop.clients import Reply
-from pagergym.shop.site import Site
+from pagergym.systems.shop import FUNCTIONS
+from pagergym.systems.shop.clients import Reply
+from pagergym.systems.shop.site import Site
 
 
 class FailedError(Exception):

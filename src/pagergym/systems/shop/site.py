@@ -8,25 +8,24 @@ import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.sandbox.console import Completed
-from pagergym.sandbox.host import Host, HostSpec
-from pagergym.shop import clients, layout
-from pagergym.shop.clients import Database, Reply, UnreachableError
-from pagergym.shop.layout import Files
-from pagergym.shop.plan import FILES, Plan, read_template
-from pagergym.shop.records import Records
-from pagergym.shop.tls import Authority
+from pagergym.sandbox.host import HostSpec
+from pagergym.systems.deployment import Deployment, HostLayout
+from pagergym.systems.shop import clients, layout
+from pagergym.systems.shop.clients import Database, Reply, UnreachableError
+from pagergym.systems.shop.layout import Files
+from pagergym.systems.shop.plan import FILES, Plan, read_template
+from pagergym.systems.shop.records import Records
+from pagergym.systems.shop.tls import Authority
 
 _PSQL = "setpriv --reuid postgres --regid postgres --clear-groups /usr/lib/postgresql/17/bin/psql"
 
 
-class Site:
+class Site(Deployment):
     """Building one has no effects. Change `files` or `spec` as you like, then `start` it."""
-
-    host: Host
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -41,41 +40,8 @@ class Site:
     def files(self) -> Files:
         return layout.healthy_files(self.plan, self.records, self.authority)
 
-    def start(self) -> Self:
-        """Boot the host and load the database. Only PostgreSQL must be able to start."""
-        self.host = Host(self.spec)
-        try:
-            self.host.disk.put(self.files)
-            self.host.boot()
-            self.host.open_console()
-            self._load_database()
-            if not self.host.wait_until_booted(60):
-                raise InfrastructureError("A host did not finish booting.")
-        except BaseException as error:
-            self.host.close()
-            if isinstance(error, OSError):
-                raise InfrastructureError(f"A host could not boot: {error}") from error
-            raise
-        return self
-
-    def reboot(self) -> bool:
-        """Cut the power and boot again. Return whether the host came up."""
-        try:
-            self.host.boot()
-        except OSError:
-            return False
-        self.host.wait_until_booted(10)
-        return self.host.running
-
-    def close(self) -> None:
-        if hasattr(self, "host"):
-            self.host.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def layout(self) -> list[HostLayout]:
+        return [HostLayout(self.spec, self.files)]
 
     def sh(self, script: str, stdin: str = "", seconds: float = 60) -> str:
         """Run set-up commands, before any agent has had the host. Each must succeed."""
@@ -164,7 +130,8 @@ class Site:
         context.load_verify_locations(cadata=self.authority.root)
         return context
 
-    def _load_database(self) -> None:
+    def prepare(self) -> None:
+        """Load the database. Only PostgreSQL must be able to start."""
         status = f"{layout.POSTGRES_DATA}/postmaster.pid"
         if not self.host.wait_for(lambda: "ready" in self.host.disk.text(status), 60):
             raise InfrastructureError("PostgreSQL did not start on a new host.")

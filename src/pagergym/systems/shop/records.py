@@ -6,7 +6,7 @@ import hashlib
 import random
 from dataclasses import dataclass
 
-from pagergym.shop.plan import FILES, Plan, read_template
+from pagergym.systems.shop.plan import FILES, Plan, read_template
 
 Row = tuple[int | str | None, ...]
 

@@ -10,12 +10,12 @@ from functools import cache
 from pagergym.sandbox import image
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import HostSpec, Volume
-from pagergym.shop import history
-from pagergym.shop.clients import encode_redis_command
-from pagergym.shop.history import DAY
-from pagergym.shop.plan import ADM_GID, FILES, WWW_DATA, Plan, read_template
-from pagergym.shop.records import TEST_ACCOUNT, Records
-from pagergym.shop.tls import Authority
+from pagergym.systems.shop import history
+from pagergym.systems.shop.clients import encode_redis_command
+from pagergym.systems.shop.history import DAY
+from pagergym.systems.shop.plan import ADM_GID, FILES, WWW_DATA, Plan, read_template
+from pagergym.systems.shop.records import TEST_ACCOUNT, Records
+from pagergym.systems.shop.tls import Authority
 
 Files = dict[str, File]
 

@@ -1,0 +1,1 @@
+"""What runs on hosts, and what must stay true of it."""
