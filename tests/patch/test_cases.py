@@ -1,6 +1,8 @@
 """What tasks hold, checked without a host."""
 
 import ast
+import hashlib
+import json
 import posixpath
 import re
 
@@ -102,3 +104,14 @@ def test_rewards():
 def test_half_a_team_is_refused(choices, cause):
     with pytest.raises(InputError, match=cause):
         pagergym.make("patch/torn-order/easy/train/0", **choices)
+
+
+def test_a_task_id_still_holds_the_same_task():
+    """If this changes on purpose, raise the environment's version."""
+    held = [
+        [case.plan.name, case.culprit_files, case.fixes, [vars(c) for c in case.history]]
+        for family in sorted(FAMILIES)
+        for case in cases(family, count=1)
+    ]
+    digest = hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()
+    assert (registry.environment("patch").version, digest[:12]) == (1, "319cb1c0e4b5")
