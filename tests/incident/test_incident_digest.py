@@ -1,0 +1,42 @@
+"""A task id always holds the same task."""
+
+import subprocess
+import sys
+
+from pagergym.envs import registry
+
+DIGEST = """
+import hashlib, time
+time.time = lambda: 1_800_000_000.0
+from pagergym.envs import registry
+from pagergym.envs.incident import pager
+from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.scene import Site, lay_out
+
+digest, families = hashlib.sha256(), registry.families("incident")
+for name in families:
+    for tier in families[name].tiers:
+        task = Case.draw(registry.resolve(f"incident/{name}/{tier}/public/0"), families)
+        site = Site(task.plan)
+        lay_out(site, task, task.faults)
+        seen = [pager.system_prompt(task, 30, []), pager.page(task), task.severity]
+        for path, file in site.files.items():
+            # Signatures and gzip headers differ from run to run, and ids from image to image.
+            varies = path.endswith((".pem", ".crt", ".gz", "/passwd", "/group", "pam.d/cron"))
+            seen += [path, file.mode, file.link_to, None if varies else file.body]
+        for fault in (*task.faults, task.lookalike()):
+            seen += [list(fault.culprits), list(fault.categories), fault.detector()]
+            for commands in (fault.investigation, fault.repair, fault.alternative, fault.wrong_fix):
+                seen += commands()
+        digest.update(repr(seen).encode())
+print(digest.hexdigest()[:16])
+"""
+
+
+def test_a_task_id_fixes_the_task_in_any_process():
+    """If this changes on purpose, raise the environment's version."""
+    done = subprocess.run([sys.executable, "-c", DIGEST], stdout=subprocess.PIPE, text=True)
+    assert (registry.environment("incident").version, done.stdout.strip()) == (
+        1,
+        "c2a9f898cfe1b43c",
+    )
