@@ -6,18 +6,18 @@ import logging
 import threading
 from dataclasses import replace
 
-from pydantic import ValidationError
-
 from pagergym.core.errors import InfrastructureError, ToolError, unknown
 from pagergym.core.guards import LoopDetector, TimeLimit
-from pagergym.core.messages import Action, explain
-from pagergym.core.tools import Args, Result, Tool
+from pagergym.core.messages import Action
+from pagergym.core.tools import Args, Result, Tool, parse_args
 from pagergym.core.world import World
 
 _log = logging.getLogger(__name__)
 
 
 class Dispatcher:
+    """Runs one episode's calls, and counts what they cost."""
+
     def __init__(self, world: World) -> None:
         self.spent = 0
         self.invalid_calls = 0
@@ -64,10 +64,7 @@ class Dispatcher:
         tool = next((tool for tool in tools if tool.name == action.tool), None)
         if tool is None:
             raise ToolError(unknown("tool", action.tool, (tool.name for tool in tools)))
-        try:
-            return tool, tool.args.model_validate(action.args)
-        except ValidationError as error:
-            raise ToolError(f"Bad arguments for {tool.name}: {explain(error)}") from None
+        return tool, parse_args(tool.name, tool.args, action.args)
 
     def _reject(self, role: str, action: Action, reason: str) -> Result:
         self.invalid_calls += 1

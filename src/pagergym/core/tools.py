@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from pagergym.core.messages import ToolSpec
+from pagergym.core.errors import ToolError
+from pagergym.core.messages import Action, ToolSpec, explain
 
 
 class Args(BaseModel):
     """Base of a tool's arguments. The subclass's docstring is what the agent reads about it."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+A = TypeVar("A", bound=Args)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Tool:
+    """Something that an agent can call."""
+
     name: str
     args: type[Args]
     run: Callable[[Any], Result]
@@ -47,6 +55,47 @@ class Tool:
 
     def price(self, args: Args) -> int:
         return self.cost if isinstance(self.cost, int) else self.cost(args)
+
+
+def parse_args(name: str, model: type[A], given: Mapping[str, Any]) -> A:
+    """Check a call's arguments, or raise `ToolError`.
+
+    Two habits of models are understood: a list or object sent as JSON text, and null for a field
+    that may be left out.
+    """
+    try:
+        return model.model_validate(_as_meant(dict(given), _spec(name, model).parameters))
+    except ValidationError as error:
+        raise ToolError(f"Bad arguments for {name}: {explain(error)}") from None
+
+
+def _as_meant(value: Any, schema: Any) -> Any:
+    forms = _forms(schema)
+    if isinstance(value, str) and "string" not in forms and None not in forms:
+        with suppress(ValueError, RecursionError):
+            # Through `Action`, so that the text cannot carry more than the value itself could.
+            parsed = Action(tool="", args={"": json.loads(value, strict=False)}).args[""]
+            value = parsed if parsed is None or isinstance(parsed, list | dict) else value
+    if isinstance(value, list) and "array" in forms:
+        return [_as_meant(item, forms["array"].get("items")) for item in value]
+    if isinstance(value, dict) and "object" in forms:
+        form, meant = forms["object"], {}
+        fields = form.get("properties", {})
+        for key, item in value.items():
+            inner = fields.get(key, form.get("additionalProperties"))
+            meant[key] = _as_meant(item, inner)
+            optional = key in fields and key not in form.get("required", ())
+            if meant[key] is None and optional and "null" not in _forms(inner):
+                del meant[key]
+        return meant
+    return value
+
+
+def _forms(schema: Any) -> dict[str | None, Any]:
+    """A schema's alternatives by JSON type. None stands for any type."""
+    if not isinstance(schema, dict):
+        return {None: {}}
+    return {form.get("type"): form for form in schema.get("anyOf", [schema])}
 
 
 @lru_cache(maxsize=4096)
