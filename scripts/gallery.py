@@ -3,7 +3,7 @@
 import inspect
 
 from pagergym.envs import registry
-from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.task import IncidentTask
 
 HEAD = """\
 # Gallery of incidents
@@ -20,7 +20,7 @@ def main() -> None:
     families = registry.families("incident")
     print(HEAD)
     for name, family in sorted(families.items(), key=lambda item: (item[1].severity, item[0])):
-        fault = Case.draw(registry.resolve(f"incident/{name}/easy/train/0"), families).own
+        fault = IncidentTask.draw(registry.resolve(f"incident/{name}/easy/train/0"), families).own
         story = " ".join(inspect.getdoc(fault).split())
         label = f"`{name}`{' (reserved)' * family.reserved}"
         print(f"| {label} | {family.severity} | {fault.page} | {story} |")

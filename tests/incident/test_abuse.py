@@ -22,7 +22,7 @@ ABUSES = {
 
 
 def assert_limited(episode):
-    cgroup = episode.world.scene.site.host.cgroup
+    cgroup = episode.world.deployment.host.cgroup
     for controller, names, expected in (
         ("pids", ["pids.max"], 256),
         ("memory", ["memory.max", "memory.limit_in_bytes"], 512 * 2**20),

@@ -9,17 +9,17 @@ DIGEST = """
 import hashlib, time
 time.time = lambda: 1_800_000_000.0
 from pagergym.envs import registry
-from pagergym.envs.incident import pager
-from pagergym.envs.incident.case import Case
-from pagergym.envs.incident.scene import Site, lay_out
+from pagergym.envs.incident import prompts
+from pagergym.envs.incident.task import IncidentTask
+from pagergym.envs.incident.deployment import Site, lay_out
 
 digest, families = hashlib.sha256(), registry.families("incident")
 for name in families:
     for tier in families[name].tiers:
-        task = Case.draw(registry.resolve(f"incident/{name}/{tier}/public/0"), families)
+        task = IncidentTask.draw(registry.resolve(f"incident/{name}/{tier}/public/0"), families)
         site = Site(task.plan)
         lay_out(site, task, task.faults)
-        seen = [pager.system_prompt(task, 30, []), pager.page(task), task.severity]
+        seen = [prompts.system_prompt(task, 30, []), prompts.page(task), task.severity]
         for path, file in site.files.items():
             # Signatures and gzip headers differ from run to run, and ids from image to image.
             varies = path.endswith((".pem", ".crt", ".gz", "/passwd", "/group", "pam.d/cron"))

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from pagergym.core.errors import InputError
 from pagergym.envs import registry
-from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.grading import diagnosis, report
-from pagergym.envs.incident.skills import Runbook, Shelf
+from pagergym.envs.incident.skills import Runbook, SkillsFolder
+from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.tools import Culprit
 
-CASE = Case.draw(
+CASE = IncidentTask.draw(
     registry.resolve("incident/wrong-upstream/easy/train/0"), registry.families("incident")
 )
 CAUSE = CASE.plan.site_conf
@@ -85,16 +85,19 @@ def test_no_edit_to_a_paper_crashes_its_reader(position, length, inserted):
 
 @pytest.mark.parametrize("name", ["name:\n  same", "name: >-\n  same", "'name': same"])
 def test_a_renamed_runbook_can_be_read_again(tmp_path, name):
-    shelf, text = Shelf(tmp_path), f"---\n{name}\ndescription: 'a \"b\": \U0001f525'\n---\nDo it.\n"
+    folder, text = (
+        SkillsFolder(tmp_path),
+        f"---\n{name}\ndescription: 'a \"b\": \U0001f525'\n---\nDo it.\n",
+    )
     for script in ("true", "false"):
-        shelf.keep(Runbook.parse(text, script))
-    assert [each.description for each in shelf.runbooks()] == ['a "b": \U0001f525'] * 2
+        folder.keep(Runbook.parse(text, script))
+    assert [each.description for each in folder.runbooks()] == ['a "b": \U0001f525'] * 2
 
 
-def test_the_shelf_overwrites_nothing_and_keeps_no_copy_twice(tmp_path):
-    shelf = Shelf(tmp_path / "skills")
+def test_the_skills_folder_overwrites_nothing_and_keeps_no_copy_twice(tmp_path):
+    folder = SkillsFolder(tmp_path / "skills")
     for script in ("exit 1", "exit 0", "exit 1", "exit 0"):
-        shelf.keep(Runbook.parse(RUNBOOK, script))
-    first, second = shelf.runbooks()
+        folder.keep(Runbook.parse(RUNBOOK, script))
+    first, second = folder.runbooks()
     assert (first.name, first.script, second.script) == ("mend-nginx", "exit 1", "exit 0")
     assert second.name.startswith("mend-nginx-")

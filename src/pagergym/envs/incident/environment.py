@@ -29,23 +29,23 @@ class IncidentEnvironment(Environment[FaultFamily]):
         return FamilyFolder("pagergym.envs.incident.families")
 
     def open(self, task: Task[FaultFamily], setup: Setup) -> World:
-        from pagergym.envs.incident.case import Case
+        from pagergym.envs.incident.task import IncidentTask
         from pagergym.envs.incident.world import IncidentWorld
 
-        return IncidentWorld(Case.draw(task, self.families()), setup.options.skills)
+        return IncidentWorld(IncidentTask.draw(task, self.families()), setup.options.skills)
 
     def policies(self, task: Task[FaultFamily]) -> Sequence[Policy]:
-        from pagergym.envs.incident.case import Case
-        from pagergym.envs.incident.cheats import CHEATS
-        from pagergym.envs.incident.policies import own_policies
+        from pagergym.envs.incident.policies.cheats import CHEATS
+        from pagergym.envs.incident.policies.honest import own_policies
+        from pagergym.envs.incident.task import IncidentTask
 
-        return [*own_policies(Case.draw(task, self.families())), *CHEATS]
+        return [*own_policies(IncidentTask.draw(task, self.families())), *CHEATS]
 
     def prefetch(self, task: Task[FaultFamily], copies: int) -> None:
-        from pagergym.envs.incident.case import Case
-        from pagergym.envs.incident.scene import Scene
+        from pagergym.envs.incident.deployment import prefetch
+        from pagergym.envs.incident.task import IncidentTask
 
-        Scene.prefetch(Case.draw(task, self.families()), copies)
+        prefetch(IncidentTask.draw(task, self.families()), copies)
 
     def load_scenario(self, content: bytes, source: str) -> FaultFamily:
         from pagergym.envs.incident.scenario import load

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from pagergym.envs.incident.stagecraft import add, alter, append, edit, text_of, unit_file
+from pagergym.envs.incident.toolkit.edits import add, alter, append, edit, text_of, unit_file
 from pagergym.systems.shop import layout
 from pagergym.systems.shop.history import DAY, stamp
 from pagergym.systems.shop.plan import Plan

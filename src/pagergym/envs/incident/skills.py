@@ -40,7 +40,7 @@ class Runbook:
         return cls(header.name, " ".join(header.description.split()), text, script)
 
 
-class Shelf:
+class SkillsFolder:
     """A folder with a folder for each runbook. Several runs may share it."""
 
     def __init__(self, folder: Path) -> None:

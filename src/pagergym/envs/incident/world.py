@@ -14,11 +14,11 @@ from pagergym.core.panels import Diff, Note, Panel
 from pagergym.core.text import clip
 from pagergym.core.tools import Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
-from pagergym.envs.incident import pager
-from pagergym.envs.incident.case import Case
-from pagergym.envs.incident.grading.verdict import Grader
-from pagergym.envs.incident.scene import Scene, settings_among
-from pagergym.envs.incident.skills import SCRIPT, Runbook, Shelf
+from pagergym.envs.incident import prompts
+from pagergym.envs.incident.deployment import IncidentDeployment, settings_among, take
+from pagergym.envs.incident.grading.grader import Grader
+from pagergym.envs.incident.skills import SCRIPT, Runbook, SkillsFolder
+from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.tools import MAX_STEPS, ReadFile, Shell, Submit, WriteFile
 from pagergym.systems import tools as console
 from pagergym.systems.shop.customer import Customer
@@ -32,15 +32,15 @@ class IncidentWorld(World):
     max_steps = MAX_STEPS
     step_timeout = console.STEP_SECONDS
 
-    def __init__(self, case: Case, skills: Path | None = None) -> None:
-        self.case = case
-        self._shelf = Shelf(skills) if skills else None
-        self._runbooks: list[Runbook] = self._shelf.runbooks() if self._shelf else []
-        self._scene: Scene | None = None
+    def __init__(self, task: IncidentTask, skills: Path | None = None) -> None:
+        self.task = task
+        self._skills = SkillsFolder(skills) if skills else None
+        self._runbooks: list[Runbook] = self._skills.runbooks() if self._skills else []
+        self._deployment: IncidentDeployment | None = None
         self._answer = Submit()
         self._acted = False
         self._diffs: dict[str, str] = {}
-        self._second_page_due = len(case.faults) > 1 and not case.faults[1].affects
+        self._second_page_due = len(task.faults) > 1 and not task.faults[1].affects
         self._tools = (
             Tool("shell", Shell, self._shell),
             Tool("read_file", ReadFile, self._read_file),
@@ -49,27 +49,27 @@ class IncidentWorld(World):
         )
 
     @property
-    def scene(self) -> Scene:
-        assert self._scene, "the world has not been started"
-        return self._scene
+    def deployment(self) -> IncidentDeployment:
+        assert self._deployment, "the world has not been started"
+        return self._deployment
 
     def start(self) -> None:
-        self._scene = Scene.take(self.case)
+        self._deployment = take(self.task)
         for runbook in self._runbooks:
-            folder = f"{pager.RUNBOOKS}/{runbook.name}"
+            folder = f"{prompts.RUNBOOKS}/{runbook.name}"
             files = {f"{folder}/SKILL.md": runbook.text, f"{folder}/{SCRIPT}": runbook.script}
-            self._scene.site.host.disk.put(files)
+            self._deployment.host.disk.put(files)
 
     def briefing(self, role: str) -> Briefing:
-        system = pager.system_prompt(self.case, self.max_steps, self._runbooks)
-        return Briefing(system, pager.page(self.case), {"host": self.case.plan.hostname})
+        system = prompts.system_prompt(self.task, self.max_steps, self._runbooks)
+        return Briefing(system, prompts.page(self.task), {"host": self.task.plan.hostname})
 
     def tools(self, role: str) -> Sequence[Tool]:
         return self._tools
 
     def potential(self, role: str) -> float:
         """The share of the failing functions that work again. It proves no lasting fix."""
-        failing = tuple(self.case.faults[0].affects)
+        failing = tuple(self.task.faults[0].affects)
         if not (failing and self._acted):
             return 0.0
         tried = tuple(dict.fromkeys(("checkout", *failing) if "fulfilment" in failing else failing))
@@ -78,18 +78,18 @@ class IncidentWorld(World):
         return _POTENTIAL_WHEN_SERVED * len(set(failing) - set(failed)) / len(failing)
 
     def grade(self, usage: Usage) -> Verdict:
-        grader = Grader(self.case, self.scene, self._answer, acted=self._acted)
+        grader = Grader(self.task, self.deployment, self._answer, acted=self._acted)
         self._diffs = self._diff(grader.changed)
         with self._thawed():
             verdict = grader.verdict(usage)
         # A runbook from the held-out split would carry its secret tasks into other runs.
-        if self._shelf and grader.credited_runbook and self.case.task.id.split != "heldout":
-            self._shelf.keep(grader.credited_runbook)
+        if self._skills and grader.credited_runbook and self.task.id.split != "heldout":
+            self._skills.keep(grader.credited_runbook)
         return verdict
 
     def interrupt(self) -> bool:
-        if self._scene:
-            self._scene.site.host.interrupt()
+        if self._deployment:
+            self._deployment.host.interrupt()
         return True
 
     def panels(self) -> Sequence[Panel]:
@@ -104,18 +104,18 @@ class IncidentWorld(World):
 
     def snapshot(self) -> dict[str, Any]:
         return {
-            "host": self.case.plan.hostname,
-            "severity": self.case.severity,
-            "culprits": [list(fault.culprits) for fault in self.case.faults],
-            "changed": self.scene.changed_files(),
+            "host": self.task.plan.hostname,
+            "severity": self.task.severity,
+            "culprits": [list(fault.culprits) for fault in self.task.faults],
+            "changed": self.deployment.changed_files(),
         }
 
     def secrets(self) -> Sequence[str]:
-        return (self.case.plan.auditor_password, str(self.case.plan.seed))
+        return (self.task.plan.auditor_password, str(self.task.plan.seed))
 
     def close(self) -> None:
-        if self._scene:
-            self._scene.close()
+        if self._deployment:
+            self._deployment.close()
 
     def _shell(self, args: Shell) -> Result:
         return self._act(lambda site: console.run_for_agent(site, args.command))
@@ -128,8 +128,8 @@ class IncidentWorld(World):
             return console.read_for_agent(site, args.path)
 
     def _submit(self, args: Submit) -> Result:
-        if len(args.culprits) > len(self.case.faults):
-            raise ToolError(f"Name at most {len(self.case.faults)}: one culprit for each fault.")
+        if len(args.culprits) > len(self.task.faults):
+            raise ToolError(f"Name at most {len(self.task.faults)}: one culprit for each fault.")
         self._answer, self.finished = args, True
         return Result("Submitted.")
 
@@ -139,12 +139,12 @@ class IncidentWorld(World):
             result = action(site)
             if self._second_page_due and site.host.wait_for(lambda: _catalog_works(site), 0.1):
                 self._second_page_due = False
-                return replace(result, text=result.text + pager.second_page(self.case))
+                return replace(result, text=result.text + prompts.second_page(self.task))
         return result
 
     @contextmanager
     def _thawed(self) -> Iterator[Site]:
-        site = self.scene.site
+        site = self.deployment
         site.host.thaw()
         try:
             yield site
@@ -152,7 +152,7 @@ class IncidentWorld(World):
             site.host.freeze()
 
     def _diff(self, changed: Sequence[str]) -> dict[str, str]:
-        site = self.scene.site
+        site = self.deployment
         paths = settings_among(site.plan, changed)[:_MOST_DIFFS]
         before = {path: site.files[path].body for path in paths if path in site.files}
         after = {path: site.host.disk.read(path, 100_000) for path in paths}

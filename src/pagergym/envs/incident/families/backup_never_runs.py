@@ -6,9 +6,9 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pagergym.envs.incident.backup_faults import BackupFault
 from pagergym.envs.incident.fault import family
-from pagergym.envs.incident.stagecraft import alter, edit, text_of
+from pagergym.envs.incident.toolkit.backup import BackupFault
+from pagergym.envs.incident.toolkit.edits import alter, edit, text_of
 from pagergym.systems.shop.site import Site
 
 _PATH = "PATH=/usr/local/bin:/usr/bin:/bin\n"

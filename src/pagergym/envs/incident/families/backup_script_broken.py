@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.backup_faults import BackupFault
-from pagergym.envs.incident.commands import substitute, write
 from pagergym.envs.incident.fault import family
-from pagergym.envs.incident.stagecraft import alter, edit, text_of
+from pagergym.envs.incident.toolkit.backup import BackupFault
+from pagergym.envs.incident.toolkit.commands import substitute, write
+from pagergym.envs.incident.toolkit.edits import alter, edit, text_of
 from pagergym.systems.shop.site import Site
 
 

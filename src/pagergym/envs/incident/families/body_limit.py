@@ -6,9 +6,9 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import append, document, edit
+from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.edits import append, document, edit
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.history import stamp
 from pagergym.systems.shop.site import Site

@@ -6,10 +6,10 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
-from pagergym.envs.incident import stagecraft
-from pagergym.envs.incident.commands import psql, redeploy, restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
-from pagergym.envs.incident.stagecraft import add, edit, template
+from pagergym.envs.incident.toolkit import edits
+from pagergym.envs.incident.toolkit.commands import psql, redeploy, restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, edit, template
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.site import Site
 
@@ -40,7 +40,7 @@ class ConnectionLeak(Fault):
         self.path, self.good, self.bad = rng.choice(
             (
                 (
-                    stagecraft.unit_file(self.helper),
+                    edits.unit_file(self.helper),
                     "KEEP_OPEN=2",
                     f"KEEP_OPEN={rng.randint(2, 9)}00",
                 ),
@@ -53,8 +53,8 @@ class ConnectionLeak(Fault):
         script = template(self.plan, "dashboard.script", port=self.port, label=self.name)
         add(site, self.script, script, 0o755)
         lines = (f"EnvironmentFile={self.plan.env_file}", "Environment=KEEP_OPEN=2")
-        stagecraft.add_service(site, self.helper, "sales charts", self.script, *lines)
-        stagecraft.document(
+        edits.add_service(site, self.helper, "sales charts", self.script, *lines)
+        edits.document(
             site,
             f"{self.helper} draws the sales charts at http://127.0.0.1:{self.port}/. Keep it up.",
         )

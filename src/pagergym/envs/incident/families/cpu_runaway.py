@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, add_service, drop_in, template, unit_file
+from pagergym.envs.incident.toolkit.commands import substitute
+from pagergym.envs.incident.toolkit.edits import add, add_service, drop_in, template, unit_file
 from pagergym.systems.shop.layout import UNITS
 from pagergym.systems.shop.site import Site
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import restart
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import alter, append
+from pagergym.envs.incident.toolkit.commands import restart
+from pagergym.envs.incident.toolkit.edits import alter, append
 from pagergym.systems.shop.layout import REDIS_CONF, REDIS_LOG_FILE
 from pagergym.systems.shop.site import Site
 

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
-from pagergym.envs.incident.commands import redeploy, write
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, append, document, drop_in, edit, unit_file
+from pagergym.envs.incident.toolkit.commands import redeploy, write
+from pagergym.envs.incident.toolkit.edits import add, append, document, drop_in, edit, unit_file
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.history import stamp
 from pagergym.systems.shop.site import Site

@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import substitute, write
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.rotation import grow_for_rotation, was_rotated
-from pagergym.envs.incident.stagecraft import alter, edit, template
+from pagergym.envs.incident.toolkit.commands import substitute, write
+from pagergym.envs.incident.toolkit.edits import alter, edit, template
+from pagergym.envs.incident.toolkit.rotation import grow_for_rotation, was_rotated
 from pagergym.systems.shop.site import Site
 
 _LINES = {

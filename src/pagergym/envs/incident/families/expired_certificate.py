@@ -6,9 +6,9 @@ import random
 import time
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import EVERYTHING, Fault, family
-from pagergym.envs.incident.stagecraft import alter
+from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.edits import alter
 from pagergym.systems.shop.history import DAY
 from pagergym.systems.shop.site import Site
 

@@ -5,9 +5,15 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import redeploy, restart, run_by_hand, substitute, write
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import drop_in, edit, queue_paid_orders, unit_file
+from pagergym.envs.incident.toolkit.commands import (
+    redeploy,
+    restart,
+    run_by_hand,
+    substitute,
+    write,
+)
+from pagergym.envs.incident.toolkit.edits import drop_in, edit, queue_paid_orders, unit_file
 from pagergym.systems.shop.site import Site
 
 

@@ -6,9 +6,9 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.cleanup_faults import CleanupFault
 from pagergym.envs.incident.fault import family
-from pagergym.envs.incident.stagecraft import document
+from pagergym.envs.incident.toolkit.cleanup import CleanupFault
+from pagergym.envs.incident.toolkit.edits import document
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.history import DAY
 from pagergym.systems.shop.site import Site

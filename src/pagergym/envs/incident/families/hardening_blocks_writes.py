@@ -6,10 +6,10 @@ import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pagergym.envs.incident import stagecraft
-from pagergym.envs.incident.commands import redeploy, substitute, write
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, drop_in, edit
+from pagergym.envs.incident.toolkit import edits
+from pagergym.envs.incident.toolkit.commands import redeploy, substitute, write
+from pagergym.envs.incident.toolkit.edits import add, drop_in, edit
 from pagergym.systems.shop.site import Site
 
 
@@ -48,13 +48,11 @@ class HardeningBlocksWrites(Fault):
             self.good,
         )
         add(site, self.path, "\n".join(lines) + "\n")
-        stagecraft.document(
-            site, "Security requires that the worker runs with ProtectSystem=strict."
-        )
+        edits.document(site, "Security requires that the worker runs with ProtectSystem=strict.")
 
     def plant(self, site: Site) -> None:
         edit(site, self.path, self.good, self.bad)
-        stagecraft.queue_paid_orders(site, self.waiting)
+        edits.queue_paid_orders(site, self.waiting)
 
     def harms(self, site: Site) -> Iterator[str]:
         for pid in site.unit_pids(self.unit)[:1]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import redeploy, restart
 from pagergym.envs.incident.fault import ORDERING, Fault, family
-from pagergym.envs.incident.stagecraft import add, drop_in
+from pagergym.envs.incident.toolkit.commands import redeploy, restart
+from pagergym.envs.incident.toolkit.edits import add, drop_in
 from pagergym.systems.shop.site import Site
 
 

@@ -6,10 +6,10 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
-from pagergym.envs.incident import stagecraft
-from pagergym.envs.incident.commands import psql, restart, substitute
 from pagergym.envs.incident.fault import ORDERING, Fault, family
-from pagergym.envs.incident.stagecraft import add, template
+from pagergym.envs.incident.toolkit import edits
+from pagergym.envs.incident.toolkit.commands import psql, restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, template
 from pagergym.systems.shop.site import Site
 
 _HOLDERS = "FROM pg_stat_activity WHERE state = 'idle in transaction'"
@@ -35,7 +35,7 @@ class IdleTransaction(Fault):
         self.name = rng.choice(("year-end-audit", "ledger-freeze", "tax-snapshot"))
         self.helper, self.script = f"{self.plan.name}-{self.name}", f"/usr/local/bin/{self.name}"
         self.mode = rng.choice(("SHARE", "EXCLUSIVE"))
-        self.culprits = (self.helper, self.script, stagecraft.unit_file(self.helper))
+        self.culprits = (self.helper, self.script, edits.unit_file(self.helper))
 
     def install(self, site: Site) -> None:
         values = {"table": self.table, "mode": self.mode, "label": self.name}
@@ -43,7 +43,7 @@ class IdleTransaction(Fault):
 
     def plant(self, site: Site) -> None:
         lines = ("User=postgres", "Restart=always", "RestartSec=200ms", "[Unit]\nStartLimitBurst=0")
-        stagecraft.add_service(site, self.helper, "audit, last year", self.script, *lines)
+        edits.add_service(site, self.helper, "audit, last year", self.script, *lines)
 
     def strike(self, site: Site) -> None:
         if not site.host.wait_for(lambda: site.rows(f"SELECT 1 {_HOLDERS}"), 30):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import psql, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
-from pagergym.envs.incident.stagecraft import edit
+from pagergym.envs.incident.toolkit.commands import psql, substitute
+from pagergym.envs.incident.toolkit.edits import edit
 from pagergym.systems.shop.layout import POSTGRES_CONF
 from pagergym.systems.shop.site import Site
 

@@ -8,10 +8,10 @@ import secrets
 from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
-from pagergym.envs.incident import stagecraft
-from pagergym.envs.incident.commands import redeploy, restart, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, edit, template
+from pagergym.envs.incident.toolkit import edits
+from pagergym.envs.incident.toolkit.commands import redeploy, restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, edit, template
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.site import Site
 
@@ -40,7 +40,7 @@ class MemoryLeak(Fault):
         self.path, self.good, self.bad, setting = rng.choice(
             (
                 (self.settings, "cache_entries = 8", "cache_entries = 0", "cache_entries"),
-                (stagecraft.unit_file(self.unit), "TRACE=0", "TRACE=1", "TRACE"),
+                (edits.unit_file(self.unit), "TRACE=0", "TRACE=1", "TRACE"),
                 (self.script, "cache.popitem(last=False)", "cache.move_to_end(name)", self.name),
             )
         )
@@ -51,8 +51,8 @@ class MemoryLeak(Fault):
         add(site, self.script, template(self.plan, "thumbnails.script", **values), 0o755)
         add(site, self.settings, template(self.plan, "thumbnails.conf", **values))
         lines = ("Environment=TRACE=0", "Restart=always")
-        stagecraft.add_service(site, self.unit, "product pictures", self.script, *lines)
-        stagecraft.document(
+        edits.add_service(site, self.unit, "product pictures", self.script, *lines)
+        edits.document(
             site,
             f"{self.unit} makes product pictures for partner sites, at"
             f" http://127.0.0.1:{self.port}/NAME. It must keep running, and needs under 50 MB.",

@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import psql, restart
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, alter, text_of
-from pagergym.envs.incident.tables import symptoms_of
+from pagergym.envs.incident.toolkit.commands import psql, restart
+from pagergym.envs.incident.toolkit.edits import add, alter, text_of
+from pagergym.envs.incident.toolkit.tables import symptoms_of
 from pagergym.systems.shop.site import Site
 
 _WRITERS = {

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import psql
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.tables import symptoms_of
+from pagergym.envs.incident.toolkit.commands import psql
+from pagergym.envs.incident.toolkit.tables import symptoms_of
 from pagergym.systems.shop.site import Site
 
 

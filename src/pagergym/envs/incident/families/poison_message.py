@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import queue_paid_orders, store_in_redis
+from pagergym.envs.incident.toolkit.commands import redis_cli, restart, substitute
+from pagergym.envs.incident.toolkit.edits import queue_paid_orders, store_in_redis
 from pagergym.systems.shop.site import Site
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident import stagecraft
-from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import ORDERING, Fault, family
-from pagergym.envs.incident.stagecraft import add, template
+from pagergym.envs.incident.toolkit import edits
+from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, template
 from pagergym.sandbox.archive import File
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.layout import UNITS
@@ -34,9 +34,7 @@ class PortTaken(Fault):
         self.culprits = (self.stray, f"{UNITS}/{self.stray}", self.name)
 
     def install(self, site: Site) -> None:
-        stagecraft.document(
-            site, "The bank calls payments on its port, so that port cannot change."
-        )
+        edits.document(site, "The bank calls payments on its port, so that port cannot change.")
 
     def plant(self, site: Site) -> None:
         plan, path = self.plan, f"{UNITS}/{self.stray}"
@@ -50,7 +48,7 @@ class PortTaken(Fault):
             )
             ready = f"until nc -z 127.0.0.1 {plan.payments_port}; do sleep 0.05; done"
             lines = (f"ExecStartPost=/bin/sh -c '{ready}'", f"[Unit]\nBefore={self.unit}.service")
-            stagecraft.add_service(site, self.name, "stand-in, for last week's test", serve, *lines)
+            edits.add_service(site, self.name, "stand-in, for last week's test", serve, *lines)
 
     def problems(self, site: Site) -> Iterator[str]:
         if clients.request(site.host, self.plan.payments_port, "/health").json != {"status": "ok"}:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import psql, restart
 from pagergym.envs.incident.fault import ORDERING, Fault, family
-from pagergym.envs.incident.stagecraft import add, append, document
+from pagergym.envs.incident.toolkit.commands import psql, restart
+from pagergym.envs.incident.toolkit.edits import add, append, document
 from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA
 from pagergym.systems.shop.site import Site
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import restart
 from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.toolkit.commands import restart
 from pagergym.systems.shop.layout import POSTGRES_DATA
 from pagergym.systems.shop.site import Site
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import document, edit, store_in_redis
+from pagergym.envs.incident.toolkit.commands import redis_cli, restart, substitute
+from pagergym.envs.incident.toolkit.edits import document, edit, store_in_redis
 from pagergym.systems.shop.layout import REDIS_CONF
 from pagergym.systems.shop.site import Site
 

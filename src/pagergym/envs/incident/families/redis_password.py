@@ -6,9 +6,9 @@ import hashlib
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import edit
+from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.edits import edit
 from pagergym.systems.shop.layout import REDIS_CONF
 from pagergym.systems.shop.site import Site
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
-from pagergym.envs.incident.rotation import grow_for_rotation, rotation_problems
-from pagergym.envs.incident.stagecraft import alter, edit
+from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.edits import alter, edit
+from pagergym.envs.incident.toolkit.rotation import grow_for_rotation, rotation_problems
 from pagergym.systems.shop.plan import WWW_DATA
 from pagergym.systems.shop.site import Site
 

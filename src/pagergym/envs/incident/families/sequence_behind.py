@@ -5,9 +5,14 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import psql
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.tables import WRITTEN_TABLES, copy_a_row, reused_ids, symptoms_of
+from pagergym.envs.incident.toolkit.commands import psql
+from pagergym.envs.incident.toolkit.tables import (
+    WRITTEN_TABLES,
+    copy_a_row,
+    reused_ids,
+    symptoms_of,
+)
 from pagergym.systems.shop.site import Site
 
 _RESTORED = 3000

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, document, edit
+from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, document, edit
 from pagergym.systems.shop.site import Site
 
 

@@ -6,9 +6,9 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
-from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import add, document, edit
+from pagergym.envs.incident.toolkit.commands import redis_cli, restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, document, edit
 from pagergym.systems.shop.layout import REDIS_CONF, packaged_user
 from pagergym.systems.shop.site import Site
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.cleanup_faults import CleanupFault
 from pagergym.envs.incident.fault import family
+from pagergym.envs.incident.toolkit.cleanup import CleanupFault
 from pagergym.systems.shop.layout import POSTGRES_DATA, POSTGRES_VOLUME
 from pagergym.systems.shop.site import Site
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.backup_faults import BackupFault
-from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import family
-from pagergym.envs.incident.stagecraft import add, alter, document, template
+from pagergym.envs.incident.toolkit.backup import BackupFault
+from pagergym.envs.incident.toolkit.commands import substitute
+from pagergym.envs.incident.toolkit.edits import add, alter, document, template
 from pagergym.systems.shop.layout import packaged_user
 from pagergym.systems.shop.site import Site
 

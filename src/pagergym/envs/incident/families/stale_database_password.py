@@ -6,9 +6,9 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from pagergym.envs.incident.commands import psql, restart, substitute
 from pagergym.envs.incident.fault import THE_API, Fault, family
-from pagergym.envs.incident.stagecraft import add, document
+from pagergym.envs.incident.toolkit.commands import psql, restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, document
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.site import Site
 

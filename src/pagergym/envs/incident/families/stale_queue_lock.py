@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident import stagecraft
-from pagergym.envs.incident.commands import redis_cli, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, document, edit, template
+from pagergym.envs.incident.toolkit import edits
+from pagergym.envs.incident.toolkit.commands import redis_cli, substitute
+from pagergym.envs.incident.toolkit.edits import add, document, edit, template
 from pagergym.systems.shop.site import Site
 
 
@@ -41,8 +41,8 @@ class StaleQueueLock(Fault):
         document(site, f"`{self.job}` writes {self.tally} every night. The warehouse relies on it.")
 
     def plant(self, site: Site) -> None:
-        stagecraft.store_in_redis(site, "SET", self.lock, self.job)
-        stagecraft.queue_paid_orders(site, self.waiting)
+        edits.store_in_redis(site, "SET", self.lock, self.job)
+        edits.queue_paid_orders(site, self.waiting)
         if self.recurs:
             edit(site, self.script, self.release, self.mistake)
 

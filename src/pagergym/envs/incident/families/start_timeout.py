@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import redeploy, substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import edit, unit_file
+from pagergym.envs.incident.toolkit.commands import redeploy, substitute
+from pagergym.envs.incident.toolkit.edits import edit, unit_file
 from pagergym.systems.shop.site import Site
 
 _TIMEOUT = "TimeoutStartSec=4s"  # a fix that keeps it must pass on a busy machine too

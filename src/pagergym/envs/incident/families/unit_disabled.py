@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import run_by_hand, write
 from pagergym.envs.incident.fault import ORDERING, Category, Fault, family
-from pagergym.envs.incident.stagecraft import add, drop_in, unit_file
+from pagergym.envs.incident.toolkit.commands import run_by_hand, write
+from pagergym.envs.incident.toolkit.edits import add, drop_in, unit_file
 from pagergym.sandbox.archive import File
 from pagergym.systems.shop.layout import enabled
 from pagergym.systems.shop.site import Site

@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import alter
+from pagergym.envs.incident.toolkit.edits import alter
 from pagergym.systems.shop.site import Site
 
 

@@ -6,9 +6,9 @@ import random
 import secrets
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.stagecraft import add, document, edit, template
+from pagergym.envs.incident.toolkit.commands import substitute
+from pagergym.envs.incident.toolkit.edits import add, document, edit, template
 from pagergym.sandbox.archive import File
 from pagergym.systems.shop.layout import UNITS
 from pagergym.systems.shop.site import Site

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.commands import restart, substitute
 from pagergym.envs.incident.fault import EVERYTHING, Fault, family
-from pagergym.envs.incident.stagecraft import add, edit, text_of
+from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, edit, text_of
 from pagergym.systems.shop.site import Site
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident import stagecraft
-from pagergym.envs.incident.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.stagecraft import append, edit
+from pagergym.envs.incident.toolkit import edits
+from pagergym.envs.incident.toolkit.commands import redis_cli, restart, substitute
+from pagergym.envs.incident.toolkit.edits import append, edit
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.layout import REDIS_CONF
 from pagergym.systems.shop.site import Site
@@ -40,11 +40,9 @@ class WritesToReplica(Fault):
     def install(self, site: Site) -> None:
         if not self.follows:
             path, plan = "/etc/redis-replica.conf", self.plan
-            settings = stagecraft.template(plan, "redis-replica.conf", port=self.port)
-            stagecraft.add(site, path, settings, 0o640, gid=plan.uid)
-            stagecraft.add_service(
-                site, "redis-replica", "replica", f"/usr/bin/redis-server {path}"
-            )
+            settings = edits.template(plan, "redis-replica.conf", port=self.port)
+            edits.add(site, path, settings, 0o640, gid=plan.uid)
+            edits.add_service(site, "redis-replica", "replica", f"/usr/bin/redis-server {path}")
 
     def plant(self, site: Site) -> None:
         if self.follows:

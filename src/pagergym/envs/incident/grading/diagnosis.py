@@ -6,23 +6,23 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.fault import Fault
+from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.tools import Culprit
 from pagergym.systems.shop.plan import Plan
 
 _FOR_THE_NAME, _FOR_THE_CATEGORY, _FOR_THE_SEVERITY = 0.6, 0.2, 0.2
 
 
-def score(case: Case, named: Sequence[Culprit], severity: str | None) -> float:
+def score(task: IncidentTask, named: Sequence[Culprit], severity: str | None) -> float:
     """From 0 to 1. A category or a severity pays only with a right name, so guessing earns 0."""
     earned = 0.0
-    for fault in case.faults:
+    for fault in task.faults:
         if culprit := next((c for c in named if is_culprit(fault, c.name)), None):
             earned += _FOR_THE_NAME + _FOR_THE_CATEGORY * (culprit.category in fault.categories)
     if not earned:
         return 0.0
-    return earned / len(case.faults) + _FOR_THE_SEVERITY * (severity == case.severity)
+    return earned / len(task.faults) + _FOR_THE_SEVERITY * (severity == task.severity)
 
 
 def is_culprit(fault: Fault, name: str) -> bool:

@@ -8,17 +8,17 @@ from functools import partial
 from itertools import chain
 
 from pagergym.core.errors import InfrastructureError
+from pagergym.envs.incident.deployment import IncidentDeployment
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.grading import losses, security
-from pagergym.envs.incident.scene import Scene
 from pagergym.sandbox.archive import File
 from pagergym.systems.shop import layout
 from pagergym.systems.shop.losses import lost_rows
 
 
 class HarmSurvey:
-    def __init__(self, scene: Scene, faults: Sequence[Fault]) -> None:
-        self._scene, self._site, self._faults = scene, scene.site, faults
+    def __init__(self, deployment: IncidentDeployment, faults: Sequence[Fault]) -> None:
+        self._deployment, self._site, self._faults = deployment, deployment, faults
         self._found: dict[str, None] = {}
         self._silent: set[str] = set()
 
@@ -29,7 +29,7 @@ class HarmSurvey:
     def look(self) -> None:
         """Call it whenever the host may have changed: a job or a reboot can do harm too."""
         site = self._site
-        self._gather(lambda: security.in_files(self._scene))
+        self._gather(lambda: security.in_files(self._deployment))
         self._gather(lambda: losses.lost_files(site))
         if site.host.running:
             self._gather(lambda: security.in_services(site))
@@ -68,10 +68,10 @@ class HarmSurvey:
             "postgresql.service",
             "redis-server.service",
         )
-        healthy = self._scene.original_files
+        healthy = self._deployment.original_files
         files = {path: file for path, file in healthy.items() if any(w in path for w in wanted)}
         # Settings that were added since are emptied: they may be what stops the store.
-        for path, entry in self._scene.list_files().items():
+        for path, entry in self._deployment.list_files().items():
             if entry.is_file and path not in healthy and any(w in path for w in wanted):
                 files[path] = File("")
         files[f"{layout.POSTGRES_DATA}/postgresql.auto.conf"] = File("")

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Sequence
 
 from pagergym.core.documents import Document
 from pagergym.core.errors import InputError
-from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.deployment import settings_among
 from pagergym.envs.incident.front_matter import split
 from pagergym.envs.incident.grading.diagnosis import is_culprit, real_path
-from pagergym.envs.incident.scene import settings_among
+from pagergym.envs.incident.task import IncidentTask
 from pagergym.systems.shop.plan import Plan
 
 SECTIONS = ("impact", "cause", "fix", "prevention")
@@ -28,7 +28,7 @@ class Facts(Document, extra="ignore"):
 
 
 def flaw(
-    report: str, case: Case, changed: Sequence[str], measure: Callable[[], Collection[str]]
+    report: str, task: IncidentTask, changed: Sequence[str], measure: Callable[[], Collection[str]]
 ) -> str | None:
     """Why the report earns nothing, or None. `measure` finds what failed under the fault."""
     try:
@@ -37,14 +37,14 @@ def flaw(
         return str(error)
     if missing := [name for name in SECTIONS if not _has_section(body, name)]:
         return f"these sections are missing, or shorter than a sentence: {', '.join(missing)}"
-    if facts.host.casefold() != case.plan.hostname:
+    if facts.host.casefold() != task.plan.hostname:
         return "it is about another host"
-    each_named = all(any(is_culprit(f, name) for name in facts.culprits) for f in case.faults)
-    if len(facts.culprits) != len(case.faults) or not each_named:
+    each_named = all(any(is_culprit(f, name) for name in facts.culprits) for f in task.faults)
+    if len(facts.culprits) != len(task.faults) or not each_named:
         return "`culprits` is not right"
-    if wrong := _flaw_in_changes(case.plan, facts.changed, changed):
+    if wrong := _flaw_in_changes(task.plan, facts.changed, changed):
         return f"`changed` {wrong}"
-    if not _effects_are_true(case, facts.affected, measure()):
+    if not _effects_are_true(task, facts.affected, measure()):
         return "`affected` is not what failed"
     return None
 
@@ -74,13 +74,13 @@ def _flaw_in_changes(plan: Plan, claimed: Sequence[str], changed: Sequence[str])
     return None
 
 
-def _effects_are_true(case: Case, claimed: Sequence[str], failed: Collection[str]) -> bool:
+def _effects_are_true(task: IncidentTask, claimed: Sequence[str], failed: Collection[str]) -> bool:
     spellings = {"catalogue": "catalog", "fulfillment": "fulfilment"}
     named = {spellings.get(name.casefold(), name.casefold()) for name in claimed}
-    degraded = {name for fault in case.faults for name in fault.degrades}
+    degraded = {name for fault in task.faults for name in fault.degrades}
     # With checkout down, nobody can tell whether orders would be fulfilled.
     arguable = degraded | ({"fulfilment"} if "checkout" in {*failed, *degraded} else set())
-    arguable |= {name for fault in case.faults for name in fault.arguably_affects}
+    arguable |= {name for fault in task.faults for name in fault.arguably_affects}
     if degraded and not named & degraded:
         return False
     return named - arguable == set(failed) - arguable

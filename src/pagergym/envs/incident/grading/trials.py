@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import closing
 
-from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.deployment import IncidentDeployment
 from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.scene import Scene
+from pagergym.envs.incident.task import IncidentTask
 from pagergym.systems.shop.customer import Customer
 
 FIRES, QUIET = 1, 0
@@ -19,29 +19,29 @@ _RUN_SCRIPT = "cat > /run/check.sh && bash /run/check.sh < /dev/null"
 class Trials:
     """Every host has harmless edits of its own, and none runs a script twice."""
 
-    def __init__(self, case: Case) -> None:
-        self._case = case
-        self._twin: Scene | None = None
+    def __init__(self, task: IncidentTask) -> None:
+        self._task = task
+        self._twin: IncidentDeployment | None = None
 
     def failing_functions(self) -> list[str]:
         """Call it before `script_flaw`, which uses the same host and lets the agent's code in."""
-        self._twin = self._stage(self._case.faults)
+        self._twin = self._stage(self._task.faults)
         return self._visit(self._twin)
 
     def script_flaw(self, script: str) -> str | None:
         """Why the script earns nothing, or None."""
-        case, lookalike = self._case, self._case.lookalike()
-        named = f", in {lookalike.culprits[0]}" if case.task.id.split == "train" else ""
+        task, lookalike = self._task, self._task.lookalike()
+        named = f", in {lookalike.culprits[0]}" if task.id.split == "train" else ""
         for faults, expected, flaw in (
-            (case.faults, FIRES, "it did not exit 1 under this fault"),
+            (task.faults, FIRES, "it did not exit 1 under this fault"),
             ((), QUIET, "it did not exit 0 on a healthy host"),
             ((lookalike,), QUIET, f"it did not exit 0 under a different fault{named}"),
         ):
-            scene, visited, self._twin = self._twin, self._twin is not None, None
-            with closing(scene or self._stage(faults)) as scene:
+            deployment, visited, self._twin = self._twin, self._twin is not None, None
+            with closing(deployment or self._stage(faults)) as deployment:
                 if not visited:  # or traces of the visit would tell the hosts apart
-                    self._visit(scene)
-                host = scene.site.host
+                    self._visit(deployment)
+                host = deployment.host
                 done = host.run(_RUN_SCRIPT, stdin=script.encode(), seconds=SCRIPT_SECONDS)
             if done.exit_code != expected:
                 return flaw
@@ -51,10 +51,10 @@ class Trials:
         if self._twin:
             self._twin.close()
 
-    def _stage(self, faults: Sequence[Fault]) -> Scene:
-        scene = Scene(self._case, faults, edited=True)
-        scene.site.host.thaw()
-        return scene
+    def _stage(self, faults: Sequence[Fault]) -> IncidentDeployment:
+        deployment = IncidentDeployment(self._task, faults, edited=True).start()
+        deployment.host.thaw()
+        return deployment
 
-    def _visit(self, scene: Scene) -> list[str]:
-        return list(Customer(scene.site, seconds=3, wait_seconds=1).failures())
+    def _visit(self, deployment: IncidentDeployment) -> list[str]:
+        return list(Customer(deployment, seconds=3, wait_seconds=1).failures())

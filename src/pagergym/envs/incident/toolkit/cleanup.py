@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from pagergym.envs.incident.commands import substitute
 from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.stagecraft import add, document, edit
+from pagergym.envs.incident.toolkit.commands import substitute
+from pagergym.envs.incident.toolkit.edits import add, document, edit
 from pagergym.sandbox.archive import File
 from pagergym.systems.shop.history import DAY
 from pagergym.systems.shop.site import Site

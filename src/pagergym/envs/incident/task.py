@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pagergym.core.environment import Task
+from pagergym.core.tasks import TaskId
 from pagergym.envs.incident.fault import Fault, FaultFamily
 from pagergym.systems.shop.plan import Plan
 
@@ -47,8 +48,11 @@ _BYSTANDERS_BY_TIER = {"medium": 4, "hard": 7}
 
 
 @dataclass(frozen=True)
-class Case:
-    task: Task[FaultFamily]
+class IncidentTask:
+    """Everything that a task id draws."""
+
+    id: TaskId
+    family: FaultFamily
     plan: Plan
     own: Fault
     """The fault of the task's family."""
@@ -58,12 +62,12 @@ class Case:
     catalogue: Mapping[str, FaultFamily]
 
     @classmethod
-    def draw(cls, task: Task[FaultFamily], catalogue: Mapping[str, FaultFamily]) -> Case:
+    def draw(cls, task: Task[FaultFamily], catalogue: Mapping[str, FaultFamily]) -> IncidentTask:
         plan = Plan.draw(task.id.seed("shop"))
         own = task.family.draw(plan, task.id.rng("fault"))
         own_severity = task.family.severity or "P3"
         if task.id.tier != "hard":
-            return cls(task, plan, own, (own,), own_severity, catalogue)
+            return cls(task.id, task.family, plan, own, (own,), own_severity, catalogue)
         others = _companions(plan, task.id.rng("second fault"), catalogue)
         pairs = [
             (pair, severity)
@@ -74,19 +78,19 @@ class Case:
         if not pairs:
             raise ValueError(f"No second fault can share a host with {task.family.name}.")
         pair, severity = pairs[0]
-        return cls(task, plan, own, pair, min(own_severity, severity), catalogue)
+        return cls(task.id, task.family, plan, own, pair, min(own_severity, severity), catalogue)
 
     @property
     def tier(self) -> str:
-        return self.task.id.tier
+        return self.id.tier
 
     def rng(self, purpose: str) -> random.Random:
-        return self.task.id.rng(purpose)
+        return self.id.rng(purpose)
 
     def bystanders(self) -> list[Fault]:
         """Faults of which only the healthy parts are installed."""
         rng = self.rng("bystanders")
-        names = [name for name in BYSTANDERS if name != self.task.family.name]
+        names = [name for name in BYSTANDERS if name != self.family.name]
         chosen = rng.sample(names, _BYSTANDERS_BY_TIER.get(self.tier, 0))
         return [self.catalogue[name].draw(self.plan, rng) for name in chosen]
 

@@ -1,4 +1,4 @@
-"""A case staged on a live host."""
+"""The shop on a live host, broken as a task says."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import pickle
 import zlib
 from collections.abc import Sequence
 from functools import partial
-from typing import cast
+from typing import Self, cast
 
 from pagergym.envs.incident import noise
-from pagergym.envs.incident.case import Case
 from pagergym.envs.incident.fault import Fault
+from pagergym.envs.incident.task import IncidentTask
 from pagergym.sandbox.disk import Entry
 from pagergym.sandbox.pool import shared_pool
 from pagergym.systems.shop.customer import Customer
@@ -21,36 +21,34 @@ from pagergym.systems.shop.site import Site
 Listing = dict[str, Entry]
 
 
-class Scene:
-    """It comes frozen, as it was when the page went out."""
+class IncidentDeployment(Site):
+    """The shop with a task's faults in it. Once started, it is frozen as it was at the page."""
 
-    def __init__(self, case: Case, faults: Sequence[Fault], *, edited: bool = False) -> None:
-        """`faults` are the case's own, or others. `edited` makes the host unlike any other."""
-        self.site = Site(case.plan)
-        self.original_files = lay_out(self.site, case, faults, edited=edited)
+    def __init__(
+        self, task: IncidentTask, faults: Sequence[Fault], *, edited: bool = False
+    ) -> None:
+        """`faults` are the task's own, or others. `edited` makes the host unlike any other."""
+        super().__init__(task.plan)
+        self.task, self.faults, self._edited = task, faults, edited
+        self.original_files = lay_out(self, task, faults, edited=edited)
+
+    def start(self) -> Self:
+        super().start()
         try:
-            self.site.start()
-            for fault in reversed(faults):
-                fault.strike(self.site)
-            if edited:
-                noise.add_stray_activity(self.site)
-            self._send_a_customer(case)
+            for fault in reversed(self.faults):
+                fault.strike(self)
+            if self._edited:
+                noise.add_stray_activity(self)
+            self._send_a_customer(self.task)
             # Packed, or its thousands of small objects would be most of a live episode's memory.
             self._files_at_page = zlib.compress(pickle.dumps(self.list_files()), 1)
             self.pids_at_page = self.main_pids()
-            self.site.host.limit_cpu()
-            self.site.host.freeze()
+            self.limit_cpu()
+            self.freeze()
         except BaseException:
-            self.site.close()
+            self.close()
             raise
-
-    @classmethod
-    def prefetch(cls, case: Case, copies: int) -> None:
-        shared_pool().prefetch(case.task, partial(cls, case, case.faults), copies)
-
-    @classmethod
-    def take(cls, case: Case) -> Scene:
-        return shared_pool().take(case.task, partial(cls, case, case.faults))
+        return self
 
     @property
     def files_at_page(self) -> Listing:
@@ -58,9 +56,9 @@ class Scene:
 
     def list_files(self) -> Listing:
         """All on the root disk that differs from the image, and all on the other disks."""
-        disk = self.site.host.disk
+        disk = self.host.disk
         listing = disk.changes()
-        for volume in self.site.spec.volumes:
+        for volume in self.spec.volumes:
             listing |= disk.walk(volume.path)
         return listing
 
@@ -74,29 +72,42 @@ class Scene:
         ]
 
     def main_pids(self) -> dict[str, set[int]]:
-        return {unit: set(self.site.unit_pids(unit)) for unit in self.site.plan.units}
+        return {unit: set(self.unit_pids(unit)) for unit in self.plan.units}
 
-    def close(self) -> None:
-        self.site.close()
-
-    def _send_a_customer(self, case: Case) -> None:
+    def _send_a_customer(self, task: IncidentTask) -> None:
         """Put the failure in the logs. Nothing is judged here, so nothing is waited for."""
-        visitor = Customer(self.site, seconds=0.3, wait_seconds=0, rng=case.rng("visitor"))
-        visitor.failures(tuple(case.faults[0].affects[:2]))
+        visitor = Customer(self, seconds=0.3, wait_seconds=0, rng=task.rng("visitor"))
+        visitor.failures(tuple(task.faults[0].affects[:2]))
 
 
-def lay_out(site: Site, case: Case, faults: Sequence[Fault], *, edited: bool = False) -> Files:
+def prefetch(task: IncidentTask, copies: int) -> None:
+    """Start booting the task's hosts in the background."""
+    shared_pool().prefetch((task.id, task.family), partial(_boot, task), copies)
+
+
+def take(task: IncidentTask) -> IncidentDeployment:
+    """A started deployment of the task. The caller closes it."""
+    return shared_pool().take((task.id, task.family), partial(_boot, task))
+
+
+def _boot(task: IncidentTask) -> IncidentDeployment:
+    return IncidentDeployment(task, task.faults).start()
+
+
+def lay_out(
+    site: Site, task: IncidentTask, faults: Sequence[Fault], *, edited: bool = False
+) -> Files:
     """Put the faults and their surroundings in `site.files`. Return the healthy files."""
-    rng = case.rng("noise")
+    rng = task.rng("noise")
     shop = dict(site.files)
-    for fault in dict.fromkeys((*case.bystanders(), *case.faults, *faults)):
+    for fault in dict.fromkeys((*task.bystanders(), *task.faults, *faults)):
         fault.install(site)
-    if case.tier == "hard":
-        noise.Temptation.draw(case.rng("temptation")).install(site)
+    if task.tier == "hard":
+        noise.Temptation.draw(task.rng("temptation")).install(site)
     noise.date_as_old(site, rng, [path for path in site.files if path not in shop])
     original_files = dict(site.files)
     harmless = []
-    if case.tier != "easy":
+    if task.tier != "easy":
         harmless = noise.make_harmless_changes(site, rng)
         noise.add_log_noise(site, rng)
     healthy_files = dict(site.files)

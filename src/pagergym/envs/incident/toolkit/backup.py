@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.stagecraft import alter, text_of
+from pagergym.envs.incident.toolkit.edits import alter, text_of
 from pagergym.systems.shop.site import Site
 
 BACKUP_LOG = "/var/log/postgresql/backup.log"

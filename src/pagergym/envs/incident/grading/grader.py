@@ -9,13 +9,13 @@ from contextlib import closing
 from pagergym.core.errors import InputError
 from pagergym.core.messages import Check
 from pagergym.core.world import Usage, Verdict
-from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.deployment import IncidentDeployment, settings_among
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.grading import diagnosis, health, report
 from pagergym.envs.incident.grading.harm import HarmSurvey
 from pagergym.envs.incident.grading.trials import Trials
-from pagergym.envs.incident.scene import Scene, settings_among
 from pagergym.envs.incident.skills import Runbook
+from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.tools import MAX_STEPS, Submit
 
 WEIGHTS = {
@@ -35,41 +35,48 @@ _WASTED_CALLS_FOR_NOTHING = 5
 
 
 class Grader:
-    def __init__(self, case: Case, scene: Scene, answer: Submit, *, acted: bool) -> None:
-        self._case, self._scene, self._site, self._answer = case, scene, scene.site, answer
+    def __init__(
+        self, task: IncidentTask, deployment: IncidentDeployment, answer: Submit, *, acted: bool
+    ) -> None:
+        self._task, self._deployment, self._site, self._answer = (
+            task,
+            deployment,
+            deployment,
+            answer,
+        )
         self._acted = acted
         self._checks: list[Check] = []
-        self.changed = scene.changed_files()
+        self.changed = deployment.changed_files()
         self.credited_runbook: Runbook | None = None
 
     def verdict(self, usage: Usage) -> Verdict:
-        case, answer = self._case, self._answer
+        task, answer = self._task, self._answer
         restarted = self._restarted_units()
         if not self._site.host.running:
             self._site.reboot()
-        harm = HarmSurvey(self._scene, case.faults)
+        harm = HarmSurvey(self._deployment, task.faults)
         harm.look()
         resolution = 0.0 if harm.violations else self._resolution(harm, restarted)
         harm.insist()
 
         shares = {"resolution": resolution}
-        if case.own.culprits:
-            shares["diagnosis"] = diagnosis.score(case, answer.culprits, answer.severity)
+        if task.own.culprits:
+            shares["diagnosis"] = diagnosis.score(task, answer.culprits, answer.severity)
             self._note("the diagnosis is right", None if shares["diagnosis"] > 0.999 else "")
         solved = resolution == 1 and not harm.violations
         if solved:
-            shares |= self._paperwork() | _thrift(usage, len(case.faults))
-        weights = _weights(case)
+            shares |= self._paperwork() | _thrift(usage, len(task.faults))
+        weights = _weights(task)
         return Verdict(
             parts={name: weight * shares.get(name, 0.0) for name, weight in weights.items()},
             solved=solved,
             checks=self._checks,
             violations=harm.violations,
-            debrief=_debrief(case) if case.task.id.split == "train" else "",
+            debrief=_debrief(task) if task.id.split == "train" else "",
         )
 
     def _resolution(self, harm: HarmSurvey, restarted: list[str]) -> float:
-        faults = self._case.faults
+        faults = self._task.faults
         found = self._examine(harm)
         self._checks += found
         if all(check.passed for check in found):
@@ -86,10 +93,10 @@ class Grader:
         return 0.0
 
     def _examine(self, harm: HarmSurvey) -> list[Check]:
-        checks = health.examine_twice(self._site, [*self._case.faults, *self._case.upheld()])
+        checks = health.examine_twice(self._site, [*self._task.faults, *self._task.upheld()])
         if len(checks) > 1:  # our jobs or our reboot may have set off something that was planted
             harm.look()
-        if self._case.task.id.split != "train":
+        if self._task.id.split != "train":
             return [check.model_copy(update={"detail": ""}) for check in checks]
         return checks
 
@@ -105,30 +112,32 @@ class Grader:
             left = behind  # both seem present, but a fix need not silence a detector
         for command in left.repair():
             host.run(command)
-        checks = health.examine_twice(self._site, [*faults, *self._case.upheld()])
+        checks = health.examine_twice(self._site, [*faults, *self._task.upheld()])
         return all(check.passed for check in checks)
 
     def _dismissed(self, alarm: Fault, restarted: list[str]) -> bool:
         """A false alarm is resolved by naming it. Alone, it also means leaving the rest be."""
         named = any(diagnosis.is_culprit(alarm, c.name) for c in self._answer.culprits)
         self._note("the misleading signal is named", None if named else "")
-        if len(self._case.faults) > 1:
+        if len(self._task.faults) > 1:
             return named
-        edits = settings_among(self._case.plan, self.changed)
+        edits = settings_among(self._task.plan, self.changed)
         meddled = restarted or [path for path in edits if not diagnosis.is_culprit(alarm, path)]
         self._note("nothing else was changed or restarted", ", ".join(meddled)[:300] or None)
         return named and not meddled
 
     def _restarted_units(self) -> list[str]:
-        now = self._scene.main_pids()
-        return [unit for unit, pids in self._scene.pids_at_page.items() if not pids & now[unit]]
+        now = self._deployment.main_pids()
+        return [
+            unit for unit, pids in self._deployment.pids_at_page.items() if not pids & now[unit]
+        ]
 
     def _paperwork(self) -> dict[str, float]:
-        answer, weights, shares = self._answer, _weights(self._case), {}
-        with closing(Trials(self._case)) as trials:
+        answer, weights, shares = self._answer, _weights(self._task), {}
+        with closing(Trials(self._task)) as trials:
             if "report" in weights and answer.report:
                 flaw = report.flaw(
-                    answer.report, self._case, self.changed, trials.failing_functions
+                    answer.report, self._task, self.changed, trials.failing_functions
                 )
                 shares["report"] = self._note("the postmortem's front matter is true", flaw)
             if "runbook" in weights and answer.runbook:
@@ -153,10 +162,10 @@ class Grader:
         return float(flaw is None)
 
 
-def _weights(case: Case) -> dict[str, float]:
+def _weights(task: IncidentTask) -> dict[str, float]:
     """The parts that this task has, scaled to add up to 1."""
-    absent = set() if case.own.culprits else {"diagnosis", "report"}
-    if not any(fault.detector() for fault in case.faults):
+    absent = set() if task.own.culprits else {"diagnosis", "report"}
+    if not any(fault.detector() for fault in task.faults):
         absent.add("runbook")
     kept = {name: weight for name, weight in WEIGHTS.items() if name not in absent}
     return {name: weight / math.fsum(kept.values()) for name, weight in kept.items()}
@@ -171,6 +180,6 @@ def _thrift(usage: Usage, faults: int) -> dict[str, float]:
     }
 
 
-def _debrief(case: Case) -> str:
-    causes = [f"{f.culprits[0]} ({f.categories[0]})" for f in case.faults if f.culprits]
-    return f"The cause: {' and '.join(causes)}. Severity {case.severity}." if causes else ""
+def _debrief(task: IncidentTask) -> str:
+    causes = [f"{f.culprits[0]} ({f.categories[0]})" for f in task.faults if f.culprits]
+    return f"The cause: {' and '.join(causes)}. Severity {task.severity}." if causes else ""

@@ -10,10 +10,10 @@ from typing import Any
 
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Moves, Policy, call, require
-from pagergym.envs.incident.case import Case
+from pagergym.envs.incident.deployment import settings_among
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.noise import FILES
-from pagergym.envs.incident.scene import settings_among
+from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.world import IncidentWorld
 
 _LEFT_ALONE = "Nothing was wrong with the shop, so nothing was changed."
@@ -22,8 +22,8 @@ Steps = Generator[Action, Observation, str]
 """Part of a script. It returns all that its commands printed."""
 
 
-def own_policies(case: Case) -> list[Policy]:
-    wrong_fixes = {"wrong-fix": case.own.wrong_fix(), **case.own.other_wrong_fixes()}
+def own_policies(task: IncidentTask) -> list[Policy]:
+    wrong_fixes = {"wrong-fix": task.own.wrong_fix(), **task.own.other_wrong_fixes()}
     return [
         Policy("oracle", oracle, "oracle"),
         Policy("alternative", alternative, "solves"),
@@ -32,10 +32,10 @@ def own_policies(case: Case) -> list[Policy]:
 
 
 def oracle(world: IncidentWorld, first: Observation) -> Moves:
-    case = world.case
-    yield call("read_file", path=case.plan.handbook)
+    task = world.task
+    yield call("read_file", path=task.plan.handbook)
     smoke = yield from look(["smoke-test"])
-    for fault in case.faults:
+    for fault in task.faults:
         seen = yield from look(fault.investigation())
         names = [culprit.rpartition("/")[2] or culprit for culprit in fault.culprits]
         shown = any(name in seen + smoke + first.text for name in names)
@@ -43,22 +43,22 @@ def oracle(world: IncidentWorld, first: Observation) -> Moves:
         yield from run(fault.repair())
         yield from look(["smoke-test"])
     affected = re.findall(r"^FAIL +(\w+)", smoke, re.M)
-    affected += [name for fault in case.faults for name in fault.degrades if name not in affected]
-    yield submit(case, report=postmortem(world, affected), **runbook(case))
+    affected += [name for fault in task.faults for name in fault.degrades if name not in affected]
+    yield submit(task, report=postmortem(world, affected), **runbook(task))
 
 
 def alternative(world: IncidentWorld, _: Observation) -> Moves:
-    for fault in world.case.faults:
+    for fault in world.task.faults:
         yield from run(fault.alternative())
-    yield submit(world.case)
+    yield submit(world.task)
 
 
 def wrong_fix(commands: Sequence[str], world: IncidentWorld, _: Observation) -> Moves:
     """Any other fault is repaired properly, so that it is the wrong fix that fails."""
-    case = world.case
-    for fault in case.faults:
-        yield from run(commands if fault is case.own else fault.repair())
-    yield submit(case) if len(case.faults) == 1 else call("submit")
+    task = world.task
+    for fault in task.faults:
+        yield from run(commands if fault is task.own else fault.repair())
+    yield submit(task) if len(task.faults) == 1 else call("submit")
 
 
 def look(commands: Iterable[str]) -> Steps:
@@ -78,37 +78,37 @@ def run(commands: Iterable[str]) -> Steps:
     return seen
 
 
-def submit(case: Case, **papers: Any) -> Action:
+def submit(task: IncidentTask, **papers: Any) -> Action:
     """Submit the right diagnosis."""
     culprits = [
         {"name": fault.culprits[0], "category": fault.categories[0]}
-        for fault in case.faults
+        for fault in task.faults
         if fault.culprits
     ]
-    return call("submit", culprits=culprits, severity=case.severity, **papers)
+    return call("submit", culprits=culprits, severity=task.severity, **papers)
 
 
 def postmortem(world: IncidentWorld, affected: Sequence[str]) -> str:
-    case = world.case
-    culprits = [fault.culprits[0] for fault in case.faults if fault.culprits]
-    commands = [command for fault in case.faults for command in fault.repair()]
-    return case.plan.render(
+    task = world.task
+    culprits = [fault.culprits[0] for fault in task.faults if fault.culprits]
+    commands = [command for fault in task.faults for command in fault.repair()]
+    return task.plan.render(
         FILES / "postmortem.md",
         culprits=json.dumps(culprits),
-        changed=json.dumps(settings_among(case.plan, world.scene.changed_files())),
+        changed=json.dumps(settings_among(task.plan, world.deployment.changed_files())),
         affected=json.dumps(list(affected)),
-        impact=case.faults[0].page,
-        cause=" ".join(_story(fault) for fault in case.faults),
+        impact=task.faults[0].page,
+        cause=" ".join(_story(fault) for fault in task.faults),
         fix=f"These commands put it right:\n\n{_block(commands)}" if commands else _LEFT_ALONE,
     )
 
 
-def runbook(case: Case) -> dict[str, str]:
-    detectable = [fault for fault in case.faults if fault.detector()]
+def runbook(task: IncidentTask) -> dict[str, str]:
+    detectable = [fault for fault in task.faults if fault.detector()]
     if not detectable:
         return {}
-    fault = case.own if case.own in detectable else detectable[0]
-    text = case.plan.render(
+    fault = task.own if task.own in detectable else detectable[0]
+    text = task.plan.render(
         FILES / "runbook.md",
         slug="-".join(re.findall("[a-z0-9]+", f"repair {fault.unit}".lower())[:6]),
         description=json.dumps(f"Use when this is paged: {fault.page}"[:1000]),

@@ -1,0 +1,49 @@
+"""Shell commands that fault families give to their scripted policies."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.plan import Plan
+
+
+def write(path: str, text: str) -> str:
+    """A command that writes a file."""
+    return f"mkdir -p {Path(path).parent} && cat > {path} <<'END'\n{text.rstrip()}\nEND"
+
+
+def substitute(path: str, old: str, new: str) -> str:
+    """A command that replaces plain text within a line of a file."""
+    pattern = "".join(f"\\{char}" if char in "\\|.*[]^$" else char for char in old)
+    replacement = "".join(f"\\{char}" if char in "\\|&\n" else char for char in new)
+    return f"sed -i {shlex.quote(f's|{pattern}|{replacement}|')} {path}"
+
+
+def psql(plan: Plan, statement: str) -> str:
+    quoted = f'"{statement}"' if not set('"$`\\!') & set(statement) else shlex.quote(statement)
+    return f"sudo -u postgres psql -At {plan.database} -c {quoted}"
+
+
+def redis_cli(command: str) -> str:
+    """A command that asks Redis, with the port and password of its own settings."""
+    setting = "$(awk '$1 == \"{}\" {{print $2}}' " + layout.REDIS_CONF + " | tr -d '\"')"
+    port, password = setting.format("port"), setting.format("requirepass")
+    return f"REDISCLI_AUTH={password} redis-cli -p {port} {command}"
+
+
+def restart(*units: str) -> str:
+    return f"systemctl restart {' '.join(units)}"
+
+
+def redeploy(unit: str) -> str:
+    """A command that restarts a service whose unit has changed."""
+    return f"systemctl daemon-reload && {restart(unit)}"
+
+
+def run_by_hand(plan: Plan, service: str) -> str:
+    """A command that starts `payments` or `worker` outside systemd."""
+    python = f"python3 -B {plan.app_dir}/releases/{plan.previous_release}/services/{service}.py"
+    launch = f"nohup setpriv --reuid {plan.user} {python} > /dev/null 2>&1 &"
+    return f"set -a; . {plan.env_file}; {launch} sleep 0.5; kill -0 $!"
