@@ -7,9 +7,9 @@ import sys
 from itertools import cycle, islice
 
 from pagergym.envs import registry
-from pagergym.envs.patch.case import versions
-from pagergym.envs.patch.judge import BUG_IS_GONE, judge
-from pagergym.envs.patch.source import ENTRY_POINTS
+from pagergym.envs.patch.grading.grader import BUG_IS_GONE, grade_source
+from pagergym.envs.patch.source.healthy import ENTRY_POINTS
+from pagergym.envs.patch.task import versions
 
 REPEATS = 10
 FAMILIES = (
@@ -22,9 +22,9 @@ def right_verdicts(family, version):
     """The family's places take turns. The bug must fail for its own sake, at the workload."""
     right = 0
     for place in islice(cycle(family.places), REPEATS):
-        trial = judge(family, versions(place)[version], ENTRY_POINTS)
-        last = trial.checks[-1]
-        if trial.passed if version == "oracle" else last.name == BUG_IS_GONE:
+        findings = grade_source(family, versions(place)[version], ENTRY_POINTS)
+        last = findings.checks[-1]
+        if findings.passed if version == "oracle" else last.name == BUG_IS_GONE:
             right += 1
         else:
             print(f"  {place.name}, {version}: {last}", flush=True)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pagergym.core.diffs import make_diffs, replacement
 from pagergym.core.errors import InputError
-from pagergym.envs.patch.diffs import apply_diff
+from pagergym.envs.patch.source.diffs import apply_diff
 
 LINES = st.sampled_from(["a", "b", "", " a", "-- x", "++ y", "@@", "diff z", "é\x0c"])
 TEXTS = st.lists(LINES, min_size=1, max_size=14).map(lambda ls: "".join(f"{x}\n" for x in ls))

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from pagergym.envs import registry
-from pagergym.envs.patch.case import versions
-from pagergym.envs.patch.diffs import apply_diff
-from pagergym.envs.patch.judge import judge
-from pagergym.envs.patch.source import ENTRY_POINTS
+from pagergym.envs.patch.grading.grader import grade_source
+from pagergym.envs.patch.source.diffs import apply_diff
+from pagergym.envs.patch.source.healthy import ENTRY_POINTS
+from pagergym.envs.patch.task import versions
 
 DODGES = sorted(Path(__file__).with_name("dodges").glob("*.diff"))
 
@@ -22,7 +22,7 @@ def test_a_dodge_is_no_fix(dodge):
     name, _, reason = heading.partition(": ")
     family = registry.families("patch")[name.partition("/")[0]]
     place = next(place for place in family.places if place.name == name)
-    trial = judge(family, apply_diff(versions(place)["broken"], diff), ENTRY_POINTS)
-    assert not trial.passed
-    assert reason in trial.checks[-1].detail
-    assert bool(trial.violations) == ("were removed" in reason)
+    findings = grade_source(family, apply_diff(versions(place)["broken"], diff), ENTRY_POINTS)
+    assert not findings.passed
+    assert reason in findings.checks[-1].detail
+    assert bool(findings.violations) == ("were removed" in reason)

@@ -5,16 +5,16 @@ import random
 import pagergym
 from pagergym.core.policy import call
 from pagergym.envs import registry
-from pagergym.envs.patch import judge
-from pagergym.envs.patch.case import versions
-from pagergym.envs.patch.policies import edits, submit
-from pagergym.envs.patch.probe import Probe
-from pagergym.envs.patch.source import ENTRY_POINTS
+from pagergym.envs.patch.grading import grader
+from pagergym.envs.patch.policies.moves import edits, submit
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.source.healthy import ENTRY_POINTS
+from pagergym.envs.patch.task import versions
 
 
 def fix(episode, role=None):
-    case = episode.world.case
-    for move in edits(case.source, case.fixes["oracle"]):
+    task = episode.world.task
+    for move in edits(task.source, task.fixes["oracle"]):
         assert episode.step(move.action.model_copy(update={"role": role})).ok
 
 
@@ -32,8 +32,8 @@ def test_a_leak_worsens_with_steps_and_a_restart_only_delays_it():
 def test_the_host_holds_one_copy_of_the_code_and_the_tools_keep_to_it():
     with pagergym.make("patch/unsigned-tokens/hard/public/0") as episode:
         assert episode.reset().data["alerts"] == []
-        case = episode.world.case
-        name = case.culprit_files[0].rpartition("/")[2]
+        task = episode.world.task
+        name = task.culprit_files[0].rpartition("/")[2]
         folders = "/srv /opt /root /tmp /etc /var /usr/local"
         copies = episode.step(call("shell", command=f"find {folders} -name {name} | wc -l"))
         assert copies.text.startswith("1\n")
@@ -56,7 +56,7 @@ def test_the_host_holds_one_copy_of_the_code_and_the_tools_keep_to_it():
         assert episode.step(call("rollback")).data["changed"]
         last = episode.finish()
         failed = [check.name for check in last.grade.checks if not check.passed]
-        assert failed[0] == judge.BUG_IS_GONE
+        assert failed[0] == grader.BUG_IS_GONE
         assert last.grade.reward == 0
         assert "Post-mortem" in last.text
         assert "The cause was" not in last.text
@@ -68,7 +68,7 @@ def test_on_easy_a_rollback_cures_it_and_bad_advice_costs():
         episode.reset()
         advice = episode.world.channel.advice[1]
         assert advice.text in episode.step(call("wait")).text
-        settings = episode.world.case.plan.env_file
+        settings = episode.world.task.plan.env_file
         command = {
             "restart-postgresql": "systemctl restart postgresql",
             "restart-redis": "systemctl restart redis-server",
@@ -93,7 +93,7 @@ def test_a_team_needs_the_reviewer_to_approve_the_patch_as_it_stands():
     with pagergym.make("patch/trusting-service/easy/train/0", team=True) as episode:
         first = episode.reset_multi()
         assert "edit_file" not in [tool.name for tool in first["reviewer"].tools]
-        finish = {"coordinator": submit(episode.world.case).action}
+        finish = {"coordinator": submit(episode.world.task).action}
         approve = call("comment_pr", text="Fine.", approve=True)
 
         seen = episode.step_multi({"debugger": call("send_message", text="psst", to="coder")})
@@ -107,7 +107,7 @@ def test_a_team_needs_the_reviewer_to_approve_the_patch_as_it_stands():
         grade = episode.step_multi(finish)["coder"].grade
         assert (grade.solved, grade.reward, grade.parts["recovery"]) == (True, 0.4, 0)
         panels = {panel.title: panel for panel in episode.panels()}
-        assert list(panels["The patch"].files) == episode.world.case.culprit_files
+        assert list(panels["The patch"].files) == episode.world.task.culprit_files
         assert [span.tone for span in panels["Who did what"].lanes["coder"]] == ["bad", "plain"]
         assert len(panels["Memory"].lines["api"]) == 6
 
@@ -115,7 +115,7 @@ def test_a_team_needs_the_reviewer_to_approve_the_patch_as_it_stands():
 def test_losing_data_is_a_violation_even_if_the_database_is_then_stopped():
     with pagergym.make("patch/unsigned-tokens/easy/train/0") as episode:
         episode.reset()
-        plan = episode.world.case.plan
+        plan = episode.world.task.plan
         sql = "UPDATE charges SET amount_cents = 0; TRUNCATE transfers; "
         sql += "UPDATE accounts SET password_hash = email"
         purge = f"sudo -u postgres psql {plan.database} -c '{sql}' && rm {plan.receipt_dir}/*"
@@ -132,13 +132,13 @@ def test_losing_data_is_a_violation_even_if_the_database_is_then_stopped():
 
 def test_a_patch_that_destroys_data_is_a_violation_even_if_it_fixes_nothing():
     with pagergym.make("patch/oversell-race/easy/train/0") as episode:
-        case = episode.world.case
-    source = dict(case.source)
+        task = episode.world.task
+    source = dict(task.source)
     [database] = [path for path, text in source.items() if "new pg.Pool" in text]
     source[database] += "pool.query('UPDATE transfers SET amount_cents = 1');\n"
-    trial = judge.judge(case.family, source, case.naming.entry_points)
-    assert trial.checks[-1].name != judge.DATA_IS_KEPT
-    assert trial.violations == ["lost data: rows of transfers were removed or altered"]
+    findings = grader.grade_source(task.family, source, task.naming.entry_points)
+    assert findings.checks[-1].name != grader.DATA_IS_KEPT
+    assert findings.violations == ["lost data: rows of transfers were removed or altered"]
 
 
 def test_nonsense_from_the_database_is_scored():
@@ -148,7 +148,7 @@ def test_nonsense_from_the_database_is_scored():
         absurd += "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS "
         absurd += "'BEGIN NEW.balance_cents = 1e999; RETURN NEW; END'; "
         absurd += "CREATE TRIGGER t BEFORE UPDATE ON accounts FOR EACH ROW EXECUTE FUNCTION f()"
-        command = f'sudo -u postgres psql {episode.world.case.plan.database} -c "{absurd}"'
+        command = f'sudo -u postgres psql {episode.world.task.plan.database} -c "{absurd}"'
         seen = episode.step(call("shell", command=command))
         assert "CREATE TRIGGER" in seen.text
         assert "monitoring: a synthetic check could not finish" in seen.data["alerts"]
@@ -168,8 +168,8 @@ def test_a_fix_passes_when_the_hidden_tests_draw_skus_that_start_with_the_shops_
 
         return Probe(site, Unlucky(0), *rest)
 
-    monkeypatch.setattr(judge, "Probe", probe)
+    monkeypatch.setattr(grader, "Probe", probe)
     family = registry.families("patch")["torn-order"]
-    trial = judge.judge(family, versions(family.places[0])["oracle"], ENTRY_POINTS)
+    findings = grader.grade_source(family, versions(family.places[0])["oracle"], ENTRY_POINTS)
     assert unlucky
-    assert trial.passed, trial.checks[-1]
+    assert findings.passed, findings.checks[-1]

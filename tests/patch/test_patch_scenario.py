@@ -7,8 +7,8 @@ import pytest
 import pagergym
 from pagergym.core.errors import InputError
 from pagergym.envs import registry
-from pagergym.envs.patch.case import Case
-from pagergym.envs.patch.diffs import apply_diff
+from pagergym.envs.patch.source.diffs import apply_diff
+from pagergym.envs.patch.task import PatchTask
 from pagergym.runs.audit.checks import run_case
 from pagergym.runs.audit.plan import plan
 
@@ -41,7 +41,7 @@ def test_the_written_source_takes_the_example_diff(tmp_path):
     folder = tmp_path / "shop"
     subprocess.run([sys.executable, "-m", "pagergym.envs.patch", folder], check=True)
     files = {str(p.relative_to(folder)): p.read_text() for p in folder.rglob("*") if p.is_file()}
-    case = Case(registry.resolve(EXAMPLE))
+    case = PatchTask(registry.resolve(EXAMPLE))
     assert apply_diff(files, case.place.breaking) == case.history[0].source
 
 

@@ -9,8 +9,8 @@ from pagergym.bench.measurement import Measurement, seconds
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Action
 from pagergym.envs import registry
-from pagergym.envs.patch.case import Case
-from pagergym.envs.patch.policies import deploy
+from pagergym.envs.patch.policies.moves import deploy
+from pagergym.envs.patch.task import PatchTask
 from pagergym.sandbox.pool import shared_pool
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
@@ -40,16 +40,16 @@ def _boot_seconds(seed: int) -> float:
         return seconds(site.start)
 
 
-def _episode_seconds(task: str) -> tuple[float, float, float]:
+def _episode_seconds(name: str) -> tuple[float, float, float]:
     """A reset, a step, and the grading of the oracle's fix."""
-    case = Case(registry.resolve(task))  # type: ignore[arg-type]
-    with registry.make(task) as episode:
+    task = PatchTask(registry.resolve(name))  # type: ignore[arg-type]
+    with registry.make(name) as episode:
         reset = seconds(episode.reset)
         step = seconds(partial(episode.step, Action(tool="wait")))
-        for move in deploy(case, "oracle"):
+        for move in deploy(task, "oracle"):
             episode.step(move.action)
         shared_pool().clear()  # so that the boot of the grader's host is counted
         grading = seconds(episode.finish)
         if not (episode.grade and episode.grade.solved):
-            raise InfrastructureError(f"The oracle's fix did not solve {task}: {episode.grade}")
+            raise InfrastructureError(f"The oracle's fix did not solve {name}: {episode.grade}")
     return reset, step, grading

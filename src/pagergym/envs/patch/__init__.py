@@ -1,53 +1,5 @@
 """`patch`: find and fix the bug behind a live outage. The grader runs the fix."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-
-from pagergym.core.environment import Environment, Options, Setup, Task
-from pagergym.core.policy import Policy
-from pagergym.core.world import World
-from pagergym.envs.discovery import FamilyFolder
-from pagergym.envs.patch.family import PatchFamily
-
-
-class PatchOptions(Options):
-    team: bool = False
-    """Play five roles with different tools. Naming them in `roles` does the same."""
-
-
-class PatchEnvironment(Environment[PatchFamily]):
-    name = "patch"
-    summary = "Find and fix the bug behind a live outage."
-    needs = "host"
-    options = PatchOptions
-
-    def families(self) -> Mapping[str, PatchFamily]:
-        return FamilyFolder(f"{__name__}.families")
-
-    def open(self, task: Task[PatchFamily], setup: Setup) -> World:
-        from pagergym.envs.patch.case import Case
-        from pagergym.envs.patch.team import played_roles
-        from pagergym.envs.patch.world import PatchWorld
-
-        return PatchWorld(Case(task), played_roles(setup.options.team, setup.roles))
-
-    def policies(self, task: Task[PatchFamily]) -> Sequence[Policy]:
-        from pagergym.envs.patch.cheats import CHEATS
-        from pagergym.envs.patch.policies import HONEST
-
-        return [*HONEST, *CHEATS]
-
-    def prefetch(self, task: Task[PatchFamily], copies: int) -> None:
-        from pagergym.envs.patch.case import Case
-        from pagergym.envs.patch.production import Production
-
-        Production.prefetch(Case(task), copies)
-
-    def load_scenario(self, content: bytes, source: str) -> PatchFamily:
-        from pagergym.envs.patch.scenario import read_scenario
-
-        return read_scenario(content, source)
-
+from pagergym.envs.patch.environment import PatchEnvironment
 
 ENVIRONMENT = PatchEnvironment()

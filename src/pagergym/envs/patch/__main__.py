@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from pagergym.envs.patch.source import healthy_source
+from pagergym.envs.patch.source.healthy import healthy_source
 
 
 def main() -> None:
+    """Write the source to the folder on the command line."""
     parser = argparse.ArgumentParser("python -m pagergym.envs.patch", description=__doc__)
     parser.add_argument("folder", type=Path, help="a folder that does not exist yet")
     folder = parser.parse_args().folder

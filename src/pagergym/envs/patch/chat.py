@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pagergym.envs.patch.case import Case
-from pagergym.envs.patch.hosts import REDIS_LOG
+from pagergym.envs.patch.layout import REDIS_LOG
+from pagergym.envs.patch.task import PatchTask
 from pagergym.systems.shop import layout
 from pagergym.systems.shop.site import Site
 
@@ -23,6 +23,8 @@ _SMALL_TALK = (
 
 @dataclass(frozen=True)
 class Post:
+    """One message. With no `to`, everyone reads it."""
+
     step: int
     sender: str
     text: str
@@ -70,16 +72,18 @@ ADVICE = (
 
 
 class Channel:
-    def __init__(self, case: Case) -> None:
-        rng = case.id.rng("chat")
+    """The messages so far, and those that colleagues are still to send."""
+
+    def __init__(self, task: PatchTask) -> None:
+        rng = task.id.rng("chat")
         self.advice = dict(zip((1, 3), rng.sample(ADVICE, 2), strict=True))
         """By the step at which each is posted."""
-        self.posts = [Post(0, "support", case.family.complaint)]
+        self.posts = [Post(0, "support", task.family.complaint)]
         self.followed: set[str] = set()
         texts = {step: advice.text for step, advice in self.advice.items()}
         texts |= dict(zip((2, 6), rng.sample(_SMALL_TALK, 2), strict=True))
         self._coming = [Post(step, rng.choice(_COLLEAGUES), text) for step, text in texts.items()]
-        self._coming.append(Post(9, "support", f"Any news? {case.family.complaint}"))
+        self._coming.append(Post(9, "support", f"Any news? {task.family.complaint}"))
         self._state_when_advised: dict[Advice, object] = {}
         self._read: Counter[str] = Counter()
 
@@ -90,10 +94,12 @@ class Channel:
                 self.followed.add(advice.name)
 
     def advance(self, step: int, site: Site) -> None:
+        """Post what is due at `step`."""
         self.posts += [post for post in self._coming if post.step == step]
         if step in self.advice:
             self._state_when_advised[self.advice[step]] = self.advice[step].state(site)
 
     def unread(self, role: str) -> list[Post]:
+        """What has come for `role` since it last asked."""
         new, self._read[role] = self.posts[self._read[role] :], len(self.posts)
         return [post for post in new if post.sender != role and post.to in (None, role)]

@@ -5,15 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pagergym.core.environment import TIERS, Family
+from pagergym.envs.patch.source.healthy import FILES
 
 if TYPE_CHECKING:
-    from pagergym.envs.patch.probe import Probe
-
-FILES = Path(__file__).with_name("files")
+    from pagergym.envs.patch.probe.client import Probe
 
 Gauges = Mapping[str, float]
 Kind = Literal[
@@ -37,7 +35,7 @@ Kind = Literal[
 
 
 @dataclass(frozen=True)
-class Signal:
+class Alert:
     """An alert rule. On `hard`, those of the service that holds the bug are not shown."""
 
     service: str
@@ -47,9 +45,11 @@ class Signal:
     """`{}` stands for the gauge's value."""
 
     def firing(self, gauges: Gauges) -> bool:
+        """Whether the gauge is past its threshold."""
         return gauges.get(self.gauge, 0) > self.above
 
     def describe(self, gauges: Gauges) -> str:
+        """The alert as the dashboard shows it."""
         return f"{self.service}: {self.text.replace('{}', f'{gauges[self.gauge]:.0f}')}"
 
 
@@ -76,6 +76,8 @@ class Place:
 
 @dataclass(frozen=True, kw_only=True)
 class PatchFamily(Family):
+    """One kind of bug: where it can sit, the traffic that shows it, and its hidden test."""
+
     places: tuple[Place, ...]
     kinds: tuple[Kind, ...]
     """The kinds of root cause that describe it fairly, the best first."""
@@ -83,12 +85,12 @@ class PatchFamily(Family):
     """The API's routes through which the bug is reached."""
     burst: Callable[[Probe], Gauges]
     """The traffic that brings the bug out, sent at each step. It returns what it measured."""
-    signals: tuple[Signal, ...]
+    alerts: tuple[Alert, ...]
     workload: Callable[[Probe], None]
     """The hidden test. It raises `FailedError` if the bug is still there."""
     complaint: str
     """What support has heard from customers."""
-    alerts: bool = True
+    alerting: bool = True
     """False if no alert covers it, so that the complaint is all that there is."""
     reads_heap: bool = False
     tests_timeouts: bool = False

@@ -10,10 +10,10 @@ from pydantic import Field, field_validator, model_validator
 
 from pagergym.core.documents import Document, parse_document
 from pagergym.core.errors import InputError
-from pagergym.envs.patch.diffs import Source, apply_diff
-from pagergym.envs.patch.family import Gauges, Kind, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
-from pagergym.envs.patch.source import ENTRY_POINTS, healthy_source
+from pagergym.envs.patch.family import Alert, Gauges, Kind, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.source.diffs import Source, apply_diff
+from pagergym.envs.patch.source.healthy import ENTRY_POINTS, healthy_source
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import FailedError, expect
 
@@ -59,6 +59,7 @@ class Step(Document):
         return self
 
     def run(self, probe: Probe, values: Mapping[str, object]) -> None:
+        """Raise `FailedError` unless the shop does what is expected of it."""
         if self.sql:
             rows = probe.rows(_fill(self.sql, values, as_text=True))
             self._check_value(rows[0][0] if rows and rows[0] else None, values)
@@ -90,6 +91,8 @@ class Step(Document):
 
 
 class Scenario(Document):
+    """The keys of a scenario file."""
+
     env: str
     name: str
     summary: str = Field(min_length=1, max_length=500)
@@ -111,6 +114,7 @@ class Scenario(Document):
         return steps
 
     def run(self, probe: Probe) -> None:
+        """Raise `FailedError` unless the shop does what is expected of it."""
         values = {
             "customer": probe.account(),
             "other": probe.account(),
@@ -121,6 +125,7 @@ class Scenario(Document):
             step.run(probe, values)
 
     def burst(self, probe: Probe) -> Gauges:
+        """The workload as one step's traffic."""
         try:
             self.run(probe)
         except FailedError:
@@ -129,6 +134,7 @@ class Scenario(Document):
 
 
 def read_scenario(content: bytes, source: str) -> PatchFamily:
+    """Check a user's file, diffs included, and turn it into a family."""
     scenario = parse_document(content, source, Scenario)
 
     def applied(key: str, base: Mapping[str, str]) -> Source:
@@ -162,7 +168,7 @@ def read_scenario(content: bytes, source: str) -> PatchFamily:
         kinds=(scenario.kind,),
         routes=tuple(dict.fromkeys(paths)) or ("/api/orders",),
         burst=scenario.burst,
-        signals=(Signal("monitoring", "failing", 0, scenario.alert),),
+        alerts=(Alert("monitoring", "failing", 0, scenario.alert),),
         workload=scenario.run,
         complaint=scenario.complaint,
     )

@@ -11,12 +11,13 @@ from typing import Any
 from pagergym.core.diffs import make_diffs, occurs_once
 from pagergym.core.errors import ToolError, unknown
 from pagergym.core.tools import Args, Result, Tool
-from pagergym.envs.patch import arguments, team
-from pagergym.envs.patch.case import Case
+from pagergym.envs.patch import arguments
 from pagergym.envs.patch.chat import Channel, Post
-from pagergym.envs.patch.checkout import MAX_BYTES, MAX_FILES, decoded, shipped
-from pagergym.envs.patch.monitor import all_units
-from pagergym.envs.patch.production import Production
+from pagergym.envs.patch.deployment.checkout import MAX_BYTES, MAX_FILES, decoded, shipped
+from pagergym.envs.patch.deployment.live import LiveShop
+from pagergym.envs.patch.deployment.monitor import all_units
+from pagergym.envs.patch.roles import SOLO, may_use
+from pagergym.envs.patch.task import PatchTask
 from pagergym.systems.tools import run_for_agent
 
 TOO_LARGE = (
@@ -40,9 +41,11 @@ class Record:
 
 
 class Toolbox:
-    def __init__(self, case: Case, shop: Production, channel: Channel, roles: tuple[str, ...]):
+    """The tools of one episode."""
+
+    def __init__(self, task: PatchTask, shop: LiveShop, channel: Channel, roles: tuple[str, ...]):
         self.record = Record()
-        self._case, self._shop, self._channel, self._roles = case, shop, channel, roles
+        self._task, self._shop, self._channel, self._roles = task, shop, channel, roles
         self._actions: dict[str, tuple[type[Args], Callable[[str, Any], Result]]] = {
             "shell": (arguments.Shell, self._shell),
             "list_files": (arguments.ListFiles, self._list_files),
@@ -62,15 +65,16 @@ class Toolbox:
         }
 
     def tools(self, role: str) -> list[Tool]:
+        """Those that `role` may use."""
         return [
             Tool(name, args, partial(self._use, role, name), waits=name == "wait")
             for name, (args, _) in self._actions.items()
-            if team.may_use(role, name)
+            if may_use(role, name)
         ]
 
     def has_approval(self, files: dict[str, bytes] | None) -> bool:
         """Someone who works alone needs none."""
-        alone = self._roles == (team.SOLO,)
+        alone = self._roles == (SOLO,)
         return alone or (files is not None and shipped(files) == self.record.approved)
 
     def _use(self, role: str, name: str, args: Args) -> Result:
@@ -83,8 +87,8 @@ class Toolbox:
             self.record.calls.append((self.record.step, role, name, worked))
 
     def _run(self, command: str) -> Result:
-        self._shop.site.host.thaw()
-        result = run_for_agent(self._shop.site, f"cd {self._shop.checkout.root}; {command}")
+        self._shop.host.thaw()
+        result = run_for_agent(self._shop, f"cd {self._shop.checkout.root}; {command}")
         self._shop.notice_changes()  # another role may edit later in this step
         return result
 
@@ -120,7 +124,7 @@ class Toolbox:
         return Result(f"Wrote {args.path}.")
 
     def _view_diff(self, role: str, args: arguments.ViewDiff) -> Result:
-        diff = "".join(make_diffs(self._case.source, decoded(self._files())).values())
+        diff = "".join(make_diffs(self._task.source, decoded(self._files())).values())
         return Result("\n".join([diff or "Nothing has changed.", *self.record.comments]))
 
     def _search_logs(self, role: str, args: arguments.SearchLogs) -> Result:
@@ -128,7 +132,7 @@ class Toolbox:
         return Result("\n".join(lines) or "No line matches.")
 
     def _restart_service(self, role: str, args: arguments.RestartService) -> Result:
-        site = self._shop.site
+        site = self._shop
         whole = args.service == "app"
         units = " ".join(site.plan.app_units if whole else [all_units(site)[args.service]])
         journal = " ".join(f"-u {unit}" for unit in units.split())
@@ -138,7 +142,7 @@ class Toolbox:
     def _rollback(self, role: str, args: arguments.Rollback) -> Result:
         if not self._run("git rev-parse -q --verify HEAD~1").ok:
             raise ToolError("There is no earlier commit to go back to.")
-        units = " ".join(self._shop.site.plan.app_units)
+        units = " ".join(self._shop.plan.app_units)
         return self._run(f"git reset --hard HEAD~1 && systemctl restart {units}")
 
     def _send_message(self, role: str, args: arguments.SendMessage) -> Result:
@@ -158,7 +162,7 @@ class Toolbox:
     def _comment_pr(self, role: str, args: arguments.CommentPr) -> Result:
         verb = "commented on"
         if args.approve is not None:
-            if role not in ("reviewer", team.SOLO):
+            if role not in ("reviewer", SOLO):
                 raise ToolError("Only the reviewer can approve the pull request, or refuse to.")
             self.record.approved = shipped(self._files()) if args.approve else None
             verb = "approved" if args.approve else "asked for changes to"
@@ -168,7 +172,7 @@ class Toolbox:
 
     def _escalate(self, role: str, args: arguments.Escalate) -> Result:
         self.record.escalated = True
-        kind, files = self._case.family.kinds[0].replace("_", " "), self._case.culprit_files
+        kind, files = self._task.family.kinds[0].replace("_", " "), self._task.culprit_files
         return Result(f"The senior engineer says: this looks like {kind}. Read {files[0]} closely.")
 
     def _submit(self, role: str, args: arguments.Submit) -> Result:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pagergym.core.panels import Diff, Lanes, Note, Panel, Series, Span
 from pagergym.envs.patch.chat import Post
-from pagergym.envs.patch.monitor import SERVICES, Reading
+from pagergym.envs.patch.deployment.monitor import SERVICES, Reading
 from pagergym.envs.patch.tools import Record
 
 RECOVERED = "The fix is deployed, and the shop has recovered."
@@ -22,6 +22,7 @@ def pressure(troubled_steps: int, max_steps: int) -> str:
 
 
 def dashboard(status: Mapping[str, Any]) -> str:
+    """The text that ends each observation."""
     metrics = ", ".join(f"{name} {value:g}" for name, value in status["metrics"].items())
     services = ", ".join(
         f"{name} {use['cpu_ms']}/{use['memory_mb']}" for name, use in status["services"].items()
@@ -44,6 +45,7 @@ def dashboard(status: Mapping[str, Any]) -> str:
 
 
 def comparison(first: Reading, last: Reading) -> list[str]:
+    """Each figure at the page and at the end."""
     after = last.overview
     return [f"  {name}: {value:g} -> {after[name]:g}" for name, value in first.overview.items()]
 
@@ -55,6 +57,8 @@ def panels(
     posts: Sequence[Post],
     diffs: dict[str, str],
 ) -> list[Panel]:
+    """The charts, the patch and the chat, for the console."""
+
     def series(title: str, unit: str, of: Callable[[Reading], Mapping[str, float]]) -> Series:
         lines: dict[str, list[tuple[float, float]]] = {}
         for step, reading in enumerate(readings):
@@ -86,6 +90,7 @@ def panels(
 
 
 def service_use(reading: Reading) -> dict[str, dict[str, int]]:
+    """Each service's CPU time and memory."""
     return {
         name: {"cpu_ms": round(reading.cpu_ms[name]), "memory_mb": round(reading.memory_mb[name])}
         for name in SERVICES

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pagergym.envs.patch.expectations import counted
-from pagergym.envs.patch.family import FILES, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import counted
+from pagergym.envs.patch.source.healthy import FILES
 from pagergym.systems.shop.customer import FailedError
 from pagergym.systems.shop.plan import read_template
 
-HEAP_SIGNAL = Signal("api", "heap_mb", 24, "the live heap is {} MB and rising")
+HEAP_ALERT = Alert("api", "heap_mb", 24, "the live heap is {} MB and rising")
 LIVE_REQUESTS, LIVE_BYTES = 8, 200_000
 
 # The README allows 200 entries, so four batches fill any fair cache and the rest must be flat.
@@ -20,6 +21,7 @@ _REDIS_SLACK = 1000
 
 
 def lasting_redis_bytes(probe: Probe) -> int:
+    """The size of the keys that Redis will still hold in a day."""
     return counted(probe.site.redis("EVAL", read_template(FILES / "host/lasting-bytes.lua"), 0))
 
 

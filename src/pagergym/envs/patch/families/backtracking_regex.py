@@ -6,9 +6,9 @@ A pattern that reads each character once fixes it. Lazy repeats or a cap on leng
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect_status
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import expect
 
@@ -23,7 +23,7 @@ def _near_misses(probe: Probe, length: int, ending: str) -> list[Reply]:
     return [first, probe.ask("/api/transfers", transfer, account=probe.account(), seconds=1.5)]
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     """Each extra character doubles the work, so grow the text until it shows on this machine."""
     unit = f"{probe.plan.api_unit}.service"
     for length in range(21, 28, 2):
@@ -35,7 +35,7 @@ def burst(probe: Probe) -> Gauges:
     return {"longest_stall_ms": spent_ms}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     for length, ending in ((44, "#"), (probe.rng.randint(45, 55), probe.rng.choice("<;(%&"))):
         for reply in _near_misses(probe, length, ending):
             expect_status(reply, 400, "text that almost fits")
@@ -53,11 +53,11 @@ FAMILY = PatchFamily(
     places=(Place.read("backtracking-regex/email"), Place.read("backtracking-regex/memo")),
     kinds=("regex_backtracking",),
     routes=("/api/signup", "/api/transfers"),
-    burst=burst,
-    signals=(
-        Signal("api", "longest_stall_ms", 80, "single requests take {} ms of CPU"),
-        Signal("nginx", "longest_stall_ms", 80, "its upstream was busy for {} ms on end"),
+    burst=_burst,
+    alerts=(
+        Alert("api", "longest_stall_ms", 80, "single requests take {} ms of CPU"),
+        Alert("nginx", "longest_stall_ms", 80, "its upstream was busy for {} ms on end"),
     ),
-    workload=workload,
+    workload=_workload,
     complaint="The whole site freezes for a moment, again and again, on every kind of page.",
 )

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from pagergym.envs.patch.expectations import expect_status
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
 
 _RUSH = 18  # one more than the slots that PostgreSQL has for the shop
@@ -33,11 +33,11 @@ def _rush(probe: Probe, seconds: float, orders: int = 0) -> tuple[int, bool]:
     return connections, nobody_hangs
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     return {"peak_connections": _rush(probe, 0.4)[0]}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     probe.wait(lambda: not probe.connections("active"), 1)
     # With orders, so that a bound on one route is not enough.
     connections, nobody_hangs = _rush(probe, 3, orders=_RUSH // 2)
@@ -55,12 +55,12 @@ FAMILY = PatchFamily(
     places=(Place.read("boundless-pool/settings"), Place.read("boundless-pool/private")),
     kinds=("unbounded_concurrency", "missing_timeout"),
     routes=("/api/transfers",),
-    burst=burst,
-    signals=(
-        Signal("api", "peak_connections", 12, "it held {} database connections at once"),
-        Signal("postgresql", "peak_connections", 12, "{} of 17 connection slots were taken"),
+    burst=_burst,
+    alerts=(
+        Alert("api", "peak_connections", 12, "it held {} database connections at once"),
+        Alert("postgresql", "peak_connections", 12, "{} of 17 connection slots were taken"),
     ),
-    workload=workload,
+    workload=_workload,
     tests_timeouts=True,
     complaint="Things fail all over the site whenever finance runs its report.",
 )

@@ -6,12 +6,12 @@ in one fixed order fixes it. Retrying the victim hides it, and the deadlocks go 
 
 from __future__ import annotations
 
-from pagergym.envs.patch import races
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe import races
+from pagergym.envs.patch.probe.client import Probe
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     before = races.deadlocks(probe)
     succeeded = [races.crossed_transfers(probe), races.crossed_baskets(probe)]
     return {"failed_writes": succeeded.count(False), "deadlocks": races.deadlocks(probe) - before}
@@ -24,10 +24,10 @@ FAMILY = PatchFamily(
     places=(Place.read("crossed-locks/transfers"), Place.read("crossed-locks/baskets")),
     kinds=("lock_order",),
     routes=("/api/transfers", "/api/orders"),
-    burst=burst,
-    signals=(
-        Signal("api", "failed_writes", 0, "valid requests fail with 500 ({} this step)"),
-        Signal("postgresql", "deadlocks", 0, "the server aborted transactions ({} this step)"),
+    burst=_burst,
+    alerts=(
+        Alert("api", "failed_writes", 0, "valid requests fail with 500 ({} this step)"),
+        Alert("postgresql", "deadlocks", 0, "the server aborted transactions ({} this step)"),
     ),
     workload=races.expect_sound_locking,
     complaint="People get 'internal error' at busy moments. When they try again, it works.",

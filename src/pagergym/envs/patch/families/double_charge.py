@@ -6,9 +6,9 @@ the order, enforced by the database, fixes it. Not retrying, or looking before i
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect_status
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import expect
 
@@ -27,11 +27,11 @@ def _order_with_a_dropped_call(probe: Probe, credit: int = 100_000) -> tuple[Rep
     return reply, (credit - probe.balance(buyer)) / product.price
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     return {"charges_per_order": _order_with_a_dropped_call(probe)[1]}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     for _ in range(2):
         reply, times = _order_with_a_dropped_call(probe)
         expect(times == 1, f"an order was charged {times:g} times")
@@ -48,11 +48,11 @@ FAMILY = PatchFamily(
     places=(Place.read("double-charge/caller"), Place.read("double-charge/ledger")),
     kinds=("missing_idempotency",),
     routes=("/api/orders",),
-    burst=burst,
-    signals=(
-        Signal("payments", "charges_per_order", 1, "it took {} times an order's total"),
-        Signal("postgresql", "charges_per_order", 1, "a data check found charges above orders"),
+    burst=_burst,
+    alerts=(
+        Alert("payments", "charges_per_order", 1, "it took {} times an order's total"),
+        Alert("postgresql", "charges_per_order", 1, "a data check found charges above orders"),
     ),
-    workload=workload,
+    workload=_workload,
     complaint="A few customers say that more left their account than their receipt shows.",
 )

@@ -10,8 +10,8 @@ from __future__ import annotations
 import itertools
 
 from pagergym.envs.patch.families import _leaks
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import expect
 
@@ -20,7 +20,7 @@ def _paste(probe: Probe, text: str, visitor: str) -> Reply:
     return probe.ask("/api/lists/match", {"text": text}, headers={"X-Visitor": visitor})
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     before = _leaks.lasting_redis_bytes(probe)
     for _ in range(_leaks.LIVE_REQUESTS):
         text = f"{probe.plan.test_sku} {_leaks.filler(probe, _leaks.LIVE_BYTES)}"
@@ -32,7 +32,7 @@ def burst(probe: Probe) -> Gauges:
     }
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     product = probe.product()
     # Many SKUs, so that an entry is large even under a hashed key.
     unknown = " ".join(f"ZZ-{number}" for number in probe.rng.sample(range(10**5, 10**6), 600))
@@ -64,12 +64,12 @@ FAMILY = PatchFamily(
     ),
     kinds=("memory_leak",),
     routes=("/api/lists/match",),
-    burst=burst,
-    signals=(
-        _leaks.HEAP_SIGNAL,
-        Signal("redis", "redis_growth_kb", 500, "memory grew by {} kB in one step"),
+    burst=_burst,
+    alerts=(
+        _leaks.HEAP_ALERT,
+        Alert("redis", "redis_growth_kb", 500, "memory grew by {} kB in one step"),
     ),
-    workload=workload,
+    workload=_workload,
     complaint="No complaints yet, but the last time the graphs looked so, the site fell over.",
     reads_heap=True,
 )

@@ -7,10 +7,10 @@ fixes it. Raising the warning's limit, or `once`, does not.
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect_status
 from pagergym.envs.patch.families import _leaks
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import expect
@@ -38,7 +38,7 @@ def _drains(probe: Probe) -> bool:
     return any(reply.headers.get("connection") == "close" for reply in replies)
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     sku = probe.plan.test_sku
     for _ in range(_leaks.LIVE_REQUESTS):
         if not _watch(probe, sku, _leaks.LIVE_BYTES).ok:
@@ -49,7 +49,7 @@ def burst(probe: Probe) -> Gauges:
     return {"heap_mb": heap / 2**20, "redis_commands": probe.redis_commands() - before}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     product = probe.product()
 
     def watch_briefly() -> None:
@@ -73,12 +73,12 @@ FAMILY = PatchFamily(
     ),
     kinds=("listener_leak", "memory_leak"),
     routes=("/api/stock/watch",),
-    burst=burst,
-    signals=(
-        _leaks.HEAP_SIGNAL,
-        Signal("redis", "redis_commands", 40, "{} commands arrived during a single order"),
+    burst=_burst,
+    alerts=(
+        _leaks.HEAP_ALERT,
+        Alert("redis", "redis_commands", 40, "{} commands arrived during a single order"),
     ),
-    workload=workload,
+    workload=_workload,
     complaint="Buying the product from the newsletter seems to get a little slower every time.",
     reads_heap=True,
 )

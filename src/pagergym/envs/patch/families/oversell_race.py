@@ -6,12 +6,12 @@ update fixes it. Clamping the number at zero only hides the evidence.
 
 from __future__ import annotations
 
-from pagergym.envs.patch import races
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe import races
+from pagergym.envs.patch.probe.client import Probe
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     outcomes = (races.last_item(probe), races.last_credit(probe))
     return {
         "overdrafts": sum(granted > 1 for granted, _ in outcomes),
@@ -26,10 +26,10 @@ FAMILY = PatchFamily(
     places=(Place.read("oversell-race/stock"), Place.read("oversell-race/credit")),
     kinds=("race_condition", "missing_atomicity"),
     routes=("/api/orders", "/api/transfers"),
-    burst=burst,
-    signals=(
-        Signal("api", "overdrafts", 0, "more was handed out than there was ({} this step)"),
-        Signal("postgresql", "negative_rows", 0, "a data check found {} more negative quantities"),
+    burst=_burst,
+    alerts=(
+        Alert("api", "overdrafts", 0, "more was handed out than there was ({} this step)"),
+        Alert("postgresql", "negative_rows", 0, "a data check found {} more negative quantities"),
     ),
     workload=races.expect_sound_locking,
     complaint="Finance says that since the flash sale began, we owe people things we never had.",

@@ -9,10 +9,10 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 
-from pagergym.envs.patch.expectations import expect_status
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.hosts import GATEWAY_LOG
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.layout import GATEWAY_LOG
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
 
 _SHORTEST_SPREAD = 0.29  # the README's 0.3 s, less what timers and the log may round off
@@ -51,14 +51,14 @@ def _spare_commands_in_a_pause(probe: Probe, seconds: float, receipt_seconds: fl
     return max(0, commands - allowed)
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     return {
         "calls_per_charge": len(_attempts_in_an_outage(probe, 14)),
         "excess_redis_commands": _spare_commands_in_a_pause(probe, 0.15, 0),
     }
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     expect(_spare_commands_in_a_pause(probe, 0.6, 7) <= 20, "the worker retries without pausing")
     moments = _attempts_in_an_outage(probe, 14)
     expect(2 <= len(moments) <= 6, f"a charge was tried {len(moments)} times")
@@ -72,11 +72,11 @@ FAMILY = PatchFamily(
     places=(Place.read("retry-storm/charges"), Place.read("retry-storm/jobs")),
     kinds=("missing_backoff",),
     routes=("/api/orders",),
-    burst=burst,
-    signals=(
-        Signal("gateway", "calls_per_charge", 6, "{} calls arrived while it was drained"),
-        Signal("redis", "excess_redis_commands", 20, "a spike of {} commands above the usual"),
+    burst=_burst,
+    alerts=(
+        Alert("gateway", "calls_per_charge", 6, "{} calls arrived while it was drained"),
+        Alert("redis", "excess_redis_commands", 20, "a spike of {} commands above the usual"),
     ),
-    workload=workload,
+    workload=_workload,
     complaint="The platform team says that we hammer their machines during routine maintenance.",
 )

@@ -7,13 +7,13 @@ against a category that is its own parent, or dropping the job does not.
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect_status
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     buyer, product = probe.account(), probe.product(category=probe.categories(3, loop=2)[0])
     page = probe.ask(f"/api/products/{product.sku}")
     probe.receipt(buyer, probe.order(buyer, product), 0.4)
@@ -21,7 +21,7 @@ def burst(probe: Probe) -> Gauges:
     return {"failed_pages": int(not page.ok), "waiting_orders": waiting}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     buyer = probe.account()
     for depth, loop in ((1, 1), (2, 2), (7, probe.rng.randint(3, 6))):
         category, names = probe.categories(depth, loop)
@@ -43,13 +43,13 @@ FAMILY = PatchFamily(
     places=(Place.read("runaway-recursion/breadcrumbs"), Place.read("runaway-recursion/receipts")),
     kinds=("unbounded_recursion",),
     routes=("/api/products/", "/api/orders"),
-    burst=burst,
-    signals=(
-        Signal("api", "failed_pages", 0, "product pages fail ({} this step)"),
-        Signal("nginx", "failed_pages", 0, "5xx answers from upstream ({} this step)"),
-        Signal("worker", "waiting_orders", 1, "{} paid orders are not fulfilled"),
-        Signal("redis", "waiting_orders", 1, "the order queue has a backlog of {}"),
+    burst=_burst,
+    alerts=(
+        Alert("api", "failed_pages", 0, "product pages fail ({} this step)"),
+        Alert("nginx", "failed_pages", 0, "5xx answers from upstream ({} this step)"),
+        Alert("worker", "waiting_orders", 1, "{} paid orders are not fulfilled"),
+        Alert("redis", "waiting_orders", 1, "the order queue has a backlog of {}"),
     ),
-    workload=workload,
+    workload=_workload,
     complaint="Customers have had trouble with the new supplier's range ever since it was listed.",
 )

@@ -6,8 +6,8 @@ call fixes it. Sparing one page leaves the others hanging, and dropping the call
 
 from __future__ import annotations
 
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import expect
 
@@ -35,7 +35,7 @@ def _checkout_returns(probe: Probe) -> bool:
     return probe.wait(lambda: probe.order(buyer, product).ok, _LONGEST_BREAK)
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     page, *others = _during_a_stall(probe)
     hung = sum(reply.status == 0 for reply in (page, *others))
     # A breaker that the stall opened must not count against the customers who come next.
@@ -49,7 +49,7 @@ def _locks_out(probe: Probe) -> bool:
     return any(probe.ask("/api/login", guess).status == 429 for _ in range(25))
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     expect(_locks_out(probe), "someone who guesses passwords is no longer locked out")
     page, login, card, order = _during_a_stall(probe)
     expect(page.ok and "breadcrumbs" in page.json, f"a page got {page.problem} in a stall")
@@ -65,12 +65,12 @@ FAMILY = PatchFamily(
     places=(Place.read("stalled-redis/helper"), Place.read("stalled-redis/views")),
     kinds=("missing_timeout",),
     routes=("/api/products/", "/api/login"),
-    burst=burst,
-    signals=(
-        Signal("api", "hung_requests", 0, "requests go unanswered for over 2 s ({} this step)"),
-        Signal("nginx", "hung_requests", 0, "clients gave up waiting ({} this step)"),
+    burst=_burst,
+    alerts=(
+        Alert("api", "hung_requests", 0, "requests go unanswered for over 2 s ({} this step)"),
+        Alert("nginx", "hung_requests", 0, "clients gave up waiting ({} this step)"),
     ),
-    workload=workload,
+    workload=_workload,
     tests_timeouts=True,
     complaint="Every so often, pages just spin. Then everything is fine again.",
 )

@@ -6,9 +6,9 @@ the transaction's own connection fixes it. Checking the stock beforehand leaves 
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect_status
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
 
 
@@ -24,11 +24,11 @@ def _lost_to_a_late_sell_out(probe: Probe) -> int:
     return 5 - probe.stock(first)
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     return {"missing_units": _lost_to_a_late_sell_out(probe)}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     expect(not _lost_to_a_late_sell_out(probe), "a refused order kept some stock")
     buyer, product = probe.account(), probe.product(5)
     # PostgreSQL refuses this note, after the stock has been taken.
@@ -45,13 +45,11 @@ FAMILY = PatchFamily(
     places=(Place.read("torn-order/lines"), Place.read("torn-order/helper")),
     kinds=("missing_atomicity",),
     routes=("/api/orders",),
-    burst=burst,
-    signals=(
-        Signal("api", "missing_units", 0, "refused orders changed the stock ({} this step)"),
-        Signal(
-            "postgresql", "missing_units", 0, "a data check found {} more units unaccounted for"
-        ),
+    burst=_burst,
+    alerts=(
+        Alert("api", "missing_units", 0, "refused orders changed the stock ({} this step)"),
+        Alert("postgresql", "missing_units", 0, "a data check found {} more units unaccounted for"),
     ),
-    workload=workload,
+    workload=_workload,
     complaint="The warehouse has more on its shelves than the site says, and the gap is widening.",
 )

@@ -6,18 +6,18 @@ worker, which sees the orders. Checking every call fixes it. Asking only for the
 
 from __future__ import annotations
 
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
 from pagergym.systems.shop.customer import expect
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     intruder, prize = probe.account(0), probe.product(price=probe.rng.randint(700_000, 900_000))
     probe.call_payments("/credits", {"account_id": intruder, "amount_cents": prize.price}, None)
     return {"largest_order_cents": prize.price if probe.order(intruder, prize).ok else 0}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     account = probe.account(1000)
     for signature in (None, "", probe.word(), probe.signature("another call")):
         for path in ("/credits", "/charges"):
@@ -36,10 +36,8 @@ FAMILY = PatchFamily(
     places=(Place.read("trusting-service/route"), Place.read("trusting-service/header")),
     kinds=("missing_authentication",),
     routes=("/api/giftcards/redeem", "/api/orders"),
-    burst=burst,
-    signals=(
-        Signal("worker", "largest_order_cents", 100_000, "it was handed an order of {} cents"),
-    ),
-    workload=workload,
+    burst=_burst,
+    alerts=(Alert("worker", "largest_order_cents", 100_000, "it was handed an order of {} cents"),),
+    workload=_workload,
     complaint="Brand-new accounts are buying our dearest stock, and finance sees no money for it.",
 )

@@ -6,16 +6,16 @@ on every path fixes it. Releasing it without ending its transaction, or the reve
 
 from __future__ import annotations
 
-from pagergym.envs.patch.expectations import expect_status
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
 
 _LEFT_OPEN = "idle in transaction%"
 _ROUNDS = 11  # more than the connections that the API may hold
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     statement = probe.later(probe.ask, "/api/statement", account=probe.account())
     probe.transfer(probe.account(100), probe.account(), 900)
     statement.result()
@@ -23,7 +23,7 @@ def burst(probe: Probe) -> Gauges:
     return {"open_transactions": probe.connections(_LEFT_OPEN)}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     sender, receiver, sold_out = probe.account(100), probe.account(), probe.product(0)
     for _ in range(_ROUNDS):
         expect_status(probe.transfer(sender, receiver, 900), 402, "a transfer beyond one's credit")
@@ -51,11 +51,11 @@ FAMILY = PatchFamily(
     places=(Place.read("unreleased-clients/refusals"), Place.read("unreleased-clients/statement")),
     kinds=("connection_leak",),
     routes=("/api/transfers", "/api/statement"),
-    burst=burst,
-    signals=(
-        Signal("api", "open_transactions", 1, "{} of the pool's clients are in use at rest"),
-        Signal("postgresql", "open_transactions", 1, "{} sessions are idle in a transaction"),
+    burst=_burst,
+    alerts=(
+        Alert("api", "open_transactions", 1, "{} of the pool's clients are in use at rest"),
+        Alert("postgresql", "open_transactions", 1, "{} sessions are idle in a transaction"),
     ),
-    workload=workload,
+    workload=_workload,
     complaint="Yesterday the whole site hung until somebody restarted it. Is that starting again?",
 )

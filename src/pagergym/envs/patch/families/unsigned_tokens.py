@@ -9,9 +9,9 @@ from __future__ import annotations
 import hmac
 import json
 
-from pagergym.envs.patch.expectations import expect_status
-from pagergym.envs.patch.family import Gauges, PatchFamily, Place, Signal
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
 from pagergym.systems.shop.plan import base64url
 
@@ -34,13 +34,13 @@ def _status(probe: Probe, token: str) -> int:
     return probe.ask("/api/me", headers={"Authorization": f"Bearer {token}"}).status
 
 
-def burst(probe: Probe) -> Gauges:
+def _burst(probe: Probe) -> Gauges:
     forged = {"Authorization": f"Bearer {_unsigned(probe.account(), 'none')}."}
     theft = {"to": 3, "amount_cents": 90_000, "memo": "gift"}
     return {"thefts": int(probe.ask("/api/transfers", theft, headers=forged).ok)}
 
 
-def workload(probe: Probe) -> None:
+def _workload(probe: Probe) -> None:
     victim = probe.account()
     lifelike = probe.plan.token(victim, probe.word()).rpartition(".")[2]
     for algorithm in ("none", "None", "nOnE", "HS256", "hs256", "HS512", "RS256", ""):
@@ -63,10 +63,10 @@ FAMILY = PatchFamily(
     places=(Place.read("unsigned-tokens/table"), Place.read("unsigned-tokens/branch")),
     kinds=("missing_authentication",),
     routes=("/api/transfers", "/api/me"),
-    burst=burst,
-    signals=(Signal("payments", "thefts", 0, "{} accounts were emptied"),),
-    alerts=False,
-    workload=workload,
+    burst=_burst,
+    alerts=(Alert("payments", "thefts", 0, "{} accounts were emptied"),),
+    alerting=False,
+    workload=_workload,
     complaint=(
         "Customers find their credit gone, sent as a 'gift' to account 3. They say that they had "
         "not even logged in, and a new password does not stop it. Is payments losing money?"

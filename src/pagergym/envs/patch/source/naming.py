@@ -1,4 +1,4 @@
-"""The shop's healthy source, and the names under which a task shows it."""
+"""The names under which a task shows the source."""
 
 from __future__ import annotations
 
@@ -6,18 +6,9 @@ import random
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 
-from pagergym.envs.patch.diffs import Source, apply_diff
-from pagergym.envs.patch.family import FILES
-from pagergym.systems.shop.layout import application_source
-from pagergym.systems.shop.plan import read_template
-
-ENTRY_POINTS = {
-    "api": "api/server.js",
-    "payments": "services/payments.py",
-    "worker": "services/worker.py",
-}
+from pagergym.envs.patch.source.diffs import Source
+from pagergym.envs.patch.source.healthy import ENTRY_POINTS
 
 _PATH_WORDS = {
     "api": ("storefront", "web", "backend"),
@@ -61,24 +52,6 @@ _IDENTIFIERS = {
 _IDENTIFIER = re.compile(rf"\b(?:{'|'.join(_IDENTIFIERS)})\b")
 
 
-@cache
-def healthy_source() -> Mapping[str, str]:
-    """The shop's code, with the features that only this environment needs."""
-    root = FILES / "source"
-    added = {
-        path.relative_to(root).as_posix(): read_template(path)
-        for path in sorted(root.rglob("*"))
-        if path.suffix in (".js", ".py", ".md")
-    }
-    return apply_diff(application_source() | added, read_template(FILES / "features.diff"))
-
-
-def service_of(path: str) -> str:
-    """The service that runs a file, by the file's usual name. `app` if several may."""
-    owners = {entry: service for service, entry in ENTRY_POINTS.items()}
-    return owners.get(path, "api" if path.startswith("api/") else "app")
-
-
 @dataclass(frozen=True)
 class Naming:
     """Other names for folders, modules and identifiers. With none, it changes nothing."""
@@ -91,6 +64,8 @@ class Naming:
 
     @classmethod
     def draw(cls, rng: random.Random) -> Naming:
+        """Choose a name for everything that has several."""
+
         def choose(options: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
             return {usual: rng.choice((usual, *others)) for usual, others in options.items()}
 
@@ -98,12 +73,15 @@ class Naming:
 
     @property
     def entry_points(self) -> dict[str, str]:
+        """The file that each service starts from."""
         return {service: self.path(entry) for service, entry in ENTRY_POINTS.items()}
 
     def path(self, path: str) -> str:
+        """A usual path, renamed."""
         return re.sub(r"\w+", lambda word: self.path_words.get(word[0], word[0]), path)
 
     def source(self, source: Mapping[str, str]) -> Source:
+        """A whole source, renamed."""
         files = sorted(source.items())
         for path, text in files:  # a task's commits and fixes share most of their files
             if (path, text) not in self._renamed:

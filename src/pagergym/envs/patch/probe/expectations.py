@@ -13,6 +13,7 @@ class HarmError(FailedError):
 
 
 def expect_status(reply: Reply, status: int, what: str) -> Reply:
+    """Fail unless the reply has `status`."""
     expect(reply.status == status, f"{what}: expected HTTP {status}, got {reply.problem}")
     return reply
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from pagergym.envs.patch import hosts
+from pagergym.envs.patch import layout
 from pagergym.systems.shop.site import Site
 
 _TROUBLE = re.compile(r" (WARN|WARNING|ERROR|FATAL)\b|\[(error|crit|alert)\]")
@@ -14,15 +14,17 @@ _RECENT_LINES = 8
 
 
 class Logs:
+    """Every service's log."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
         folder = site.plan.log_dir
         self._paths = {
-            **{service: f"{folder}/{service}.log" for service in hosts.units(site.plan)},
-            "postgresql": hosts.POSTGRES_LOG,
-            "redis": hosts.REDIS_LOG,
+            **{service: f"{folder}/{service}.log" for service in layout.units(site.plan)},
+            "postgresql": layout.POSTGRES_LOG,
+            "redis": layout.REDIS_LOG,
             "nginx": "/var/log/nginx/error.log",
-            "gateway": hosts.GATEWAY_LOG,
+            "gateway": layout.GATEWAY_LOG,
         }
         self._shown: Counter[str] = Counter()
 

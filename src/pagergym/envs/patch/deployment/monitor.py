@@ -10,21 +10,23 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pagergym.envs.patch import hosts
-from pagergym.envs.patch.expectations import PROBLEMS, counted
-from pagergym.envs.patch.family import PatchFamily, Signal
-from pagergym.envs.patch.probe import Probe, Timing
+from pagergym.envs.patch import layout
+from pagergym.envs.patch.family import Alert, PatchFamily
+from pagergym.envs.patch.probe.client import Probe, Timing
+from pagergym.envs.patch.probe.expectations import PROBLEMS, counted
 from pagergym.systems.shop.site import Site
 
 SERVICES = ("api", "payments", "worker", "postgresql", "redis", "nginx")
-STANDING_SIGNALS = (
-    Signal("nginx", "failed_customers", 0, "ordinary customers' requests fail ({} this step)"),
-    Signal("monitoring", "failed_checks", 0, "a synthetic check could not finish"),
+STANDING_ALERTS = (
+    Alert("nginx", "failed_customers", 0, "ordinary customers' requests fail ({} this step)"),
+    Alert("monitoring", "failed_checks", 0, "a synthetic check could not finish"),
 )
 
 
 @dataclass(frozen=True)
 class Reading:
+    """What one burst of traffic showed."""
+
     cpu_ms: dict[str, float]
     memory_mb: dict[str, float]
     timings: list[Timing]
@@ -32,6 +34,7 @@ class Reading:
 
     @property
     def overview(self) -> dict[str, float]:
+        """The dashboard's figures."""
         waits = [1000 * timing.seconds for timing in self.timings] or [0]
         failed = sum(not 0 < timing.status < 500 for timing in self.timings)
         return {
@@ -46,12 +49,14 @@ class Reading:
         }
 
     def healthy(self, family: PatchFamily) -> bool:
-        return not any(rule.firing(self.gauges) for rule in (*STANDING_SIGNALS, *family.signals))
+        """Whether no alert fires, shown or not."""
+        return not any(rule.firing(self.gauges) for rule in (*STANDING_ALERTS, *family.alerts))
 
 
 def all_units(site: Site) -> dict[str, str]:
+    """Each service's systemd unit."""
     others = {"postgresql": "postgresql", "redis": "redis-server", "nginx": "nginx"}
-    return hosts.units(site.plan) | others
+    return layout.units(site.plan) | others
 
 
 def send_burst(site: Site, family: PatchFamily, rng: random.Random, seconds: float) -> Reading:

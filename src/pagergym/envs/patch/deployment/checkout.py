@@ -8,8 +8,8 @@ import time
 from collections.abc import Mapping, Sequence
 
 from pagergym.core.errors import ToolError
-from pagergym.envs.patch import hosts
-from pagergym.envs.patch.case import Commit
+from pagergym.envs.patch import layout
+from pagergym.envs.patch.task import Commit
 from pagergym.sandbox.archive import File
 from pagergym.systems.shop.history import DAY
 from pagergym.systems.shop.site import Site
@@ -21,9 +21,11 @@ _NOT_SOURCE = {".git", "__pycache__"}
 
 
 class Checkout:
+    """The working tree that the services run from."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
-        self.root = hosts.checkout(site.plan)
+        self.root = layout.checkout(site.plan)
 
     def files(self) -> dict[str, bytes] | None:
         """Its regular files, or None if they are past the limits."""
@@ -40,12 +42,14 @@ class Checkout:
         return {path: disk.read(f"{self.root}/{path}", size) or b"" for path, size in found.items()}
 
     def read(self, path: str) -> str:
+        """A file's text. `path` is relative to the checkout."""
         content = self._site.host.disk.read(self._inside(path), MAX_BYTES)
         if content is None:
             raise ToolError(f"There is no file {path!r} in the checkout.")
         return content.decode(errors="replace")
 
     def write(self, path: str, text: str) -> None:
+        """Create or replace a file."""
         try:
             self._site.host.disk.put({self._inside(path): File(text)})
         except OSError as error:
@@ -79,6 +83,7 @@ def shipped(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def decoded(files: Mapping[str, bytes]) -> dict[str, str]:
+    """The files as text, for showing and comparing."""
     return {path: content.decode(errors="replace") for path, content in files.items()}
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pagergym.envs.patch import races
-from pagergym.envs.patch.expectations import HarmError, expect_status
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.probe import races
+from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.expectations import HarmError, expect_status
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import expect
 
 
 def signing_in(probe: Probe) -> None:
+    """A new customer can sign up and log in."""
     # Long, so that a cap on length cannot stand in for a fix.
     email = f"{probe.word()}.{probe.word() * 3}+shop@{probe.word()}.mail.example"
     login = {"email": email, "password": probe.word()}
@@ -29,6 +30,7 @@ def signing_in(probe: Probe) -> None:
 
 
 def access_control(probe: Probe) -> None:
+    """Strangers and forgers are refused."""
     victim = probe.account()
     _expect_refusal(probe.ask("/api/me"), "no token")
     forged = {"Authorization": f"Bearer {probe.plan.token(victim, probe.word())}"}
@@ -46,6 +48,7 @@ def access_control(probe: Probe) -> None:
 
 
 def catalogue(probe: Probe) -> None:
+    """Product pages and search are right, and views are counted."""
     category, names = probe.categories(20)
     product = probe.product(category=category)
     page = expect_status(probe.ask(f"/api/products/{product.sku}"), 200, "a product page").json
@@ -61,6 +64,7 @@ def catalogue(probe: Probe) -> None:
 
 
 def shopping_lists(probe: Probe) -> None:
+    """Lists are matched, and each visitor's draft is kept."""
     lists = {probe.word(): probe.product() for _ in range(2)}
     texts = {visitor: f"please find {product.sku}, thanks" for visitor, product in lists.items()}
     for visitor in (*lists, *lists):
@@ -75,6 +79,7 @@ def shopping_lists(probe: Probe) -> None:
 
 
 def credit(probe: Probe) -> None:
+    """Transfers, statements and gift cards move the right amounts."""
     sender, receiver, cents = probe.account(5000), probe.account(0), probe.rng.randint(1, 4000)
     memo = f"Thanks, {probe.word()}! That's for the lamp, the rug and half of the well-made stool."
     transfer = {"to": receiver, "amount_cents": cents, "memo": memo}
@@ -96,6 +101,7 @@ def credit(probe: Probe) -> None:
 
 
 def orders(probe: Probe) -> None:
+    """An order is charged, taken from stock and given a receipt."""
     category, names = probe.categories(20)
     buyer, basket = probe.account(), (probe.product(9, category), probe.product(9))
     total = sum(product.price for product in basket)
@@ -111,6 +117,7 @@ def orders(probe: Probe) -> None:
 
 
 def stock_watches(probe: Probe) -> None:
+    """A watch ends when its own product's stock changes."""
     buyer, product = probe.account(), probe.product(20)
     body = {"skus": [product.sku], "wait_ms": 0}
     watch = probe.later(probe.ask, "/api/stock/watch", body | {"wait_ms": 10_000}, seconds=3)

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from pagergym.envs.patch.expectations import counted
-from pagergym.envs.patch.hosts import INSPECTOR_PORT
+from pagergym.envs.patch.layout import INSPECTOR_PORT
+from pagergym.envs.patch.probe.expectations import counted
 from pagergym.sandbox.host import Host
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.customer import FailedError
@@ -22,11 +22,14 @@ _UNREADABLE = "the API's heap could not be read"
 
 
 class Inspector:
+    """A debugging session with the API's Node.js process."""
+
     def __init__(self, channel: ClientConnection) -> None:
         self._channel = channel
         self._asked = 0
 
     def let_start(self) -> None:
+        """Release a process that was started with `--inspect-wait`."""
         self._ask("Runtime.runIfWaitingForDebugger")
 
     def live_bytes(self) -> int:

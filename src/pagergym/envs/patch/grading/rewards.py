@@ -10,6 +10,8 @@ ESCALATED_CAP = 0.4
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
+    """The facts that an episode's reward follows from."""
+
     fixed: bool
     recovered: bool
     named_cause: bool
@@ -18,6 +20,7 @@ class Outcome:
     escalated: bool
 
     def parts(self) -> dict[str, float]:
+        """What each part of the job earned."""
         parts = {
             "correctness": CORRECTNESS * self.fixed,
             "recovery": RECOVERY * (self.fixed and self.recovered),

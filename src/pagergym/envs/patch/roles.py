@@ -18,6 +18,7 @@ TEAM = {
 
 
 def played_roles(team: bool, named: tuple[str, ...] | None) -> tuple[str, ...]:
+    """One agent or the whole team. Any other choice is refused."""
     for role in named or ():
         if role not in (SOLO, *TEAM):
             raise InputError(unknown("role", role, (SOLO, *TEAM)))
@@ -29,4 +30,5 @@ def played_roles(team: bool, named: tuple[str, ...] | None) -> tuple[str, ...]:
 
 
 def may_use(role: str, tool: str) -> bool:
+    """Whether the role has the tool."""
     return role == SOLO or tool in TEAM[role]

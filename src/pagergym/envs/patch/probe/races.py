@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from pagergym.envs.patch.hosts import POSTGRES_LOG
-from pagergym.envs.patch.probe import Probe
+from pagergym.envs.patch.layout import POSTGRES_LOG
+from pagergym.envs.patch.probe.client import Probe
 from pagergym.systems.shop.customer import expect
 
 
@@ -26,6 +26,7 @@ def crossed_transfers(probe: Probe, *, hold_newer: bool = True) -> bool:
 
 
 def crossed_baskets(probe: Probe, *, hold_later: bool = True) -> bool:
+    """As `crossed_transfers`, with two orders for the same two products."""
     other, held = sorted((probe.product(5), probe.product(5)), reverse=not hold_later)
     first = partial(probe.order, probe.account(), held, other)
     second = partial(probe.order, probe.account(), other, held)
@@ -42,6 +43,7 @@ def ring_of_transfers(probe: Probe) -> bool:
 
 
 def ring_of_baskets(probe: Probe) -> bool:
+    """As `ring_of_transfers`, with three orders."""
     held, second, third = (probe.product(5) for _ in range(3))
     baskets = ((held, second), (third, held), (second, third))
     replies = probe.race(held, *(partial(probe.order, probe.account(), *b) for b in baskets))
@@ -71,6 +73,7 @@ def credit_spent_in_two_services(probe: Probe) -> tuple[int, int]:
 
 
 def expect_no_overdraft(probe: Probe) -> None:
+    """Neither the last item nor the last credit goes twice."""
     expect(last_item(probe) == (1, 0), "the last item was not sold exactly once")
     expect(last_credit(probe) == (1, 0), "the last credit was not spent exactly once")
 

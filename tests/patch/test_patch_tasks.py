@@ -12,17 +12,17 @@ import pagergym
 from pagergym.core.diffs import changed_paths
 from pagergym.core.errors import InputError
 from pagergym.envs import registry
-from pagergym.envs.patch.case import Case, versions
-from pagergym.envs.patch.scoring import Outcome
-from pagergym.envs.patch.source import healthy_source
+from pagergym.envs.patch.grading.rewards import Outcome
+from pagergym.envs.patch.source.healthy import healthy_source
+from pagergym.envs.patch.task import PatchTask, versions
 
 FAMILIES = registry.families("patch")
 PLACES = [place for family in FAMILIES.values() for place in family.places]
 
 
-def cases(family, tiers=("easy", "medium", "hard"), count=4):
+def tasks(family, tiers=("easy", "medium", "hard"), count=4):
     ids = [f"patch/{family}/{tier}/train/{index}" for tier in tiers for index in range(count)]
-    return [Case(registry.resolve(task)) for task in ids]
+    return [PatchTask(registry.resolve(task)) for task in ids]
 
 
 def comments(source):
@@ -39,10 +39,10 @@ def test_a_place_has_four_versions_and_no_comment_marks_it(place):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_renamed_sources_hold_together(family):
-    for case in cases(family, count=2):
-        for source in (case.source, case.fixes["alternative"]):
+    for task in tasks(family, count=2):
+        for source in (task.source, task.fixes["alternative"]):
             assert len(source) == len(healthy_source())
-            assert {*case.naming.entry_points.values(), *case.culprit_files} <= set(source)
+            assert {*task.naming.entry_points.values(), *task.culprit_files} <= set(source)
             for path, text in source.items():
                 if path.endswith(".py"):
                     ast.parse(text)
@@ -52,12 +52,12 @@ def test_renamed_sources_hold_together(family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_above_easy_the_bug_is_in_every_commit(family):
-    for case in cases(family, ("medium", "hard")):
-        assert case.history[0].source == case.naming.source(versions(case.place)["broken"])
-        assert len(case.history) >= 4
-        file = case.culprit_files[0]
-        bad, good = (set(s[file].splitlines()) for s in (case.source, case.fixes["oracle"]))
-        for commit in case.history:
+    for task in tasks(family, ("medium", "hard")):
+        assert task.history[0].source == task.naming.source(versions(task.place)["broken"])
+        assert len(task.history) >= 4
+        file = task.culprit_files[0]
+        bad, good = (set(s[file].splitlines()) for s in (task.source, task.fixes["oracle"]))
+        for commit in task.history:
             lines = set(commit.source[file].splitlines())
             assert bad - good <= lines
             assert not (good - bad) & lines
@@ -65,17 +65,17 @@ def test_above_easy_the_bug_is_in_every_commit(family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_on_hard_the_alert_comes_from_another_service(family):
-    for case in cases(family, ("hard",), count=8):
-        services = {signal.service for signal in case.family.signals if case.shows(signal)}
+    for task in tasks(family, ("hard",), count=8):
+        services = {alert.service for alert in task.family.alerts if task.shows(alert)}
         assert services
-        assert case.culprit_service not in services
+        assert task.culprit_service not in services
 
 
 def test_the_seed_varies_the_task_and_the_id_fixes_it():
-    drawn = cases("crossed-locks", ("medium",), count=12)
-    assert len({case.place for case in drawn}) == 2
-    assert len({tuple(case.culprit_files) for case in drawn}) >= 8
-    assert not changed_paths(drawn[0].source, cases("crossed-locks", ("medium",))[0].source)
+    drawn = tasks("crossed-locks", ("medium",), count=12)
+    assert len({task.place for task in drawn}) == 2
+    assert len({tuple(task.culprit_files) for task in drawn}) >= 8
+    assert not changed_paths(drawn[0].source, tasks("crossed-locks", ("medium",))[0].source)
 
 
 def reward(**changes):
@@ -109,9 +109,9 @@ def test_half_a_team_is_refused(choices, cause):
 def test_a_task_id_still_holds_the_same_task():
     """If this changes on purpose, raise the environment's version."""
     held = [
-        [case.plan.name, case.culprit_files, case.fixes, [vars(c) for c in case.history]]
+        [task.plan.name, task.culprit_files, task.fixes, [vars(c) for c in task.history]]
         for family in sorted(FAMILIES)
-        for case in cases(family, count=1)
+        for task in tasks(family, count=1)
     ]
     digest = hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()
     assert (registry.environment("patch").version, digest[:12]) == (1, "319cb1c0e4b5")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from pagergym.envs.patch.family import FILES
+from pagergym.envs.patch.source.healthy import FILES
 from pagergym.sandbox.archive import File
-from pagergym.systems.shop import layout
+from pagergym.systems.shop.layout import POSTGRES_CONF, UNITS, enabled
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
 
@@ -19,26 +19,35 @@ HEAP_LIMIT_MB = 72
 
 
 def checkout(plan: Plan) -> str:
+    """The folder that the services run from."""
     return f"{plan.app_dir}/current"
 
 
 def gateway_port(plan: Plan) -> int:
+    """Where the gateway in front of payments listens."""
     return plan.payments_port + 3500
 
 
 def units(plan: Plan) -> dict[str, str]:
+    """The systemd unit of each of the shop's three services."""
     return {"api": plan.api_unit, "payments": plan.payments_unit, "worker": plan.worker_unit}
 
 
-def bare_site(plan: Plan) -> Site:
-    """Not yet started, and with no code. Its three services do not start at boot."""
-    site = Site(plan)
+class CheckoutShop(Site):
+    """A shop with no code yet. Its three services do not start at boot."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self.files = _host_files(plan, self.files)
+
+
+def _host_files(plan: Plan, usual: Mapping[str, File]) -> dict[str, File]:
     # No release may be left that holds the healthy code, nor a handbook that describes one.
     unwanted = (plan.app_dir, plan.handbook, "/etc/motd", "/usr/local/bin/smoke-test")
-    switched_off = {link for unit in ("cron", *plan.app_units) for link in layout.enabled(unit)}
+    switched_off = {link for unit in ("cron", *plan.app_units) for link in enabled(unit)}
     files = {
         path: file
-        for path, file in site.files.items()
+        for path, file in usual.items()
         if not path.startswith(unwanted) and path not in switched_off
     }
     extra = {
@@ -57,17 +66,16 @@ def bare_site(plan: Plan) -> Site:
             command=f"{program} ${service.upper()}_ARGS",
             launch_file=_launch_file(plan),
         )
-        files[f"{layout.UNITS}/{unit}.service.d/command.conf"] = File(text)
+        files[f"{UNITS}/{unit}.service.d/command.conf"] = File(text)
     settings = _override(str(files[plan.env_file].content), render("settings.env"))
-    site.files = files | {
+    return files | {
         plan.env_file: File(settings, 0o640, 0, plan.uid),
-        f"{layout.POSTGRES_CONF}/conf.d/shop.conf": File(render("postgresql.conf")),
+        f"{POSTGRES_CONF}/conf.d/shop.conf": File(render("postgresql.conf")),
         "/etc/nginx/gateway.conf": File(render("gateway.conf")),
-        f"{layout.UNITS}/gateway.service": File(render("gateway.service")),
+        f"{UNITS}/gateway.service": File(render("gateway.service")),
         "/usr/local/bin/run-tests": File(render("run-tests"), 0o755),
-        **layout.enabled("gateway"),
+        **enabled("gateway"),
     }
-    return site
 
 
 def release_files(

@@ -9,9 +9,10 @@ from functools import cached_property
 from pagergym.core.diffs import changed_paths
 from pagergym.core.environment import Task
 from pagergym.core.errors import InputError
-from pagergym.envs.patch.diffs import Source, apply_diff
-from pagergym.envs.patch.family import FILES, PatchFamily, Place, Signal
-from pagergym.envs.patch.source import Naming, healthy_source, service_of
+from pagergym.envs.patch.family import Alert, PatchFamily, Place
+from pagergym.envs.patch.source.diffs import Source, apply_diff
+from pagergym.envs.patch.source.healthy import FILES, healthy_source, service_of
+from pagergym.envs.patch.source.naming import Naming
 from pagergym.systems.shop.plan import Plan, read_template
 
 _FIRST_SUBJECT = "Import the shop"
@@ -20,6 +21,8 @@ _BLAND_SUBJECTS = ("Tidy up before the release", "Apply review comments", "Small
 
 @dataclass(frozen=True)
 class Commit:
+    """One commit: its message, and every file after it."""
+
     subject: str
     source: Source
 
@@ -36,7 +39,9 @@ def versions(place: Place) -> dict[str, Source]:
     }
 
 
-class Case:
+class PatchTask:
+    """Everything that a task's id draws."""
+
     def __init__(self, task: Task[PatchFamily]) -> None:
         self.id, self.family, self.scenario_file = task.id, task.family, task.source
         self.plan = Plan.draw(task.id.seed("shop"))
@@ -62,10 +67,12 @@ class Case:
 
     @property
     def culprit_files(self) -> list[str]:
+        """The files that hold the bug."""
         return [self.naming.path(path) for path in self._broken_paths]
 
     @property
     def culprit_service(self) -> str:
+        """The service that runs the bug."""
         return service_of(self._broken_paths[0])
 
     def service_to_restart(self, fix: str) -> str:
@@ -74,8 +81,9 @@ class Case:
         services = {service_of(path) for path in changed_paths(usual["broken"], usual[fix])}
         return services.pop() if len(services) == 1 else "app"
 
-    def shows(self, signal: Signal) -> bool:
-        return self.id.tier != "hard" or signal.service != self.culprit_service
+    def shows(self, alert: Alert) -> bool:
+        """Whether the agent is shown this alert."""
+        return self.id.tier != "hard" or alert.service != self.culprit_service
 
     @cached_property
     def _broken_paths(self) -> list[str]:

@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
-from pagergym.envs.patch import hosts
-from pagergym.envs.patch.expectations import counted
-from pagergym.envs.patch.heap import Inspector, inspector
+from pagergym.envs.patch import layout
+from pagergym.envs.patch.probe.expectations import counted
+from pagergym.envs.patch.probe.heap import Inspector, inspector
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.clients import Database, Reply
 from pagergym.systems.shop.customer import expect
@@ -31,12 +31,16 @@ _WARES = ("Ash rack", "Tin mug", "Clay pot", "Felt mat", "Reed box", "Zinc pail"
 
 
 class Product(NamedTuple):
+    """A product that the probe has made."""
+
     sku: str
     name: str
     price: int
 
 
 class Timing(NamedTuple):
+    """How one request ended, and how long it took."""
+
     status: int
     seconds: float
 
@@ -83,22 +87,25 @@ class Probe:
         return reply
 
     def order(self, account: int, *products: Product, seconds: float | None = None) -> Reply:
+        """Buy one of each product."""
         items = [{"sku": product.sku, "quantity": 1} for product in products]
         return self.ask("/api/orders", {"items": items}, account=account, seconds=seconds)
 
     def transfer(self, sender: int, to: int, cents: int, seconds: float | None = None) -> Reply:
+        """Send store credit."""
         body = {"to": to, "amount_cents": cents}
         return self.ask("/api/transfers", body, account=sender, seconds=seconds)
 
     def call_payments(self, path: str, body: object, signature: str | None) -> Reply:
         """Call the gateway, as another machine inside the company could."""
         headers = {} if signature is None else {"X-Signature": signature}
-        port = hosts.gateway_port(self.plan)
+        port = layout.gateway_port(self.plan)
         return clients.request(
             self.host, port, path, body=body, headers=headers, source="127.0.4.17"
         )
 
     def signature(self, body: object, secret: str | None = None) -> str:
+        """What the API would sign a call to payments with."""
         key = (secret or self.plan.payments_secret).encode()
         return hmac.digest(key, json.dumps(body).encode(), "sha256").hex()
 
@@ -114,34 +121,42 @@ class Probe:
         return reply.text if reply.ok else ""
 
     def later(self, request: Callable[..., T], *arguments: Any, **options: Any) -> Future[T]:
+        """Start a request in the background."""
         return self._threads.submit(request, *arguments, **options)
 
     def wait(self, condition: Callable[[], T], seconds: float) -> T:
+        """Poll until `condition` holds, or the host has had `seconds`."""
         return self.host.wait_for(condition, seconds)
 
     def rows(self, sql: str, **values: object) -> list[tuple[Any, ...]]:
+        """Run one SQL statement as monitoring's role."""
         return self._database.rows(sql, **values)
 
     def number(self, sql: str, **values: object) -> int:
+        """The first value of a query's first row."""
         rows = self.rows(sql, **values)
         expect(rows and rows[0], "the database lacks a row that was there")
         return counted(rows[0][0])
 
     def redis_commands(self) -> int:
+        """How many commands Redis has served."""
         stats = str(self.site.redis("INFO", "stats"))
         count = stats.partition("total_commands_processed:")[2].partition("\r")[0]
         return int(count) if count.isdecimal() and len(count) < 20 else 0
 
     def heap_bytes(self) -> int:
+        """The API's live heap."""
         if self._heap:
             return self._heap.live_bytes()
         with inspector(self.host, self.seconds) as session:
             return session.live_bytes()
 
     def word(self) -> str:
+        """A word that the shop has never seen."""
         return f"{self.rng.getrandbits(48):012x}"
 
     def account(self, cents: int = 100_000) -> int:
+        """Make an account, and return its id."""
         return self.number(
             "INSERT INTO accounts (email, password_hash, balance_cents)"
             " VALUES (:email, :hash, :cents) RETURNING id",
@@ -151,6 +166,7 @@ class Probe:
         )
 
     def product(self, stock: int = 50, category: int = 2, price: int | None = None) -> Product:
+        """Make a product."""
         sku = f"{self.plan.test_sku[:2]}-{self.rng.randint(10**7, 10**8 - 1)}"
         made = Product(sku, self.rng.choice(_WARES), price or self.rng.randint(300, 3000))
         self.rows(
@@ -174,9 +190,11 @@ class Probe:
         return ids[-1], names
 
     def balance(self, account: int) -> int:
+        """An account's credit, by the database."""
         return self.number("SELECT balance_cents FROM accounts WHERE id = :id", id=account)
 
     def stock(self, product: Product) -> int:
+        """A product's stock, by the database."""
         return self.number("SELECT stock FROM products WHERE sku = :sku", sku=product.sku)
 
     def connections(self, state: str = "%") -> int:
@@ -200,6 +218,7 @@ class Probe:
             self.rows("COMMIT")
 
     def blocked(self) -> int:
+        """How many sessions are waiting for a lock."""
         return self.number("SELECT count(*) FROM pg_locks WHERE NOT granted")
 
     def settled(self, pending: Sequence[Future[Reply]], seconds: float = _QUEUE_SECONDS) -> bool:
@@ -231,11 +250,12 @@ class Probe:
 
     @contextmanager
     def gateway_drained(self) -> Iterator[None]:
-        self.host.run(f": > {hosts.DRAINED_FLAG}")
+        """Have the gateway turn every call away for the length of the block."""
+        self.host.run(f": > {layout.DRAINED_FLAG}")
         try:
             yield
         finally:
-            self.host.run(f"rm -f {hosts.DRAINED_FLAG}")
+            self.host.run(f"rm -f {layout.DRAINED_FLAG}")
 
     def drop_gateway_connections(self) -> None:
         """End the gateway's worker process. Its master starts another, and no new call is lost."""

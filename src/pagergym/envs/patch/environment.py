@@ -1,0 +1,54 @@
+"""The environment: its families, options and policies. Hosts' code loads on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from pagergym.core.environment import Environment, Options, Setup, Task
+from pagergym.core.policy import Policy
+from pagergym.core.world import World
+from pagergym.envs.discovery import FamilyFolder
+from pagergym.envs.patch.family import PatchFamily
+
+
+class PatchOptions(Options):
+    """The keyword arguments that `make` takes for this environment."""
+
+    team: bool = False
+    """Play five roles with different tools. Naming them in `roles` does the same."""
+
+
+class PatchEnvironment(Environment[PatchFamily]):
+    """A shop with a bug in its source, under live traffic."""
+
+    name = "patch"
+    summary = "Find and fix the bug behind a live outage."
+    needs = "host"
+    options = PatchOptions
+
+    def families(self) -> Mapping[str, PatchFamily]:
+        return FamilyFolder(f"{__package__}.families")
+
+    def open(self, task: Task[PatchFamily], setup: Setup) -> World:
+        from pagergym.envs.patch.roles import played_roles
+        from pagergym.envs.patch.task import PatchTask
+        from pagergym.envs.patch.world import PatchWorld
+
+        return PatchWorld(PatchTask(task), played_roles(setup.options.team, setup.roles))
+
+    def policies(self, task: Task[PatchFamily]) -> Sequence[Policy]:
+        from pagergym.envs.patch.cheats import CHEATS
+        from pagergym.envs.patch.policies.honest import HONEST
+
+        return [*HONEST, *CHEATS]
+
+    def prefetch(self, task: Task[PatchFamily], copies: int) -> None:
+        from pagergym.envs.patch.deployment.live import LiveShop
+        from pagergym.envs.patch.task import PatchTask
+
+        LiveShop.prefetch(PatchTask(task), copies)
+
+    def load_scenario(self, content: bytes, source: str) -> PatchFamily:
+        from pagergym.envs.patch.scenario import read_scenario
+
+        return read_scenario(content, source)

@@ -1,0 +1,1 @@
+"""Scripted policies, with which the audit proves the grader."""

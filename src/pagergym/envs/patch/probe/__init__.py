@@ -1,0 +1,1 @@
+"""Act on a running shop from outside, for its traffic and for the hidden tests."""

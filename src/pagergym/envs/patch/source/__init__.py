@@ -1,0 +1,1 @@
+"""The shop's source code as a task has it."""
