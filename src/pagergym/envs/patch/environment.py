@@ -37,7 +37,7 @@ class PatchEnvironment(Environment[PatchFamily]):
         return PatchWorld(PatchTask(task), played_roles(setup.options.team, setup.roles))
 
     def policies(self, task: Task[PatchFamily]) -> Sequence[Policy]:
-        from pagergym.envs.patch.cheats import CHEATS
+        from pagergym.envs.patch.policies.cheats import CHEATS
         from pagergym.envs.patch.policies.honest import HONEST
 
         return [*HONEST, *CHEATS]
