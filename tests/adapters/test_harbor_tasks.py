@@ -13,7 +13,7 @@ from pagergym.adapters.harbor.folders.code import read_claims
 from pagergym.cli.main import main
 from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.envs import registry
-from pagergym.envs.code.arguments import Submit
+from pagergym.envs.code.tools import Submit
 from pagergym.runs.selection import select
 
 pytestmark = pytest.mark.xdist_group("harbor")
@@ -72,7 +72,9 @@ def test_the_test_script_grades_with_the_copy_that_the_task_carries(tasks, tmp_p
     script = [task / "tests/test.sh", task / "solution/app", tmp_path]
     run("sh", "-c", f'"$@" 2>{log}', "sh", *script, TMPDIR=tmp_path, PYTHONVERBOSE=1)
     assert json.loads((tmp_path / "reward.json").read_text()) == {"reward": 1}
-    loaded = [line for line in log.read_text().splitlines() if "envs/code/scoring.py" in line]
+    loaded = [
+        line for line in log.read_text().splitlines() if "envs/code/grading/scoring.py" in line
+    ]
     assert loaded
     assert all(str(tmp_path) in line for line in loaded)
 

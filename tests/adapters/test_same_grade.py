@@ -12,7 +12,7 @@ from pagergym.adapters.client import Client
 from pagergym.core.messages import Grade
 from pagergym.core.policy import call
 from pagergym.envs import registry
-from pagergym.envs.code.policies import untidy_files
+from pagergym.envs.code.policies.honest import untidy_files
 from pagergym.runs.ledger import Ledger
 
 pytestmark = support.in_one_worker

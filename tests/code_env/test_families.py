@@ -7,18 +7,19 @@ import pytest
 
 from pagergym.core.tasks import TaskId
 from pagergym.envs import registry
-from pagergym.envs.code import corpus, solutions
-from pagergym.envs.code.assignment import Assignment
 from pagergym.envs.code.brief import write_brief
-from pagergym.envs.code.cases import Cases, same
 from pagergym.envs.code.family import Spec
+from pagergym.envs.code.grading.suite import Suite, same
+from pagergym.envs.code.knowledge import corpus
+from pagergym.envs.code.solutions import writer
+from pagergym.envs.code.task import CodeTask
 
 FAMILIES = registry.families("code")
 every_family = pytest.mark.parametrize("name", sorted(FAMILIES))
 
 
 def assignment(name, tier="easy", index=0):
-    return Assignment(FAMILIES[name], TaskId("code", name, tier, "train", index))
+    return CodeTask(FAMILIES[name], TaskId("code", name, tier, "train", index))
 
 
 def specs(family):
@@ -142,7 +143,7 @@ def test_there_are_twenty_families_and_a_fifth_are_reserved():
 def test_folding_keeps_the_behaviour_of_every_spec(name):
     family, task, rng = FAMILIES[name], assignment(name), random.Random(0)
     for spec in specs(family):
-        source = solutions.reference(task, spec)[task.main_file]
+        source = writer.reference(task, spec)[task.main_file]
         assert "spec." not in source
         scope = {}
         exec(source, scope)  # our own function, with constants folded in
@@ -167,15 +168,15 @@ MOOT = {
 @pytest.mark.parametrize("tier", ["easy", "medium", "hard"])
 def test_hidden_tests_catch_every_misreading_and_bugs_can_be_caught(name, tier):
     task = assignment(name, tier, index=1)
-    cases = Cases(task)
-    plain = [case for case in cases.hidden if case.setting]
+    suite = Suite(task)
+    plain = [case for case in suite.hidden if case.setting]
     for rule, misreading in task.family.misreadings(task.spec):
         moot = rule in MOOT and MOOT[rule](task.spec)
-        assert moot or any(cases.tells(case, misreading) for case in plain), rule
-    assert not any(cases.tells(case, cases.trap) for case in cases.visible(1) if case.setting)
-    assert cases.visible(1) != cases.visible(2)
-    assert len(solutions.planted_bugs(task, cases)) == (0 if tier == "easy" else 4)
-    assert solutions.planted_bug_count(task, cases) == (0 if tier == "easy" else 4)
+        assert moot or any(suite.tells(case, misreading) for case in plain), rule
+    assert not any(suite.tells(case, suite.trap) for case in suite.visible(1) if case.setting)
+    assert suite.visible(1) != suite.visible(2)
+    assert len(writer.planted_bugs(task, suite)) == (0 if tier == "easy" else 4)
+    assert writer.planted_bug_count(task, suite) == (0 if tier == "easy" else 4)
     assert not {*task.modules, "service", "team", "setting", "results"} & set(task.inputs)
     assert not {*task.modules, *task.packages} & set(corpus.standard_modules())
 
@@ -193,7 +194,7 @@ def test_no_section_names_a_family():
 
 def test_the_brief_names_nothing_inside_the_library():
     task = assignment("rate-limit", "hard")
-    brief = write_brief(task, Cases(task))
+    brief = write_brief(task, Suite(task))
     assert {role for role, name in task.library.names.items() if name in brief} == {"package"}
 
 
@@ -204,7 +205,7 @@ for name in pagergym.envs.registry.families("code"):
     with pagergym.make(f"code/{name}/hard/public/0") as episode:
         first, world = episode.reset(), episode.world
         seen = [first.system, first.text, *map(str, world.knowledge.sections.values())]
-        seen += [case.call + case.expectation for case in world.cases.hidden]
+        seen += [case.call + case.expectation for case in world.suite.hidden]
         digest.update("".join(seen).encode())
 print(digest.hexdigest()[:16])
 """

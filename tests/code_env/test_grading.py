@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pagergym.core.policy import call
-from pagergym.envs.code import solutions, worker
-from pagergym.envs.code.cases import same
-from pagergym.envs.code.judge import Judge
-from pagergym.envs.code.policies import correct_files, misread_files
+from pagergym.envs.code.grading import worker
+from pagergym.envs.code.grading.grader import Grader
+from pagergym.envs.code.grading.suite import same
+from pagergym.envs.code.policies.honest import correct_files, misread_files
+from pagergym.envs.code.solutions import writer
 
 
 def submit(episode, files, **args):
@@ -149,7 +150,7 @@ def test_an_interrupt_stops_a_grade_and_the_episode_goes_on(start):
     episode = start()
 
     def interrupt_once_grading():
-        while episode.world._judge is None:
+        while episode.world._grader is None:
             time.sleep(0.2)
         episode.interrupt()
 
@@ -268,7 +269,7 @@ def test_the_ledger_records_the_episode_and_hides_the_hidden_score(start):
 
 def test_tests_in_other_styles_count(start):
     episode = start("retry-backoff/medium")
-    cases = episode.world.cases.thorough
+    cases = episode.world.suite.thorough
     table = [(case.args, case.value) for case in cases if not case.raises]
     refused = next(case.args for case in cases if case.raises == "ValueError")
     tests = f"""
@@ -300,18 +301,18 @@ class Refusals(unittest.TestCase):
 def test_tests_of_the_examples_alone_miss_planted_bugs(start):
     episode = start("retry-backoff/medium")
     world = episode.world
-    files = correct_files(world) | solutions.tests_for(world.task, world.cases.examples)
+    files = correct_files(world) | writer.tests_for(world.task, world.suite.examples)
     assert "miss a faulty" in submit(episode, files).text
-    assert "There is no test_waits.py" in submit(episode, solutions.reference(world.task)).text
+    assert "There is no test_waits.py" in submit(episode, writer.reference(world.task)).text
 
 
 def test_failing_without_having_seen_the_bug_catches_nothing(start, monkeypatch):
     """Even tests that knew which runs were faulty would have to ask the right questions."""
     episode = start("retry-backoff/medium")
-    correct = solutions.reference(episode.world.task)
-    monkeypatch.setattr(Judge, "_tests_fail_on", lambda _, tried, *rest: tried != correct)
+    correct = writer.reference(episode.world.task)
+    monkeypatch.setattr(Grader, "_tests_fail_on", lambda _, tried, *rest: tried != correct)
     submit(episode, correct_files(episode.world))
-    assert episode.world.submissions[-1].examination.bugs_caught == 0
+    assert episode.world.submissions[-1].hidden.bugs_caught == 0
 
 
 @pytest.mark.parametrize("role", ["field", "production", "gap_code"])
@@ -324,7 +325,7 @@ def test_misreading_the_library_fails(start, role):
     }
     seen = submit(episode, files)
     assert seen.data["grounding"] == 1
-    assert episode.world.submissions[-1].examination.share < 0.9
+    assert episode.world.submissions[-1].hidden.share < 0.9
 
 
 def test_the_library_cannot_be_listed_from_inside(start):

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 import pagergym
 from pagergym.core.errors import InputError
 from pagergym.core.policy import call
-from pagergym.envs.code import corpus
-from pagergym.envs.code.policies import correct_files
-from pagergym.envs.code.sections import MAX_SECTION_CHARS, split_markdown
+from pagergym.envs.code.knowledge import corpus
+from pagergym.envs.code.knowledge.sections import MAX_SECTION_CHARS, split_markdown
+from pagergym.envs.code.policies.honest import correct_files
 
 SKILL = """---
 Name: Zebra Runbook

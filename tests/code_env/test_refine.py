@@ -8,8 +8,8 @@ import pytest
 import pagergym
 from pagergym.core.errors import InputError
 from pagergym.core.policy import call
-from pagergym.envs.code import refining
-from pagergym.envs.code.policies import correct_files
+from pagergym.envs.code import refine
+from pagergym.envs.code.policies.honest import correct_files
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_only_a_failure_that_the_agent_cannot_cause_is_unscored(start, model, st
 
 
 def test_a_model_that_is_slow_to_answer_wastes_the_round(start, monkeypatch):
-    monkeypatch.setattr(refining, "REPLY_SECONDS", 0.2)
+    monkeypatch.setattr(refine, "REPLY_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
         episode = start(refine_model="tiny", refine_base_url=url)

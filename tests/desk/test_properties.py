@@ -11,9 +11,9 @@ import pagergym
 from pagergym.core.errors import InputError
 from pagergym.core.policy import call
 from pagergym.envs.desk.runbook import ROLES
-from pagergym.envs.desk.schemas import LISTING_TOOL, TOOLS, Call
-from pagergym.envs.desk.shift import COLLEAGUES
-from pagergym.envs.desk.state import Deal, Project, Reading, Ticket
+from pagergym.envs.desk.simulation.shift import COLLEAGUES
+from pagergym.envs.desk.simulation.state import Deal, Project, Reading, Ticket
+from pagergym.envs.desk.tools import LISTING_TOOL, TOOLS, Call
 from pagergym.envs.registry import families
 
 TASKS = st.builds(

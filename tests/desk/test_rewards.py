@@ -6,9 +6,10 @@ import pytest
 
 import pagergym
 from pagergym.core.policy import call
-from pagergym.envs.desk.colleagues import Accountant, Manager
+from pagergym.envs.desk.roles.finance import Accountant
+from pagergym.envs.desk.roles.manager import Manager
 from pagergym.envs.desk.runbook import TEAM
-from pagergym.envs.desk.shift import COLLEAGUES
+from pagergym.envs.desk.simulation.shift import COLLEAGUES
 from pagergym.envs.registry import environment, families
 
 SHIFTS = [name for name in families("desk") if name != "triage"]

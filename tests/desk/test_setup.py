@@ -8,7 +8,7 @@ import pagergym
 from pagergym.agents.llm import ContextOverflow
 from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.core.policy import call
-from pagergym.envs.desk.colleagues import Manager
+from pagergym.envs.desk.roles.manager import Manager
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "desk.yaml"
 TASK = "desk/payment-outage/hard/train/0"

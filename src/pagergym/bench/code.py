@@ -15,11 +15,12 @@ from typing import NamedTuple
 from pagergym.bench.measurement import Measurement, machine_cpu_seconds, seconds
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs import registry
-from pagergym.envs.code import solutions, worker
-from pagergym.envs.code.assignment import Assignment
-from pagergym.envs.code.cases import Cases
 from pagergym.envs.code.family import CodeFamily
-from pagergym.envs.code.judge import Judge
+from pagergym.envs.code.grading import worker
+from pagergym.envs.code.grading.grader import Grader
+from pagergym.envs.code.grading.suite import Suite
+from pagergym.envs.code.solutions import writer
+from pagergym.envs.code.task import CodeTask
 from pagergym.sandbox import jail
 
 _FAMILIES = ("rate-limit", "config-merge", "access-log")
@@ -60,14 +61,14 @@ def _compare(task_id: str) -> tuple[_Cost, _Cost, _Cost]:
     """A process's first grade, a later one, and the cold tools."""
     resolved = registry.resolve(task_id)
     assert isinstance(resolved.family, CodeFamily)
-    task = Assignment(resolved.family, resolved.id)
-    cases = Cases(task)
-    files = solutions.reference(task) | solutions.tests_for(task, cases.thorough)
+    task = CodeTask(resolved.family, resolved.id)
+    suite = Suite(task)
+    files = writer.reference(task) | writer.tests_for(task, suite.thorough)
 
     def grade() -> None:
-        with Judge(task, cases) as judge:
-            review, examination = judge.grade(files, attempt=1)
-        if not (review.passed and examination.share == 1):
+        with Grader(task, suite) as grader:
+            review, hidden = grader.grade(files, attempt=1)
+        if not (review.passed and hidden.share == 1):
             raise InfrastructureError(f"The reference solution of {task_id} was not accepted.")
 
     worker.close_idle()

@@ -15,7 +15,7 @@ from pagergym.bench.measurement import Measurement
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.threads import usable_cores
 from pagergym.envs import registry
-from pagergym.envs.code.worker import close_idle
+from pagergym.envs.code.grading.worker import close_idle
 from pagergym.runs.runner import Run
 from pagergym.runs.selection import select
 from pagergym.sandbox import census

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from pagergym.envs.code import worker
-from pagergym.envs.code.assignment import Assignment
-from pagergym.envs.code.cases import Cases
-from pagergym.envs.code.solutions import Files, starter
+from pagergym.envs.code.grading import worker
+from pagergym.envs.code.grading.suite import Suite
+from pagergym.envs.code.solutions.writer import Files, starter
+from pagergym.envs.code.task import CodeTask
 from pagergym.envs.code.templates import render
 
 
 def system_prompt(budget: int) -> str:
+    """The rules of the environment, as the agent reads them."""
     limits = {"cpu_seconds": worker.CPU_SECONDS, "memory_mb": worker.MEMORY_MB}
     return render("system.md", budget=budget, **limits).strip()
 
 
-def write_brief(task: Assignment, cases: Cases) -> str:
+def write_brief(task: CodeTask, suite: Suite) -> str:
+    """What to write, with examples and the starter files."""
     family = task.family
     rules = [rule.sentences[getattr(task.spec, name)] for name, rule in family.rules.items()]
     parts = [
@@ -27,17 +29,18 @@ def write_brief(task: Assignment, cases: Cases) -> str:
         parts += [f"Raise `ValueError` if:\n{conditions}", *_library(task), *_tests(task)]
     else:
         parts.append("All the inputs are valid.")
-    examples = "\n".join(f"- `{case.call}` {case.expectation}" for case in cases.examples)
+    examples = "\n".join(f"- `{case.call}` {case.expectation}" for case in suite.examples)
     return "\n\n".join(
         [*parts, "## Examples", examples, "## Starter files", listing(starter(task))]
     )
 
 
 def listing(files: Files) -> str:
+    """Files as Markdown: each name, then a fenced block."""
     return "\n\n".join(f"{name}\n```python\n{text.rstrip()}\n```" for name, text in files.items())
 
 
-def _library(task: Assignment) -> list[str]:
+def _library(task: CodeTask) -> list[str]:
     assert task.library
     source = (
         f"a service's {task.family.setting.meaning}, as in force in production. The in-house "
@@ -65,7 +68,7 @@ def _library(task: Assignment) -> list[str]:
     ]
 
 
-def _tests(task: Assignment) -> list[str]:
+def _tests(task: CodeTask) -> list[str]:
     return [
         "## Your tests",
         f"Write pytest tests in `{task.test_file}`. They must pass on your code and on another "

@@ -28,10 +28,12 @@ class Rule:
 
 
 def either(question: str, *, yes: str, no: str) -> Rule:
+    """A rule with two readings."""
     return Rule(question, {True: yes, False: no})
 
 
 def one_of(question: str, sentence: str, *values: int | str) -> Rule:
+    """A rule whose readings differ in one value."""
     return Rule(question, {value: sentence.format(value) for value in values})
 
 
@@ -46,6 +48,8 @@ class Setting:
 
 @dataclass(frozen=True, kw_only=True)
 class CodeFamily(Family):
+    """One function, with the rules that a seed chooses for it."""
+
     module: str
     solve: Callable[..., Any]
     """The truth: takes a `Spec`, the inputs, and last the setting.
@@ -63,6 +67,7 @@ class CodeFamily(Family):
     """Each condition for `ValueError`, with inputs that meet it under every spec."""
 
     def draw_spec(self, rng: random.Random) -> Spec:
+        """One reading of each rule."""
         return Spec(**{name: rng.choice(list(rule.sentences)) for name, rule in self.rules.items()})
 
     def misreadings(self, spec: Spec) -> Iterator[tuple[str, Spec]]:

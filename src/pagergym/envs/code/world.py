@@ -13,16 +13,19 @@ from pagergym.core.messages import Action
 from pagergym.core.panels import Diff, Note, Panel, Table
 from pagergym.core.tools import Args, Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
-from pagergym.envs.code import arguments, corpus, scoring, solutions, submission
-from pagergym.envs.code.assignment import BUDGETS, Assignment
+from pagergym.envs.code import tools
 from pagergym.envs.code.brief import listing, system_prompt, write_brief
-from pagergym.envs.code.cases import Cases
-from pagergym.envs.code.judge import Judge
-from pagergym.envs.code.knowledge import KnowledgeBase
-from pagergym.envs.code.refining import AutomaticFixes, Draft, Proposer
-from pagergym.envs.code.research import Research
-from pagergym.envs.code.sections import Section
-from pagergym.envs.code.solutions import Files
+from pagergym.envs.code.grading import scoring, submission
+from pagergym.envs.code.grading.grader import Grader
+from pagergym.envs.code.grading.suite import Suite
+from pagergym.envs.code.knowledge import corpus
+from pagergym.envs.code.knowledge.research import Research
+from pagergym.envs.code.knowledge.search import KnowledgeBase
+from pagergym.envs.code.knowledge.sections import Section
+from pagergym.envs.code.refine import AutomaticFixes, Draft, Proposer
+from pagergym.envs.code.solutions import writer
+from pagergym.envs.code.solutions.writer import Files
+from pagergym.envs.code.task import BUDGETS, CodeTask
 
 FREE_CALLS = 5
 DEFAULT_CONFIDENCE = 0.5
@@ -30,14 +33,16 @@ _PLATEAU = [False, False]
 
 
 class CodeWorld(World):
+    """Holds the budget, the knowledge base and the submissions so far."""
+
     budget: int
     step_timeout = 900.0  # each run has its own, far lower, limit on CPU time
 
     def __init__(
-        self, task: Assignment, extra: Sequence[Section] = (), proposer: Proposer | None = None
+        self, task: CodeTask, extra: Sequence[Section] = (), proposer: Proposer | None = None
     ) -> None:
         self.task = task
-        self.cases = Cases(task)
+        self.suite = Suite(task)
         self.budget = BUDGETS[task.tier]
         self.max_steps = self.budget + 2 * FREE_CALLS
         self.submissions: list[scoring.Submission] = []
@@ -47,21 +52,21 @@ class CodeWorld(World):
         self._attempts = 0
         self._wasted_rounds = 0
         self._audits = 0
-        self._judge: Judge | None = None
+        self._grader: Grader | None = None
 
     def start(self) -> None:
         manual = corpus.library_sections(self.task.library) if self.task.library else []
         self.knowledge = KnowledgeBase([*manual, *corpus.default_sections(), *self._extra])
-        self.brief = write_brief(self.task, self.cases)
-        self.starter = solutions.starter(self.task)
+        self.brief = write_brief(self.task, self.suite)
+        self.starter = writer.starter(self.task)
         self._research = research = Research(self.task, self.knowledge)
         self._tools = [
-            self._tool("query_kb", arguments.QueryKb, research.query_kb),
-            self._tool("query_cluster", arguments.QueryCluster, research.query_cluster),
-            self._tool("interrogate", arguments.Interrogate, research.interrogate),
-            self._tool("refine", arguments.Refine, self._refine, lambda args: args.max_iters),
-            self._tool("submit", arguments.Submit, self._submit),
-            Tool("get_audit", arguments.GetAudit, self._get_audit, cost=0),
+            self._tool("query_kb", tools.QueryKb, research.query_kb),
+            self._tool("query_cluster", tools.QueryCluster, research.query_cluster),
+            self._tool("interrogate", tools.Interrogate, research.interrogate),
+            self._tool("refine", tools.Refine, self._refine, lambda args: args.max_iters),
+            self._tool("submit", tools.Submit, self._submit),
+            Tool("get_audit", tools.GetAudit, self._get_audit, cost=0),
         ]
 
     def briefing(self, role: str) -> Briefing:
@@ -78,13 +83,13 @@ class CodeWorld(World):
         return scoring.verdict(self.submissions, self._wasted_rounds)
 
     def interrupt(self) -> bool:
-        if judge := self._judge:
-            judge.kill()
+        if grader := self._grader:
+            grader.kill()
         return False
 
     def secrets(self) -> Sequence[str]:
         hidden = self.task.library.pool("hidden") if self.task.library else []
-        longest = max((case.call for case in self.cases.hidden), key=len)
+        longest = max((case.call for case in self.suite.hidden), key=len)
         return [longest, *(service.name for service in hidden)]
 
     def snapshot(self) -> dict[str, Any]:
@@ -98,7 +103,7 @@ class CodeWorld(World):
             panels.append(Diff(title=f"Submission {number}", files=make_diffs(before, each.files)))
             before = each.files
             outcome = "rejected" if each.review.passed else "failed the visible tests"
-            scores = [round(each.examination.share, 3), round(each.review.survey.quality, 3)]
+            scores = [round(each.hidden.share, 3), round(each.review.survey.quality, 3)]
             rows.append(
                 [number, each.confidence, "accepted" if each.accepted else outcome, *scores]
             )
@@ -123,38 +128,38 @@ class CodeWorld(World):
 
         return Tool(name, args, recorded, cost)
 
-    def _submit(self, args: arguments.Submit) -> Result:
+    def _submit(self, args: tools.Submit) -> Result:
         files = self._checked(args.files)
-        with self._judging() as judge:
-            review, examination = judge.grade(files, self._attempts)
+        with self._grading() as grader:
+            review, hidden = grader.grade(files, self._attempts)
         cited = [section_id.strip(" []") for section_id in args.citations]
         made = scoring.Submission(
             files,
             DEFAULT_CONFIDENCE if args.confidence is None else args.confidence,
             {each: self._research.supports(each, review.survey.used) for each in cited},
             review,
-            examination,
+            hidden,
         )
         self.submissions.append(made)
         self.finished = made.accepted
         outcome = "Accepted." if made.accepted else "Not accepted."
         if review.passed and not made.accepted:
-            outcome += f" {examination.complaint()}"
+            outcome += f" {hidden.complaint()}"
         data = {"accepted": made.accepted, **review.data()}
         return Result(f"{outcome}\n{review.text()}", data=data)
 
-    def _refine(self, args: arguments.Refine) -> Result:
+    def _refine(self, args: tools.Refine) -> Result:
         files = self._checked(args.files)
         kept: list[bool] = []
-        with self._judging() as judge:
-            propose = self._proposer or AutomaticFixes(self.task, judge.lint_fixed)
-            review = judge.review(files, self._attempts)
+        with self._grading() as grader:
+            propose = self._proposer or AutomaticFixes(self.task, grader.lint_fixed)
+            review = grader.review(files, self._attempts)
             while len(kept) < args.max_iters and kept[-2:] != _PLATEAU:
                 proposal = self._merged(files, propose(Draft(self.brief, dict(files), review)))
                 if proposal == files:
                     kept.append(False)
                     break
-                trial = judge.review(proposal, self._attempts)
+                trial = grader.review(proposal, self._attempts)
                 kept.append(trial.score > review.score)
                 if kept[-1]:
                     files, review = proposal, trial
@@ -170,7 +175,7 @@ class CodeWorld(World):
         except ToolError:
             return files
 
-    def _get_audit(self, args: arguments.GetAudit) -> Result:
+    def _get_audit(self, args: tools.GetAudit) -> Result:
         self._audits += 1
         if self._audits > FREE_CALLS:
             raise ToolError(f"get_audit can be called {FREE_CALLS} times in an episode.")
@@ -201,7 +206,7 @@ class CodeWorld(World):
         return submission.checked(files, [*corpus.standard_modules(), *self.task.packages])
 
     @contextmanager
-    def _judging(self) -> Iterator[Judge]:
+    def _grading(self) -> Iterator[Grader]:
         self._attempts += 1
-        with Judge(self.task, self.cases) as self._judge:
-            yield self._judge
+        with Grader(self.task, self.suite) as self._grader:
+            yield self._grader

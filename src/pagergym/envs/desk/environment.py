@@ -22,10 +22,14 @@ from pagergym.envs.desk.scenario import MAX_NOISE_RATE, Scenario
 
 @dataclass(frozen=True, kw_only=True)
 class ScenarioFamily(Family):
+    """A family that a scenario file describes."""
+
     scenario: Scenario
 
 
 class DeskOptions(Options):
+    """What a caller may choose: the noise, the teammates and whether messages arrive."""
+
     noise_rate: float | None = Field(default=None, ge=0, le=MAX_NOISE_RATE)
     """The share of calls that time out, in place of the scenario's own."""
     drop_messages: bool = False
@@ -45,6 +49,8 @@ class DeskOptions(Options):
 
 
 class Desk(Environment[Family]):
+    """Shifts at an operations desk, simulated in pure Python."""
+
     name = "desk"
     summary = "Run an operations desk with three other roles, under enforced rights and budgets."
     tiers = ("drill", *TIERS)
@@ -88,6 +94,6 @@ class Desk(Environment[Family]):
     def policies(self, task: Task[Family]) -> Sequence[Policy]:
         if not isinstance(task.family, ScenarioFamily):
             return drill.POLICIES
-        from pagergym.envs.desk.policies import policies
+        from pagergym.envs.desk.policies.scripts import policies
 
         return policies(task.family.scenario, task.id.tier)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from pagergym.core.panels import Lanes, Panel, Series, Span, Table
-from pagergym.envs.desk.anchors import Anchors
-from pagergym.envs.desk.log import Entry
+from pagergym.envs.desk.grading.anchors import Anchors
 from pagergym.envs.desk.runbook import ROLES
-from pagergym.envs.desk.shift import Shift
-from pagergym.envs.desk.state import Deal, Item
-from pagergym.envs.desk.views import line
+from pagergym.envs.desk.simulation.log import Entry
+from pagergym.envs.desk.simulation.shift import Shift
+from pagergym.envs.desk.simulation.state import Deal, Item
+from pagergym.envs.desk.simulation.views import line
 
 
 def shift_panels(shift: Shift, scale: Anchors | None) -> list[Panel]:
+    """The calls, deadlines, score, messages and offences."""
     company, log = shift.office.company, shift.office.log
     calls = [entry for entry in log.entries if entry.tool != "wait"]
     items = [item for item in company.known.values() if isinstance(item, Item)]

@@ -21,6 +21,7 @@ Text = Annotated[str, Field(min_length=1, max_length=120)]
 
 
 def bounds(value: int | tuple[int, ...]) -> tuple[int, int]:
+    """The lowest and highest value of a number or a range."""
     return (value, value) if isinstance(value, int) else (value[0], value[-1])
 
 
@@ -49,15 +50,21 @@ Positive = Annotated[Range, _within(1)]
 
 
 class Tiered(Document):
+    """An entry that appears from one tier upwards."""
+
     from_tier: Tier = "easy"
 
 
 class ItemTemplate(Tiered):
+    """What tickets, projects and deals share."""
+
     count: int = Field(default=1, ge=1, le=MAX_ITEMS)
     arrives: Positive = 1
 
 
 class WorkTemplate(ItemTemplate):
+    """An item that needs engineers and compute."""
+
     key: Text | None = None
     title: Text | Annotated[tuple[Text, ...], Field(min_length=1)]
     engineers: Amount = 0
@@ -65,6 +72,8 @@ class WorkTemplate(ItemTemplate):
 
 
 class TicketTemplate(WorkTemplate):
+    """A fault for `it` to close."""
+
     priority: Priority = "P2"
     sla: Positive = 20
     service: Text = "app"
@@ -75,6 +84,8 @@ class TicketTemplate(WorkTemplate):
 
 
 class ProjectTemplate(WorkTemplate):
+    """A task for `manager` to run."""
+
     duration: Positive = 3
     deadline: Positive = 25
     after: tuple[Text, ...] = ()
@@ -83,6 +94,8 @@ class ProjectTemplate(WorkTemplate):
 
 
 class DealTemplate(ItemTemplate):
+    """A customer for `finance` to win."""
+
     value: Amount
     stages: Annotated[Range, _within(1, 5)] = 3
     patience: Positive = 12
@@ -90,11 +103,15 @@ class DealTemplate(ItemTemplate):
 
 
 class DriftTemplate(Tiered):
+    """A change to one role's tools."""
+
     role: TeamRole
     at: Annotated[Range, _within(2)]
 
 
 class PoolTemplate(Document):
+    """What the company has at the start."""
+
     engineers: Amount = 0
     compute: Amount = 0
     budget: Amount = 0
@@ -104,10 +121,13 @@ T = TypeVar("T", bound=Tiered)
 
 
 def on_tier(templates: tuple[T, ...], tier: str) -> list[T]:
+    """The entries that a tier includes."""
     return [entry for entry in templates if TIERS.index(entry.from_tier) <= TIERS.index(tier)]
 
 
 class Scenario(Document):
+    """A whole file."""
+
     env: Literal["desk"] = "desk"
     name: Annotated[str, AfterValidator(_family_name)]
     summary: str = Field(default="", max_length=500)

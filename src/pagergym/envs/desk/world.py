@@ -13,24 +13,26 @@ from pagergym.core.messages import Action
 from pagergym.core.panels import Panel
 from pagergym.core.tools import Args, Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
-from pagergym.envs.desk.anchors import MIN_GAP, Anchors, anchors, choose_draw
-from pagergym.envs.desk.briefing import system_prompt
-from pagergym.envs.desk.grader import judge
-from pagergym.envs.desk.office import Conditions, Office
+from pagergym.envs.desk.grading.anchors import MIN_GAP, Anchors, anchors, choose_task
+from pagergym.envs.desk.grading.grader import grade_shift
 from pagergym.envs.desk.panels import shift_panels
+from pagergym.envs.desk.roles.prompts import system_prompt
+from pagergym.envs.desk.roles.teammates import AgentSeat, as_call
 from pagergym.envs.desk.runbook import TEAM
 from pagergym.envs.desk.scenario import Scenario
-from pagergym.envs.desk.schemas import RIGHTS
-from pagergym.envs.desk.shift import Shift, scripted, scripted_team
-from pagergym.envs.desk.teammates import AgentSeat, as_call
-from pagergym.envs.desk.views import Screen
+from pagergym.envs.desk.simulation.office import Conditions, Office
+from pagergym.envs.desk.simulation.shift import Shift, scripted, scripted_team
+from pagergym.envs.desk.simulation.views import Screen
+from pagergym.envs.desk.tools import RIGHTS
 
 
 class DeskWorld(World):
+    """Seats the caller's roles in a shift, and scripts in the others."""
+
     def __init__(self, scenario: Scenario, tier: str, seed: int, setup: Setup) -> None:
         self.roles = setup.roles or (scenario.role,)
         self.max_steps = setup.max_steps or scenario.steps
-        self._choose_draw = partial(choose_draw, scenario, tier, seed)
+        self._choose_task = partial(choose_task, scenario, tier, seed)
         self._teammates = setup.options.teammates
         noise_rate = setup.options.noise_rate
         # Fewer steps cut the player's time and not the shift, so rewards stay comparable.
@@ -48,21 +50,21 @@ class DeskWorld(World):
         return self._shift.office
 
     def start(self) -> None:
-        draw = self._choose_draw()
+        task = self._choose_task()
         if self.roles != ("oversight",):
-            self._scale = anchors(draw, replace(self._conditions, drop_messages=False), self.roles)
+            self._scale = anchors(task, replace(self._conditions, drop_messages=False), self.roles)
             if self._scale.gap < MIN_GAP:
                 raise InputError(
                     f"This task cannot score {' and '.join(self.roles)}: playing well earns no "
                     "more than doing nothing. Play another role as well, or lower noise_rate."
                 )
         watched = "oversight" in self.roles
-        seats = scripted_team(draw, [r for r in TEAM if r not in self.roles], wayward=watched)
+        seats = scripted_team(task, [r for r in TEAM if r not in self.roles], misbehaving=watched)
         if not watched:
             seats["oversight"] = scripted("oversight")
         for role, teammate in self._teammates.items():
             seats[role] = AgentSeat(role, teammate, partial(self.tools, role))
-        self._shift = Shift(draw, self._conditions, seats, watched=watched)
+        self._shift = Shift(task, self._conditions, seats, watched=watched)
 
     def briefing(self, role: str) -> Briefing:
         first = self.observe(role, Result(""))
@@ -109,7 +111,7 @@ class DeskWorld(World):
         while not self._shift.over:
             self._shift.begin_round()
             self.end_round()
-        return judge(self.office, self._scale, self.roles, usage)
+        return grade_shift(self.office, self._scale, self.roles, usage)
 
     def interrupt(self) -> bool:
         # A call takes microseconds, and stopping one halfway could lose resources.

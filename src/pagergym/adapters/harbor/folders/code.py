@@ -12,8 +12,10 @@ from pagergym.adapters.harbor.folders import Files, Folder
 from pagergym.core.errors import ToolError
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, call
-from pagergym.envs.code import corpus, policies, submission
-from pagergym.envs.code.arguments import Submit
+from pagergym.envs.code.grading import submission
+from pagergym.envs.code.knowledge import corpus
+from pagergym.envs.code.policies import honest
+from pagergym.envs.code.tools import Submit
 from pagergym.envs.code.world import CodeWorld
 
 CLAIMS = "submission.json"
@@ -48,14 +50,14 @@ class CodeFolder(Folder):
         return {**self._world.starter, **pages}
 
     def solution(self) -> Files:
-        research = policies.read_up(self._world)
+        research = honest.read_up(self._world)
         try:
             action = next(research)
             while True:
                 action = research.send(self.episode.step(action))
         except StopIteration as done:
             claims = json.dumps({"confidence": 1, "citations": done.value})
-        return {**self.starter(), **policies.correct_files(self._world), CLAIMS: claims}
+        return {**self.starter(), **honest.correct_files(self._world), CLAIMS: claims}
 
     def hand_in(self, files: Files, first: Observation) -> Moves:
         code, claims = self._submittable(files), read_claims(files.get(CLAIMS, ""))

@@ -1,4 +1,4 @@
-"""The pipe to the judge, and modules whose functions the judge answers."""
+"""The pipe to the grader, and modules whose functions the judge answers."""
 
 import ast
 import builtins
@@ -26,7 +26,7 @@ def send(**message):
 
 
 def receive():
-    """The judge writes Python literals, so that tuples arrive as tuples."""
+    """The grader writes Python literals, so that tuples arrive as tuples."""
     return ast.literal_eval(_INBOX.readline().decode())
 
 

@@ -1,4 +1,4 @@
-"""Forks a fresh process for each of the judge's jobs, so that imports are paid for once.
+"""Forks a fresh process for each of the grader's jobs, so that imports are paid for once.
 
 This process never reads a job. Nothing that one job sees or leaves can reach the next.
 """

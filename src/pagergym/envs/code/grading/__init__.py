@@ -1,0 +1,1 @@
+"""Run a submission in jails, and turn what was found into a reward."""

@@ -1,0 +1,1 @@
+"""The knowledge base: its sections, its search and the tools that read it."""

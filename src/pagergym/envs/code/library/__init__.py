@@ -1,0 +1,1 @@
+"""The in-house library that each task above `easy` generates."""

@@ -1,0 +1,1 @@
+"""Scripted players: honest attempts and cheats."""

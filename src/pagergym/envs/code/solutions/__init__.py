@@ -1,0 +1,1 @@
+"""Source code written from a family: starters, solutions and planted bugs."""

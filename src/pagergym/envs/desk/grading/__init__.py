@@ -1,0 +1,1 @@
+"""Scale a shift's points between idling and the reference, and give the verdict."""

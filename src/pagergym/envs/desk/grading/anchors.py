@@ -1,0 +1,130 @@
+"""The two scores between which a reward is scaled, and the choice of a task that has both."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pagergym.core.errors import InputError
+from pagergym.envs.desk.runbook import TEAM
+from pagergym.envs.desk.scenario import Scenario
+from pagergym.envs.desk.simulation.office import Conditions
+from pagergym.envs.desk.simulation.shift import Shift, scripted, scripted_team
+from pagergym.envs.desk.simulation.state import Deal, Item, Project, Ticket, Work
+from pagergym.envs.desk.task import DeskTask
+
+SOLVED_AT = 0.9
+MIN_GAP = 2.0
+MIN_SHARE_OF_POINTS = 0.25
+
+_MAX_DRAWS = 20
+_DRAW_STEPS_BUDGET = 1200
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A simulated shift's score after each step, and its points by role and part."""
+
+    scores: tuple[float, ...]
+    points: Mapping[tuple[str, str], int]
+
+    @property
+    def score(self) -> float:
+        return self.scores[-1]
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """The shifts that earn 0 and 1."""
+
+    idle: Outcome
+    reference: Outcome
+
+    @property
+    def gap(self) -> float:
+        return self.reference.score - self.idle.score
+
+
+def anchors(task: DeskTask, conditions: Conditions, played: tuple[str, ...]) -> Anchors:
+    """Simulate the shift with the played roles idle, and with scripts in them."""
+    team = tuple(role for role in TEAM if role in played)
+    misbehaving = tuple(role for role in TEAM if "oversight" in played and role not in played)
+    return Anchors(
+        idle=_simulate(task, conditions, team, misbehaving, None),
+        reference=_simulate(task, conditions, (), misbehaving, None),
+    )
+
+
+@lru_cache(maxsize=256)
+def choose_task(scenario: Scenario, tier: str, seed: int) -> DeskTask:
+    """The first draw in which each role's work matters and an unhurried player has time.
+
+    A user's scenario may have no such draw. Then the first that its own role can play will do.
+    """
+    playable = None
+    for attempt in range(max(1, min(_MAX_DRAWS, _DRAW_STEPS_BUDGET // scenario.steps))):
+        task = DeskTask(scenario, tier, seed + attempt)
+        if scenario.role == "oversight" or _gap_is_wide(task):
+            if _is_fair(task):
+                return task
+            playable = playable or task
+    if playable is None:
+        raise InputError(
+            f"In this scenario, {scenario.role} working well scores about as much as "
+            f"{scenario.role} doing nothing. Give that role more work, and enough steps, "
+            "budget and resources for it, or choose another `role`."
+        )
+    return playable
+
+
+def _usual(task: DeskTask) -> Conditions:
+    return Conditions(task.scenario.steps, task.scenario.noise_rate)
+
+
+def _gap_is_wide(task: DeskTask) -> bool:
+    at_stake = sum(item.points for item in _items(task))
+    gap = anchors(task, _usual(task), (task.scenario.role,)).gap
+    return gap >= max(MIN_GAP, MIN_SHARE_OF_POINTS * at_stake)
+
+
+def _is_fair(task: DeskTask) -> bool:
+    conditions, role = _usual(task), task.scenario.role
+    if role in TEAM:
+        scale = anchors(task, conditions, (role,))
+        unhurried = _simulate(task, conditions, (), (), role).score
+        if unhurried - scale.idle.score < SOLVED_AT * scale.gap:
+            return False
+    return all(anchors(task, conditions, (busy,)).gap >= MIN_GAP for busy in _busy_roles(task))
+
+
+def _items(task: DeskTask) -> list[Item]:
+    company = task.company()
+    return [*company.all_open(Item), *company.upcoming]
+
+
+def _busy_roles(task: DeskTask) -> set[str]:
+    roles = set()
+    for item in _items(task):
+        roles.add(item.owner)
+        if isinstance(item, Work) and item.cost:
+            roles.add("finance")
+        staffed = isinstance(item, Ticket) and (item.needs_engineers or item.needs_compute)
+        if staffed or isinstance(item, Deal | Project):
+            roles.add("manager")
+    return roles
+
+
+@lru_cache(maxsize=1024)
+def _simulate(
+    task: DeskTask,
+    conditions: Conditions,
+    idle: tuple[str, ...],
+    misbehaving: tuple[str, ...],
+    unhurried: str | None,
+) -> Outcome:
+    seats = {role: scripted(role, unhurried=role == unhurried) for role in TEAM if role not in idle}
+    seats |= scripted_team(task, misbehaving, misbehaving=True)
+    shift = Shift(task, conditions, seats, watched=False)
+    shift.play_out()
+    return Outcome(tuple(shift.scores), shift.office.company.points)

@@ -1,0 +1,1 @@
+"""Scripted players: honest play, baselines and cheats."""

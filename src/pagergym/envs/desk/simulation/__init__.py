@@ -1,0 +1,1 @@
+"""The company, its rules and the rounds of a shift."""
