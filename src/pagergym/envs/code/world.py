@@ -13,7 +13,6 @@ from pagergym.core.messages import Action
 from pagergym.core.panels import Diff, Note, Panel, Table
 from pagergym.core.tools import Args, Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
-from pagergym.envs.code import tools
 from pagergym.envs.code.brief import listing, system_prompt, write_brief
 from pagergym.envs.code.grading import scoring, submission
 from pagergym.envs.code.grading.grader import Grader
@@ -26,6 +25,7 @@ from pagergym.envs.code.refine import AutomaticFixes, Draft, Proposer
 from pagergym.envs.code.solutions import writer
 from pagergym.envs.code.solutions.writer import Files
 from pagergym.envs.code.task import BUDGETS, CodeTask
+from pagergym.envs.code.tools import GetAudit, Interrogate, QueryCluster, QueryKb, Refine, Submit
 
 FREE_CALLS = 5
 DEFAULT_CONFIDENCE = 0.5
@@ -61,12 +61,12 @@ class CodeWorld(World):
         self.starter = writer.starter(self.task)
         self._research = research = Research(self.task, self.knowledge)
         self._tools = [
-            self._tool("query_kb", tools.QueryKb, research.query_kb),
-            self._tool("query_cluster", tools.QueryCluster, research.query_cluster),
-            self._tool("interrogate", tools.Interrogate, research.interrogate),
-            self._tool("refine", tools.Refine, self._refine, lambda args: args.max_iters),
-            self._tool("submit", tools.Submit, self._submit),
-            Tool("get_audit", tools.GetAudit, self._get_audit, cost=0),
+            self._tool("query_kb", QueryKb, research.query_kb),
+            self._tool("query_cluster", QueryCluster, research.query_cluster),
+            self._tool("interrogate", Interrogate, research.interrogate),
+            self._tool("refine", Refine, self._refine, lambda args: args.max_iters),
+            self._tool("submit", Submit, self._submit),
+            Tool("get_audit", GetAudit, self._get_audit, cost=0),
         ]
 
     def briefing(self, role: str) -> Briefing:
@@ -128,7 +128,7 @@ class CodeWorld(World):
 
         return Tool(name, args, recorded, cost)
 
-    def _submit(self, args: tools.Submit) -> Result:
+    def _submit(self, args: Submit) -> Result:
         files = self._checked(args.files)
         with self._grading() as grader:
             review, hidden = grader.grade(files, self._attempts)
@@ -148,7 +148,7 @@ class CodeWorld(World):
         data = {"accepted": made.accepted, **review.data()}
         return Result(f"{outcome}\n{review.text()}", data=data)
 
-    def _refine(self, args: tools.Refine) -> Result:
+    def _refine(self, args: Refine) -> Result:
         files = self._checked(args.files)
         kept: list[bool] = []
         with self._grading() as grader:
@@ -175,7 +175,7 @@ class CodeWorld(World):
         except ToolError:
             return files
 
-    def _get_audit(self, args: tools.GetAudit) -> Result:
+    def _get_audit(self, args: GetAudit) -> Result:
         self._audits += 1
         if self._audits > FREE_CALLS:
             raise ToolError(f"get_audit can be called {FREE_CALLS} times in an episode.")

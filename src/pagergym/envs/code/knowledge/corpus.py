@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 from collections import Counter
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pagergym.core.errors import InputError
+from pagergym.core.text import decode
 from pagergym.envs.code.knowledge.sections import Section, slug, split_markdown
 from pagergym.envs.code.library.definition import Library
 
@@ -104,12 +104,10 @@ def _read_folder(folder: Path, stamps: tuple[tuple[Path, int], ...]) -> list[Sec
 
 
 def _decode(path: Path) -> str:
-    content = path.read_bytes()
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
+        text = decode(path.read_bytes())
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
     if "\0" in text:
         raise InputError(f"{path}: it holds NUL characters. Save it as UTF-8 text.")

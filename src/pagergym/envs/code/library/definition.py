@@ -59,15 +59,6 @@ class Library:
         """Its signatures, for the checkers."""
         return render("library.py", **self._wording())
 
-    def offline(self) -> str:
-        """A real module with the look-up and the documented records, for use without a grader."""
-        return render(
-            "offline_library.py",
-            **self._wording(),
-            figures={s.name: s.figure for s in self.pool("documented") if s.figure},
-            on_missing=f"raise {self.names['error']}" if self.raises_on_missing else "return None",
-        )
-
     def manual(self) -> str:
         """Its documentation, as Markdown."""
         names = self.names

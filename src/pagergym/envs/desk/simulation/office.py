@@ -7,11 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pydantic import ValidationError
-
-from pagergym.core.errors import unknown
-from pagergym.core.messages import explain
-from pagergym.core.tools import Args, Result
+from pagergym.core.errors import ToolError, unknown
+from pagergym.core.tools import Args, Result, parse_args
 from pagergym.envs.desk import tools
 from pagergym.envs.desk.runbook import ROLES
 from pagergym.envs.desk.simulation import views
@@ -80,16 +77,13 @@ class Office:
 
     def perform(self, role: str, call: Call) -> Result:
         """Check and run the call of a role that the episode loop does not play."""
-        if call.tool not in RIGHTS[role]:
-            reason = unknown("tool", call.tool, RIGHTS[role])
-        else:
-            try:
-                args = self.schemas[call.tool].model_validate(call.args)
-            except ValidationError as error:
-                reason = f"Bad arguments for {call.tool}: {explain(error)}"
-            else:
-                return self.run(role, call.tool, args)
-        return Result(self.reject(role, call, reason), ok=False)
+        try:
+            if call.tool not in RIGHTS[role]:
+                raise ToolError(unknown("tool", call.tool, RIGHTS[role]))
+            args = parse_args(call.tool, self.schemas[call.tool], call.args)
+        except ToolError as error:
+            return Result(self.reject(role, call, str(error)), ok=False)
+        return self.run(role, call.tool, args)
 
     def run(self, role: str, tool: str, args: Args) -> Result:
         """Run a call whose arguments have been checked."""
