@@ -66,6 +66,12 @@ class Setup:
     """An instance of the environment's `options`."""
     roles: tuple[str, ...] | None = None
     max_steps: int | None = None
+    weights: Mapping[str, float] | None = None
+    """The caller's weights for the reward's parts. The loop applies them."""
+
+    def pays(self, part: str) -> bool:
+        """Whether a part of the reward has any weight. One that has none need not be computed."""
+        return self.weights is None or self.weights.get(part, 0) > 0
 
 
 class Environment(ABC, Generic[F]):
@@ -77,6 +83,8 @@ class Environment(ABC, Generic[F]):
     """From the easiest to the hardest."""
     needs: Literal["host", "jail"] | None = None
     options: type[Options] = Options
+    parts: tuple[str, ...] = ()
+    """The names that `weights` may use: those of a verdict's `shares`."""
 
     @abstractmethod
     def families(self) -> Mapping[str, F]:

@@ -46,6 +46,7 @@ class Episode:
         reward_mode: RewardMode = "outcome",
         reward_fn: grading.RewardFn | None = None,
         overrides: Mapping[str, Any] | None = None,
+        weights: Mapping[str, float] | None = None,
     ) -> None:
         self.id = uuid.uuid4().hex
         self.task = task
@@ -56,6 +57,7 @@ class Episode:
         # Only `train` gives feedback on the way, so that the other splits cannot be mined.
         self._shaped = reward_mode == "shaped" and task.id.split == "train"
         self._reward_fn = reward_fn
+        self._weights = weights
         self._dispatcher = Dispatcher(world)
         self._phase = "new"
         self._steps = 0
@@ -83,6 +85,13 @@ class Episode:
 
     @property
     def grade(self) -> Grade | None:
+        """The grade as the agent sees it. Off `train`, its checks give no reasons."""
+        grade = self.full_grade
+        return grade.without_reasons() if grade and self.task.id.split != "train" else grade
+
+    @property
+    def full_grade(self) -> Grade | None:
+        """The grade with every reason, for whoever reads the run. Keep it away from agents."""
         return self._grade and self._grade.model_copy(deep=True)
 
     @property
@@ -239,7 +248,7 @@ class Episode:
             verdict = self.world.grade(self.usage)
         except Exception as error:
             return self._fail(error)
-        grade = self._grade = grading.settle(verdict, self.usage)
+        grade = self._grade = grading.settle(verdict, self.usage, self._weights)
         self._phase = "over"
         if self._reward_fn:
             grade = self._grade = grading.reweigh(grade, self._reward_fn, self.roles)

@@ -73,7 +73,7 @@ class ToolSpec(Message):
 
 
 class Check(Message):
-    """One thing that the grader looked at. It says what was seen, never what the answer was."""
+    """One thing that the grader looked at. Off `train`, the agent does not see `detail`."""
 
     name: str
     passed: bool
@@ -86,6 +86,8 @@ class Check(Message):
 
 
 class Grade(Message):
+    """An episode's reward, and how it came about."""
+
     reward: float | None
     """From -0.25 to 1, or None when unscored."""
     solved: bool = False
@@ -98,6 +100,13 @@ class Grade(Message):
     role_parts: dict[str, dict[str, float]] = Field(default_factory=dict)
     metrics: dict[str, float] = Field(default_factory=dict)
     """Measurements that are reported and not paid."""
+    shares: dict[str, float | None] | None = Field(default=None, exclude_if=lambda s: s is None)
+    """How much of each part was earned, before its weight. A skipped part has None."""
+
+    def without_reasons(self) -> Grade:
+        """This grade with its checks' details blanked, since they can give the answer away."""
+        checks = [Check(name=check.name, passed=check.passed) for check in self.checks]
+        return self.model_copy(update={"checks": checks})
 
 
 class Observation(Message):

@@ -49,6 +49,7 @@ class Rollout:
     opening: list[Observation]
     """Each role's first observation."""
     grade: Grade
+    """With every reason, unlike the one in the last observation."""
     steps: list[Step] = field(default_factory=list)
     agents: dict[str, Agent] = field(default_factory=dict)
     error: str | None = None
@@ -83,7 +84,7 @@ def rollout(
             played.steps.append(step)
             if watch:
                 watch(step)
-    played.grade = grade
+    played.grade = getattr(episode, "full_grade", None) or grade  # a `Playable` need not have it
     return played
 
 

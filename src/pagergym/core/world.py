@@ -59,6 +59,12 @@ class Verdict:
     metrics: Mapping[str, float] = field(default_factory=dict)
     debrief: str = ""
     """Added to the last observation. It may reveal the answer on `train` only."""
+    shares: Mapping[str, float | None] | None = None
+    """How much of each part was earned, from 0 to 1, or None for one that was skipped.
+
+    `weights` multiply these. A part with no share is a penalty, and always counts.
+    Without any shares, each part is its own.
+    """
 
 
 class World(ABC):

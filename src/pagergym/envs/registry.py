@@ -20,6 +20,7 @@ from pagergym.core.errors import InputError, unknown
 from pagergym.core.grading import RewardFn
 from pagergym.core.messages import explain
 from pagergym.core.tasks import TaskId
+from pagergym.core.weights import parse_weights
 from pagergym.envs import listing
 
 TaskRef = str | os.PathLike[str] | TaskId | Task[Family]
@@ -109,6 +110,7 @@ def make(
     reward_mode: RewardMode = "outcome",
     max_steps: int | None = None,
     reward_fn: RewardFn | None = None,
+    weights: Mapping[str, float] | str | None = None,
     **options: Any,
 ) -> Episode:
     """An episode of a task, not yet started. `options` are the environment's own."""
@@ -121,7 +123,10 @@ def make(
     if reward_fn is not None and not callable(reward_fn):
         raise InputError("reward_fn must be a function from a grade to a number.")
     played = None if roles is None else _role_names(roles)
-    setup = Setup(_options(env, options), played, max_steps)
+    if weights is not None and "weights" in env.options.model_fields:
+        options["weights"], weights = weights, None  # a plug-in's own option of that name
+    weights = None if weights is None else parse_weights(weights, env.parts)
+    setup = Setup(_options(env, options), played, max_steps, weights)
 
     world = env.open(resolved, setup)
     for role in played or ():
@@ -137,6 +142,7 @@ def make(
         else None,
         "max_steps": max_steps,
         "reward_fn": reward_fn,
+        "weights": weights,
         **{name: getattr(setup.options, name) for name in options},
     }
     return Episode(
@@ -145,6 +151,7 @@ def make(
         version=env.version,
         reward_mode=reward_mode,
         reward_fn=reward_fn,
+        weights=weights,
         overrides={name: recordable(value) for name, value in chosen.items() if value is not None},
     )
 

@@ -19,7 +19,7 @@ IDLE_SECONDS = 3600.0
 
 Policies = Literal["none", "train", "all"]
 
-_OVERRIDES = ("roles", "reward_mode", "max_steps")
+_OVERRIDES = ("roles", "reward_mode", "max_steps", "weights")
 
 
 class Service:
