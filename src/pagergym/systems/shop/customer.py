@@ -6,8 +6,8 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+from pagergym.systems.clients import Reply
 from pagergym.systems.shop import FUNCTIONS
-from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.site import Site
 
 

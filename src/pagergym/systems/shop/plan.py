@@ -7,10 +7,11 @@ import hashlib
 import hmac
 import json
 import random
-import re
 from dataclasses import dataclass, fields
-from functools import cache
 from pathlib import Path
+
+from pagergym.systems import templates
+from pagergym.systems.templates import read_template as read_template
 
 FILES = Path(__file__).with_name("files")
 
@@ -18,11 +19,14 @@ FILES = Path(__file__).with_name("files")
 WWW_DATA = (33, 33)
 ADM_GID = 4
 
+SECRET_SETTINGS = ("DATABASE_URL", "REDIS_URL", "TOKEN_SECRET", "PAYMENTS_SECRET")
+
 _FIRST_WORDS = (
     *("amber", "birch", "cedar", "clover", "ember", "fern", "hazel", "lark", "maple"),
     *("otter", "pebble", "quill", "robin", "sorrel", "thistle", "willow", "wren"),
 )
 _LAST_WORDS = ("cart", "field", "goods", "house", "lane", "loft", "mart", "nest", "wares", "yard")
+_SITES = "/etc/nginx/sites-available"
 _YEAR_2100 = 4_102_444_800
 
 
@@ -42,6 +46,12 @@ class Plan:
     payments_unit: str
     worker_unit: str
     api_port: int
+    api_socket: str
+    """Where the API listens instead of on its port, or nothing."""
+    api_address: str
+    """The socket or the port, as nginx's upstream names it."""
+    api_url: str
+    """The arguments that make curl ask the API directly, before the path."""
     payments_port: int
     db_port: int
     redis_port: int
@@ -54,8 +64,12 @@ class Plan:
     previous_release: str
     conf_dir: str
     env_file: str
+    secrets_file: str
+    """Holds the settings in `SECRET_SETTINGS`. It may be `env_file` itself."""
     tls_dir: str
     site_conf: str
+    upstream_conf: str
+    """Holds nginx's upstream block. It may be `site_conf` itself."""
     web_root: str
     log_dir: str
     state_dir: str
@@ -102,6 +116,9 @@ class Plan:
             payments_unit=f"{name}-{rng.choice(('payments', 'billing', 'charges'))}",
             worker_unit=f"{name}-{rng.choice(('worker', 'fulfilment', 'dispatch'))}",
             api_port=api_port,
+            api_socket="",
+            api_address=f"127.0.0.1:{api_port}",
+            api_url=f"http://127.0.0.1:{api_port}",
             payments_port=payments_port,
             db_port=rng.randint(5432, 5439),
             redis_port=rng.randint(6379, 6386),
@@ -112,9 +129,11 @@ class Plan:
             release=f"{major}.{minor}.0",
             previous_release=f"{major}.{minor - 1}.{rng.randint(0, 4)}",
             conf_dir=conf_dir,
-            env_file=f"{conf_dir}/{rng.choice(('app', 'production', 'shop'))}.env",
+            env_file=(env_file := f"{conf_dir}/{rng.choice(('app', 'production', 'shop'))}.env"),
+            secrets_file=env_file,
             tls_dir=f"{conf_dir}/{rng.choice(('tls', 'certs'))}",
-            site_conf=f"/etc/nginx/sites-available/{rng.choice((name, 'shop', 'storefront'))}",
+            site_conf=(site := f"{_SITES}/{rng.choice((name, 'shop', 'storefront'))}"),
+            upstream_conf=site,
             web_root=f"/var/www/{rng.choice((name, 'shop', 'public'))}",
             log_dir=f"/var/log/{name}",
             state_dir=state_dir,
@@ -147,6 +166,15 @@ class Plan:
     def release_dir(self) -> str:
         return f"{self.app_dir}/releases/{self.release}"
 
+    @property
+    def env_files(self) -> tuple[str, ...]:
+        """Every file of settings that the services read."""
+        return tuple(dict.fromkeys((self.env_file, self.secrets_file)))
+
+    def file_of(self, setting: str) -> str:
+        """The file that holds a setting such as `REDIS_URL`."""
+        return self.secrets_file if setting in SECRET_SETTINGS else self.env_file
+
     def rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.seed} {purpose}")
 
@@ -158,16 +186,11 @@ class Plan:
         return f"{body}.{base64url(hmac.digest(key, body.encode(), 'sha256'))}"
 
     def fill(self, template: str, **extra: object) -> str:
-        values = {field.name: getattr(self, field.name) for field in fields(self)} | extra
-        return re.sub(r"\{\{(\w+)\}\}", lambda found: str(values[found[1]]), template)
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return templates.fill(template, values | extra)
 
     def render(self, path: Path, **extra: object) -> str:
         return self.fill(read_template(path), **extra)
-
-
-@cache
-def read_template(path: Path) -> str:
-    return path.read_text(encoding="utf-8")
 
 
 def base64url(data: bytes) -> str:

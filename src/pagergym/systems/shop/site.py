@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import re
-import shlex
 import ssl
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.sandbox.console import Completed
 from pagergym.sandbox.host import HostSpec
+from pagergym.systems import clients
+from pagergym.systems.clients import Database, Reply
+from pagergym.systems.components import cron, systemd
 from pagergym.systems.deployment import Deployment, HostLayout
-from pagergym.systems.shop import clients, layout
-from pagergym.systems.shop.clients import Database, Reply, UnreachableError
-from pagergym.systems.shop.layout import Files
-from pagergym.systems.shop.plan import FILES, Plan, read_template
+from pagergym.systems.shop import layout
+from pagergym.systems.shop.plan import FILES, Plan
 from pagergym.systems.shop.records import Records
-from pagergym.systems.shop.tls import Authority
-
-_PSQL = "setpriv --reuid postgres --regid postgres --clear-groups /usr/lib/postgresql/17/bin/psql"
+from pagergym.systems.templates import Files
+from pagergym.systems.tls import Authority
 
 
 class Site(Deployment):
@@ -30,7 +28,8 @@ class Site(Deployment):
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.spec: HostSpec = layout.host_spec(plan)
-        self.authority = Authority(plan)
+        self.authority = Authority(plan.seed, plan.title, plan.domain)
+        self.postgres, self.redis_server = layout.postgres(plan), layout.redis(plan)
 
     @cached_property
     def records(self) -> Records:
@@ -52,13 +51,11 @@ class Site(Deployment):
 
     def sql(self, script: str) -> str:
         """Run set-up SQL as postgres, and return any rows."""
-        options = f"-XAtq -v ON_ERROR_STOP=1 -p {self.plan.db_port}"
-        return self.sh(f"cd /; {_PSQL} {options} {self.plan.database}", script)
+        return self.postgres.psql(self.host, script)
 
     def run_jobs(self, seconds: float = 8) -> Completed:
-        """Have cron run every scheduled job once, with our copy of the script that asks it to."""
-        script = shlex.quote(read_template(FILES / "bin/run-jobs"))
-        return self.host.run(f"/usr/bin/bash -c {script}", seconds=seconds)
+        """Have cron run every scheduled job once."""
+        return cron.run_jobs(self.host, seconds)
 
     def https(
         self,
@@ -84,45 +81,26 @@ class Site(Deployment):
             seconds=seconds,
         )
 
-    @contextmanager
-    def database(self, seconds: float = 10) -> Iterator[Database]:
+    def database(self, seconds: float = 10) -> AbstractContextManager[Database]:
         """Connect as the auditor, on whatever port the server has now."""
-        plan = self.plan
-        running = self.host.disk.text(f"{layout.POSTGRES_DATA}/postmaster.pid").splitlines()
-        port = _port(running[3:4], plan.db_port)
-        login = (plan.database, "auditor", plan.auditor_password)
-        with clients.database(self.host, port, *login, seconds) as connection:
-            yield connection
+        return self.postgres.connect(self.host, seconds)
 
     def rows(self, sql: str, **values: object) -> list[tuple[Any, ...]]:
+        """Run one statement as the auditor."""
         with self.database() as connection:
             return connection.rows(sql, **values)
 
     def redis(self, *words: object) -> Any:
         """One command, with whichever password the host's settings now hold."""
-        plan, disk = self.plan, self.host.disk
-        passwords = [
-            *re.findall(r'^\s*requirepass\s+"?([^"\s]+)', disk.text(layout.REDIS_CONF), re.M)[-1:],
-            *re.findall(r"^REDIS_URL=\S*:([^:@\s]+)@", disk.text(plan.env_file), re.M)[-1:],
-            plan.redis_password,
-        ]
-        port = self.redis_port
-        for password in dict.fromkeys(passwords):
-            try:
-                return clients.redis(self.host, port, password, *words)
-            except UnreachableError as error:
-                if not str(error).startswith(("WRONGPASS", "ERR AUTH")):
-                    raise
-        return clients.redis(self.host, port, None, *words)
+        return self.redis_server.ask(self.host, *words)
 
     @property
     def redis_port(self) -> int:
-        settings = self.host.disk.text(layout.REDIS_CONF)
-        return _port(re.findall(r"^\s*port\s+(\d+)", settings, re.M), self.plan.redis_port)
+        return self.redis_server.port_on(self.host)
 
     def unit_pids(self, unit: str) -> list[int]:
         """Our ids for a service's processes, from the kernel and not from systemd."""
-        return self.host.cgroup.pids(f"host/system.slice/{unit}.service")
+        return systemd.unit_pids(self.host, unit)
 
     @cached_property
     def _browser(self) -> ssl.SSLContext:
@@ -132,13 +110,5 @@ class Site(Deployment):
 
     def prepare(self) -> None:
         """Load the database. Only PostgreSQL must be able to start."""
-        status = f"{layout.POSTGRES_DATA}/postmaster.pid"
-        if not self.host.wait_for(lambda: "ready" in self.host.disk.text(status), 60):
-            raise InfrastructureError("PostgreSQL did not start on a new host.")
         script = self.plan.render(FILES / "sql/install.sql", tables=self.records.sql())
-        self.sh(f"cd /; {_PSQL} -Xq -p {self.plan.db_port} postgres", script)
-
-
-def _port(written: list[str], default: int) -> int:
-    found = re.fullmatch(r"[0-9]{1,5}", written[-1].strip()) if written else None
-    return int(found[0]) if found and int(found[0]) < 2**16 else default
+        self.postgres.install(self.host, script)

@@ -1,0 +1,3 @@
+ALTER DATABASE app RENAME TO {{database}};
+CREATE ROLE auditor LOGIN SUPERUSER PASSWORD '{{auditor_password}}';
+\connect {{database}}
