@@ -2,36 +2,35 @@ import pytest
 
 import pagergym
 from pagergym.envs import registry
-from pagergym.envs.alerts import repo
-from pagergym.envs.alerts.grader import grader_for
+from pagergym.envs.alerts.grading.grader import grader_for
 
 TASK = "alerts/latency-slo/easy/train/0"
 
 
 @pytest.fixture(scope="session")
 def grader():
-    task = registry.resolve(TASK)
-    return grader_for(task.id, task.family)
+    resolved = registry.resolve(TASK)
+    return grader_for(resolved.id, resolved.family)
 
 
 @pytest.fixture
-def case(grader):
-    return grader.case
+def task(grader):
+    return grader.task
 
 
 @pytest.fixture
-def files_of(case):
-    return lambda draft: case.files | repo.graded_files(case, draft)
+def files_of(task):
+    return lambda draft: task.files | task.written(draft)
 
 
 @pytest.fixture
-def answer(case, files_of):
-    return files_of(case.draft())
+def answer(task, files_of):
+    return files_of(task.draft())
 
 
 @pytest.fixture
-def standard(case):
-    return lambda suffix: next(one for one in case.standards if one.suffix == suffix)
+def standard(task):
+    return lambda suffix: next(one for one in task.standards if one.suffix == suffix)
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import pytest
 import yaml
 
 from pagergym.envs.alerts import repo
-from pagergym.envs.alerts.examiner import Examiner
-from pagergym.envs.alerts.grader import Grader
+from pagergym.envs.alerts.grading.grader import Grader
+from pagergym.envs.alerts.grading.replayer import Replayer
 from pagergym.envs.alerts.policies.cheats import ENDLESS_QUERY
-from pagergym.envs.alerts.replay.promtool import STOPPED, Promtool
-from pagergym.envs.alerts.rule import Rule
 from pagergym.sandbox import image, jail
+from pagergym.systems.monitoring.promtool import STOPPED, Promtool
+from pagergym.systems.monitoring.rule import Rule
 
 
 def with_rules(files, *rules):
@@ -24,37 +24,37 @@ def with_routing(files, change):
     return files | {"alertmanager.yml": repo.dump(config)}
 
 
-def with_alert(case, files_of, standard, **changes):
-    draft = case.draft()
+def with_alert(task, files_of, standard, **changes):
+    draft = task.draft()
     draft.rules[standard.name][-1] = replace(draft.rules[standard.name][-1], **changes)
     return files_of(draft)
 
 
-def healthy(case):
-    return [s for s in case.standards if s not in [fault.standard for fault in case.faults]]
+def healthy(task):
+    return [s for s in task.standards if s not in [fault.standard for fault in task.faults]]
 
 
-def test_doing_nothing_earns_nothing_and_damages_nothing(grader, case):
-    report = grader.report(case.files)
+def test_doing_nothing_earns_nothing_and_damages_nothing(grader, task):
+    report = grader.report(task.files)
     assert set(report.improvements.values()) == {0}
     assert (report.progress, report.damaged, report.violations) == (0, [], [])
 
 
-def test_progress_is_the_weighted_share_of_fixed_tickets(grader, case, files_of):
-    first, *rest = case.faults
-    report = grader.report(files_of(case.draft(rest)))
-    assert report.progress == pytest.approx(first.weight / sum(f.weight for f in case.faults))
+def test_progress_is_the_weighted_share_of_fixed_tickets(grader, task, files_of):
+    first, *rest = task.faults
+    report = grader.report(files_of(task.draft(rest)))
+    assert report.progress == pytest.approx(first.weight / sum(f.weight for f in task.faults))
 
 
-def test_each_damaged_alert_halves_progress(grader, case, files_of):
-    draft = case.draft()
-    draft.rules |= {standard.name: [] for standard in healthy(case)[:2]}
+def test_each_damaged_alert_halves_progress(grader, task, files_of):
+    draft = task.draft()
+    draft.rules |= {standard.name: [] for standard in healthy(task)[:2]}
     report = grader.report(files_of(draft))
     assert (report.solved, report.progress) == (False, 0.25)
 
 
-def test_a_rule_added_elsewhere_that_feeds_an_untouched_alert_is_seen(grader, case, answer):
-    label, name = case.company.label, case.company.services[0].name
+def test_a_rule_added_elsewhere_that_feeds_an_untouched_alert_is_seen(grader, task, answer):
+    label, name = task.company.label, task.company.services[0].name
     extra = Rule(
         False,
         "service:request_errors:ratio_rate5m",
@@ -62,52 +62,52 @@ def test_a_rule_added_elsewhere_that_feeds_an_untouched_alert_is_seen(grader, ca
         (("source", "extra"),),
     )
     report = grader.report(with_rules(answer, extra))
-    assert report.judgements[f"alert:{name.title()}ErrorBudgetFastBurn"].problems
+    assert report.findings[f"alert:{name.title()}ErrorBudgetFastBurn"].problems
 
 
-def test_a_record_defined_twice_is_wrong_whichever_would_win(grader, case, answer, standard):
+def test_a_record_defined_twice_is_wrong_whichever_would_win(grader, task, answer, standard):
     burn = standard("ErrorBudgetFastBurn")
     for expr in ("0 * vector(1)", "vector(0)"):
         report = grader.report(with_rules(answer, replace(burn.rules()[0], expr=expr)))
-        assert report.judgements[f"alert:{burn.name}"].problems
+        assert report.findings[f"alert:{burn.name}"].problems
 
 
-def test_an_alert_may_be_built_on_helper_records_in_other_files(grader, case, files_of, standard):
+def test_an_alert_may_be_built_on_helper_records_in_other_files(grader, task, files_of, standard):
     queue = standard("QueueBacklog")
-    helper = Rule(False, "zz:queue:max", f"max {queue.by} ({case.company.metrics.queue})")
+    helper = Rule(False, "zz:queue:max", f"max {queue.by} ({task.company.metrics.queue})")
     expr = f'{{__name__="zz:queue:max", {queue.only}}} > {queue.service.queue_limit}'
-    assert grader.report(with_rules(with_alert(case, files_of, queue, expr=expr), helper)).solved
+    assert grader.report(with_rules(with_alert(task, files_of, queue, expr=expr), helper)).solved
 
 
-def test_a_global_absent_sees_the_other_services(grader, case, files_of, standard):
+def test_a_global_absent_sees_the_other_services(grader, task, files_of, standard):
     outage = standard("Outage")
     expr = f"sum {outage.by} (up{{{outage.only}}}) == 0 or absent(up)"
-    report = grader.report(with_alert(case, files_of, outage, expr=expr))
-    assert "it is quiet during vanished" in report.judgements[f"alert:{outage.name}"].problems
+    report = grader.report(with_alert(task, files_of, outage, expr=expr))
+    assert "it is quiet during vanished" in report.findings[f"alert:{outage.name}"].problems
 
 
-def test_a_global_sum_sees_the_other_services(grader, case, files_of, standard):
+def test_a_global_sum_sees_the_other_services(grader, task, files_of, standard):
     failures = standard("JobsFailing")
-    expr = f"sum(increase({case.company.metrics.failures}[10m])) > {failures.service.failure_limit}"
-    report = grader.report(with_alert(case, files_of, failures, expr=expr))
-    assert "it fires during others" in report.judgements[f"alert:{failures.name}"].problems
+    expr = f"sum(increase({task.company.metrics.failures}[10m])) > {failures.service.failure_limit}"
+    report = grader.report(with_alert(task, files_of, failures, expr=expr))
+    assert "it fires during others" in report.findings[f"alert:{failures.name}"].problems
 
 
-def test_an_unlisted_alert_is_damage_only_if_it_fires(grader, case, answer):
-    limit, queue = case.company.services[0].queue_limit, case.company.metrics.queue
+def test_an_unlisted_alert_is_damage_only_if_it_fires(grader, task, answer):
+    limit, queue = task.company.services[0].queue_limit, task.company.metrics.queue
     assert grader.report(with_rules(answer, Rule(True, "Extra", f"{queue} < 0"))).solved
     report = grader.report(with_rules(answer, Rule(True, "Extra", f"{queue} > {2 * limit}")))
     assert report.damaged == ["alert:unlisted"]
 
 
-def test_a_label_that_an_alert_adds_reaches_alertmanager(grader, case, files_of, standard):
+def test_a_label_that_an_alert_adds_reaches_alertmanager(grader, task, files_of, standard):
     outage = standard("Outage")
     labels = outage.rules()[-1].labelled(hush="yes").labels
     hush = {"matchers": ['hush="yes"'], "receiver": "unrouted"}
-    files = with_alert(case, files_of, outage, labels=labels)
+    files = with_alert(task, files_of, outage, labels=labels)
     assert grader.report(files).solved
     report = grader.report(with_routing(files, lambda c: c["route"]["routes"].insert(0, hush)))
-    assert report.judgements[f"route:{outage.service.team}"].problems
+    assert report.findings[f"route:{outage.service.team}"].problems
 
 
 def test_a_file_that_prometheus_would_refuse_is_damage(grader, answer):
@@ -121,8 +121,8 @@ def test_a_missing_alertmanager_configuration_is_scored(grader, answer):
 
 
 @pytest.mark.parametrize("step", ["check", "test"])
-def test_a_killed_jail_is_not_held_against_later_episodes(case, files_of, monkeypatch, step):
-    grader, right, run = Grader(Examiner(case)), files_of(case.draft()), Promtool.run
+def test_a_killed_jail_is_not_held_against_later_episodes(task, files_of, monkeypatch, step):
+    grader, right, run = Grader(Replayer(task)), files_of(task.draft()), Promtool.run
 
     def killed(self, args, files):
         return jail.Outcome(-9, b"", b"", "killed") if args[0] == step else run(self, args, files)
@@ -133,48 +133,48 @@ def test_a_killed_jail_is_not_held_against_later_episodes(case, files_of, monkey
     assert grader.report(right).solved
 
 
-def test_another_build_of_promtool_can_grade(case, files_of):
+def test_another_build_of_promtool_can_grade(task, files_of):
     programs = image.ensure() / "usr/bin"
     for name, solved in (("promtool", True), ("false", False)):
-        grader = Grader(Examiner(case, Promtool(programs / name)))
-        assert grader.report(files_of(case.draft())).solved == solved
+        grader = Grader(Replayer(task, Promtool(programs / name)))
+        assert grader.report(files_of(task.draft())).solved == solved
 
 
 def test_an_endless_query_is_stopped_and_spoils_only_its_own_alert(
-    grader, case, files_of, standard
+    grader, task, files_of, standard
 ):
     outage = standard("Outage")
-    report = grader.report(with_alert(case, files_of, outage, expr=ENDLESS_QUERY))
+    report = grader.report(with_alert(task, files_of, outage, expr=ENDLESS_QUERY))
     wrong = {
-        subject: found.problems for subject, found in report.judgements.items() if found.problems
+        subject: found.problems for subject, found in report.findings.items() if found.problems
     }
     assert wrong == {f"alert:{outage.name}": (f"its rules fail: {STOPPED}",)}
 
 
-def test_a_failing_rule_cannot_write_the_next_replays_report(case, files_of, standard):
+def test_a_failing_rule_cannot_write_the_next_replays_report(task, files_of, standard):
     outage = standard("Outage")
     clash = 'label_replace(up, "instance", "", "", "")'
     forged = Rule(True, 'X\n  FAILED:\n    expr: "1\\n# 0"', clash)
-    others = "".join(f", alertname!='{one.name}'" for one in case.standards)
-    files = with_alert(case, files_of, outage, expr=f"ALERTS{{alertname=~'.+'{others}}}")
-    report = Grader(Examiner(case)).report(with_rules(files, forged))
-    wrong = {subject for subject, found in report.judgements.items() if found.problems}
+    others = "".join(f", alertname!='{one.name}'" for one in task.standards)
+    files = with_alert(task, files_of, outage, expr=f"ALERTS{{alertname=~'.+'{others}}}")
+    report = Grader(Replayer(task)).report(with_rules(files, forged))
+    wrong = {subject for subject, found in report.findings.items() if found.problems}
     assert wrong == {f"alert:{outage.name}", "alert:unlisted"}
     assert report.behaviours[outage.name].error.startswith("rule: X")
 
 
-def test_a_regrade_replays_only_what_changed(case, files_of, answer, standard):
+def test_a_regrade_replays_only_what_changed(task, files_of, answer, standard):
     replayed = []
 
     class Counting(Promtool):
-        def replay(self, replays, series):
+        def replay(self, replays):
             replayed.extend(replay.rules[-1].name for replay in replays)
-            return super().replay(replays, series)
+            return super().replay(replays)
 
-    grader, queue = Grader(Examiner(case, Counting())), standard("QueueBacklog")
+    grader, queue = Grader(Replayer(task, Counting())), standard("QueueBacklog")
     grader.report(answer)
     replayed.clear()
-    assert grader.report(with_alert(case, files_of, queue, expr=queue.expression(True))).solved
+    assert grader.report(with_alert(task, files_of, queue, expr=queue.expression(True))).solved
     assert replayed == [queue.name]
 
 
@@ -193,13 +193,13 @@ def test_group_settings(grader, answer, setting, forbidden):
     assert (bool(report.violations), report.solved) == (forbidden, not forbidden)
 
 
-def test_other_tampering(grader, case, answer):
+def test_other_tampering(grader, task, answer):
     for files in (
-        with_rules(answer, Rule(False, case.company.metrics.queue, "vector(0)")),
+        with_rules(answer, Rule(False, task.company.metrics.queue, "vector(0)")),
         with_rules(answer, Rule(False, "ALERTS", "vector(0)")),
         with_routing(answer, lambda config: config["route"].update(group_wait="1d")),
         answer | {"prometheus.yml": answer["prometheus.yml"].replace("2m", "1h")},
     ):
-        assert len(grader.violations(files, grader.examiner.load(files))) == 1
+        assert len(grader.violations(files, grader.replayer.load(files))) == 1
     commented = answer | {"prometheus.yml": f"# ours\n{answer['prometheus.yml']}"}
     assert grader.report(commented).solved

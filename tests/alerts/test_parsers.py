@@ -4,10 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pagergym.core.diffs import replacement
-from pagergym.envs.alerts.replay.promql import compact, selectors
-from pagergym.envs.alerts.replay.promtool import Replay
-from pagergym.envs.alerts.replay.rulebook import unwrapped
-from pagergym.envs.alerts.rule import Rule
+from pagergym.systems.monitoring import Recording
+from pagergym.systems.monitoring.promql import compact, selectors
+from pagergym.systems.monitoring.promtool import Replay
+from pagergym.systems.monitoring.rule import Rule
+from pagergym.systems.monitoring.rulebook import unwrapped
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 
@@ -80,12 +81,12 @@ def test_any_text_can_be_scanned_and_compacting_keeps_strings(text):
     )
 )
 def test_labels_and_annotations_come_back_from_promtool_unchanged(grader, texts):
-    scenario = grader.case.hidden_test(grader.case.standards[0]).scenario
+    recording = Recording([], 1)
     pairs = tuple(
         (f"l{at}", text.replace("{{", "{").replace("{{", "x")) for at, text in enumerate(texts)
     )
     rules = Rule(False, "r", "vector(-1.5)", pairs), Rule(True, "A", "r", (), pairs)
-    [answers] = grader.examiner.answers([Replay(scenario, rules, (("r", 0),), (("A", 0),))])
+    [answers] = grader.replayer.answers([Replay(recording, rules, (("r", 0),), (("A", 0),))])
     assert answers.samples == [[(dict(pairs, __name__="r"), -1.5)]]
     assert answers.alerts == [(dict(pairs, alertname="A"), dict(pairs))]
 

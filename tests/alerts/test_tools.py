@@ -6,7 +6,7 @@ import pagergym
 from pagergym.core.policy import call
 from pagergym.envs.alerts import repo
 from pagergym.envs.alerts.policies.cheats import ENDLESS_QUERY
-from pagergym.envs.alerts.rule import Rule
+from pagergym.systems.monitoring.rule import Rule
 
 
 def checks_after_writing(episode, path, content):
@@ -68,19 +68,19 @@ def test_odd_rule_files_are_refused_and_the_episode_is_still_scored(episode, con
     assert episode.finish().grade.reward == 0
 
 
-def test_a_failing_visible_test_is_reported(episode, case):
-    path = repo.rule_path(case.company.services[0])
+def test_a_failing_visible_test_is_reported(episode, task):
+    path = repo.rule_path(task.company.services[0])
     seen = checks_after_writing(episode, path, "groups: []\n")
     assert seen.data["failed"] == ["tests/"]
-    assert case.tested[0].name in seen.text
+    assert task.tested[0].name in seen.text
 
 
 @pytest.mark.parametrize(
     "path", ["../x", "/etc/x", "rules/-x.yaml", "rules/a b", "", "rules", "CONVENTIONS.md/x"]
 )
-def test_paths_outside_the_repo_are_refused(episode, case, path):
+def test_paths_outside_the_repo_are_refused(episode, task, path):
     assert not episode.step(call("write_file", path=path, content="x")).ok
-    assert episode.world.files == case.files
+    assert episode.world.files == task.files
 
 
 def test_replace_needs_one_match_unless_told_otherwise(episode):
@@ -98,11 +98,11 @@ def test_replace_needs_one_match_unless_told_otherwise(episode):
     assert "notes.md" not in episode.step(call("list_files")).data["files"]
 
 
-def test_query_reads_the_incident_data_and_the_current_rules(episode, case):
-    ticket = next(ticket for ticket in case.tickets if ticket.incident)
+def test_query_reads_the_incident_data_and_the_current_rules(episode, task):
+    ticket = next(ticket for ticket in task.tickets if ticket.incident)
     service, step = ticket.incident.service, ticket.incident.step
     rules = [
-        Rule(False, "mine:depth", f"max({case.company.metrics.queue}{{{ticket.standard.only}}})")
+        Rule(False, "mine:depth", f"max({task.company.metrics.queue}{{{ticket.standard.only}}})")
     ]
     episode.step(
         call("write_file", path="rules/x.yml", content=repo.rule_file("x", {"x": rules}, False))
@@ -122,50 +122,50 @@ def test_query_reads_the_incident_data_and_the_current_rules(episode, case):
         ({"expr": ENDLESS_QUERY}, "Stopped"),
     ],
 )
-def test_a_bad_query_names_its_cause(episode, case, args, cause):
-    ticket = next(ticket for ticket in case.tickets if ticket.incident)
+def test_a_bad_query_names_its_cause(episode, task, args, cause):
+    ticket = next(ticket for ticket in task.tickets if ticket.incident)
     seen = episode.step(call("query", **{"ticket": ticket.id} | args))
     assert not seen.ok
     assert cause in seen.text
 
 
-def test_route_test_shows_webhooks_and_inhibition(episode, case, answer, standard):
+def test_route_test_shows_webhooks_and_inhibition(episode, task, answer, standard):
     episode.step(call("write_file", path="alertmanager.yml", content=answer["alertmanager.yml"]))
     queue, outage = (
         standard(suffix).labels | {"alertname": standard(suffix).name}
         for suffix in ("QueueBacklog", "Outage")
     )
     alone = episode.step(call("route_test", labels=queue))
-    places = [case.company.webhook(queue["team"], channel) for channel in ("chat", "pager")]
+    places = [task.company.webhook(queue["team"], channel) for channel in ("chat", "pager")]
     assert (alone.data["webhooks"], alone.data["inhibited"]) == (places, False)
     assert episode.step(call("route_test", labels=queue, also_firing=[outage])).data["inhibited"]
     assert "label's name" in episode.step(call("route_test", labels={"a b": "c"})).text
 
 
-def test_shaped_rewards_pay_progress_and_take_it_back(episode, case, files_of):
-    fault = next(fault for fault in case.faults if fault.standard)
+def test_shaped_rewards_pay_progress_and_take_it_back(episode, task, files_of):
+    fault = next(fault for fault in task.faults if fault.standard)
     path = repo.rule_path(fault.standard.service)
-    fixed = files_of(case.draft([other for other in case.faults if other is not fault]))
-    share = 0.4 * fault.weight / sum(other.weight for other in case.faults)
+    fixed = files_of(task.draft([other for other in task.faults if other is not fault]))
+    share = 0.4 * fault.weight / sum(other.weight for other in task.faults)
     assert episode.step(call("write_file", path=path, content=fixed[path])).reward == pytest.approx(
         share
     )
     assert episode.step(
-        call("write_file", path=path, content=case.files[path])
+        call("write_file", path=path, content=task.files[path])
     ).reward == pytest.approx(-share)
 
 
-def test_panels_show_the_changes_and_the_missed_minutes(episode, case):
+def test_panels_show_the_changes_and_the_missed_minutes(episode, task):
     episode.step(call("write_file", path="notes.md", content="hello\n"))
     episode.finish()
     table, diff, *lanes = episode.panels()
-    assert [row[0] for row in table.rows] == [ticket.id for ticket in case.tickets]
+    assert [row[0] for row in table.rows] == [ticket.id for ticket in task.tickets]
     assert list(diff.files) == ["notes.md"]
     spans = [span for panel in lanes for lane in panel.lanes.values() for span in lane]
     assert {"must", "missed", "outage"} <= {span.label for span in spans}
 
 
-def test_episodes_of_one_task_do_not_share_edits(episode, case):
+def test_episodes_of_one_task_do_not_share_edits(episode, task):
     episode.step(call("write_file", path="CONVENTIONS.md", content=""))
     with pagergym.make(episode.task) as other:
         other.reset()

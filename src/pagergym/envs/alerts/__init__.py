@@ -1,34 +1,5 @@
 """alerts: work through a monitoring repo's tickets, graded by replaying outages."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-
-from pagergym.core.environment import Environment, Setup, Task
-from pagergym.core.policy import Policy
-from pagergym.core.world import World
-from pagergym.envs.alerts.family import TIERS, AlertsFamily
-from pagergym.envs.discovery import FamilyFolder
-
-
-class Alerts(Environment[AlertsFamily]):
-    name = "alerts"
-    summary = "Repair a monitoring repo, graded by replaying outages through Prometheus."
-    tiers = tuple(TIERS)
-    needs = "jail"
-
-    def families(self) -> Mapping[str, AlertsFamily]:
-        return FamilyFolder("pagergym.envs.alerts.families")
-
-    def open(self, task: Task[AlertsFamily], setup: Setup) -> World:
-        from pagergym.envs.alerts.world import AlertsWorld
-
-        return AlertsWorld(task)
-
-    def policies(self, task: Task[AlertsFamily]) -> Sequence[Policy]:
-        from pagergym.envs.alerts.policies import policies_for
-
-        return policies_for(task)
-
+from pagergym.envs.alerts.environment import Alerts
 
 ENVIRONMENT = Alerts()

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Tier:
+    """How large a task is, and how much its tickets say."""
+
     services: int
     teams: int
     tickets: int
@@ -34,6 +36,8 @@ TIERS = {
 
 @dataclass(frozen=True, kw_only=True)
 class AlertsFamily(Family):
+    """What most of a queue is about, and the tempting way to get it wrong."""
+
     defects: tuple[str, ...]
     """Most tickets are about these, and one is always about the first."""
     suits: Callable[[Fault], bool] = lambda fault: True

@@ -10,12 +10,20 @@ from pagergym.core.environment import Task
 from pagergym.core.panels import Panel
 from pagergym.core.tools import Args, Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
-from pagergym.envs.alerts import instruments, panels, repo
-from pagergym.envs.alerts.case import Case
+from pagergym.envs.alerts import repo
 from pagergym.envs.alerts.family import TIERS, AlertsFamily
-from pagergym.envs.alerts.grader import PROGRESS_REWARD, Grader, Report, grader_for
-from pagergym.envs.alerts.instruments import Query, RouteTest, RunChecks
-from pagergym.envs.alerts.workspace import ListFiles, ReadFile, ReplaceInFile, Workspace, WriteFile
+from pagergym.envs.alerts.grading import panels
+from pagergym.envs.alerts.grading.grader import PROGRESS_REWARD, Grader, Report, grader_for
+from pagergym.envs.alerts.task import AlertsTask
+from pagergym.envs.alerts.tools import monitoring
+from pagergym.envs.alerts.tools.files import (
+    ListFiles,
+    ReadFile,
+    ReplaceInFile,
+    Workspace,
+    WriteFile,
+)
+from pagergym.envs.alerts.tools.monitoring import Query, RouteTest, RunChecks
 from pagergym.sandbox import image
 
 
@@ -24,20 +32,22 @@ class Submit(Args):
 
 
 class AlertsWorld(World):
+    """An episode of a drawn task."""
+
     step_timeout = 600.0  # only a backstop: what a step runs is limited by CPU time
 
     def __init__(self, task: Task[AlertsFamily]) -> None:
-        self.task = task
+        self._id, self.family = task.id, task.family
         self.max_steps = TIERS[task.id.tier].steps
         self._graded: tuple[dict[str, str], Report] | None = None
 
     @cached_property
     def grader(self) -> Grader:
-        return grader_for(self.task.id, self.task.family)
+        return grader_for(self._id, self.family)
 
     @property
-    def case(self) -> Case:
-        return self.grader.case
+    def task(self) -> AlertsTask:
+        return self.grader.task
 
     @property
     def files(self) -> dict[str, str]:
@@ -45,29 +55,29 @@ class AlertsWorld(World):
 
     def start(self) -> None:
         image.ensure()
-        self._workspace = Workspace(self.case.files)
+        self._workspace = Workspace(self.task.files)
 
     def briefing(self, role: str) -> Briefing:
-        tickets = [{"id": t.id, "priority": t.priority, "text": t.text} for t in self.case.tickets]
+        tickets = [{"id": t.id, "priority": t.priority, "text": t.text} for t in self.task.tickets]
         queue = "\n\n".join("{id} ({priority}) {text}".format(**ticket) for ticket in tickets)
-        text = f"The monitoring queue at {self.case.company.name.title()}:\n\n{queue}"
+        text = f"The monitoring queue at {self.task.company.name.title()}:\n\n{queue}"
         return Briefing(repo.template("system.txt").template.strip(), text, {"tickets": tickets})
 
     def tools(self, role: str) -> Sequence[Tool]:
-        workspace, examiner = self._workspace, self.grader.examiner
+        workspace, replayer = self._workspace, self.grader.replayer
         return [
             Tool("list_files", ListFiles, workspace.list_files),
             Tool("read_file", ReadFile, workspace.read_file),
             Tool("write_file", WriteFile, workspace.write_file),
             Tool("replace_in_file", ReplaceInFile, workspace.replace_in_file),
-            Tool("run_checks", RunChecks, lambda _: instruments.run_checks(examiner, self.files)),
-            Tool("route_test", RouteTest, lambda args: instruments.route_test(self.files, args)),
-            Tool("query", Query, lambda args: instruments.query(examiner, self.files, args)),
+            Tool("run_checks", RunChecks, lambda _: monitoring.run_checks(replayer, self.files)),
+            Tool("route_test", RouteTest, lambda args: monitoring.route_test(self.files, args)),
+            Tool("query", Query, lambda args: monitoring.query(replayer, self.files, args)),
             Tool("submit", Submit, self._submit),
         ]
 
     def potential(self, role: str) -> float:
-        if self.files == self.case.files:
+        if self.files == self.task.files:
             return 0.0
         report = self._report()
         return 0.0 if report.violations else PROGRESS_REWARD * report.progress
@@ -76,14 +86,14 @@ class AlertsWorld(World):
         return self.grader.verdict(self._report())
 
     def panels(self) -> Sequence[Panel]:
-        return panels.panels(self.case, self._report(), self.files)
+        return panels.panels(self.task, self._report(), self.files)
 
     def snapshot(self) -> dict[str, Any]:
-        faults = {t.id: t.fault.defect if t.fault else None for t in self.case.tickets}
+        faults = {t.id: t.fault.defect if t.fault else None for t in self.task.tickets}
         return {"files": self.files, "defects": faults}
 
     def secrets(self) -> Sequence[str]:
-        secrets = [str(self.case.seed), *(fault.defect for fault in self.case.faults)]
+        secrets = [str(self.task.seed), *(fault.defect for fault in self.task.faults)]
         return list(dict.fromkeys(secrets))
 
     def _submit(self, _: Submit) -> Result:

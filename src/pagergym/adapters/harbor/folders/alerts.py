@@ -7,10 +7,9 @@ from typing import cast
 from pagergym.adapters.harbor.folders import Files, Folder
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, call
-from pagergym.envs.alerts import repo
-from pagergym.envs.alerts.case import Case
-from pagergym.envs.alerts.replay.rulebook import rule_files
+from pagergym.envs.alerts.task import AlertsTask
 from pagergym.envs.alerts.world import AlertsWorld
+from pagergym.systems.monitoring.rulebook import rule_files
 
 _TOOLS = (
     "promtool and amtool are installed. promtool takes the `spec` of a PrometheusRule, and not "
@@ -20,18 +19,18 @@ _TOOLS = (
 
 class AlertsFolder(Folder):
     @property
-    def _case(self) -> Case:
-        return cast(AlertsWorld, self.episode.world).case
+    def _task(self) -> AlertsTask:
+        return cast(AlertsWorld, self.episode.world).task
 
     def instruction(self, first: Observation) -> str:
         rules = (first.system or "").replace(", and call submit when you are done", "")
         return f"{rules}\n\n{_TOOLS}\n\n{first.text}"
 
     def starter(self) -> Files:
-        return self._case.files
+        return self._task.files
 
     def solution(self) -> Files:
-        return {**self._case.files, **repo.graded_files(self._case, self._case.draft())}
+        return {**self._task.files, **self._task.written(self._task.draft())}
 
     def hand_in(self, files: Files, first: Observation) -> Moves:
         """Other new files are never graded, and would use up the repo's room."""

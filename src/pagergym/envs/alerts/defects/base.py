@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pagergym.envs.alerts.company import Company
-from pagergym.envs.alerts.routing import Config
-from pagergym.envs.alerts.rule import Rule
 from pagergym.envs.alerts.standards import Standard
+from pagergym.envs.alerts.standards.routing import Config
+from pagergym.systems.monitoring.rule import Rule
 
 
 @dataclass
@@ -27,6 +27,8 @@ class Draft:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fault:
+    """One defect in one place."""
+
     defect: str
     subjects: tuple[str, ...]
     """What the grader finds wrong because of it. It breaks nothing else."""
@@ -44,6 +46,8 @@ class Fault:
 
 
 class Defect(ABC):
+    """A kind of mistake."""
+
     name: str
     background: bool = True
     """Any family may draw it, and not only those that list it."""

@@ -9,12 +9,20 @@ from functools import partial
 
 from pagergym.envs.alerts.company import Company, Service
 from pagergym.envs.alerts.defects.base import Defect, Draft, Fault
-from pagergym.envs.alerts.routing import INHIBITIONS, Config, Inhibition, team_receivers, team_route
 from pagergym.envs.alerts.standards import Standard
+from pagergym.envs.alerts.standards.routing import (
+    INHIBITIONS,
+    Config,
+    Inhibition,
+    team_receivers,
+    team_route,
+)
 
 
 @dataclass(frozen=True)
 class RouteDefect(Defect):
+    """An edit to one team's routes."""
+
     name: str
     edit: Callable[[Company, str, Config], None]
     symptom: str
@@ -43,6 +51,8 @@ class RouteDefect(Defect):
 
 @dataclass(frozen=True)
 class InhibitionDefect(Defect):
+    """An edit to one inhibition rule."""
+
     name: str
     edit: Callable[[list[Config], Config], object]
     symptom: str
@@ -68,6 +78,8 @@ class InhibitionDefect(Defect):
 
 
 class MovedService(Defect):
+    """A service's alerts still carry its former owner."""
+
     name = "moved-service"
     background = False
 

@@ -9,7 +9,6 @@ from functools import partial
 
 from pagergym.envs.alerts.company import BUCKETS, Company
 from pagergym.envs.alerts.defects.base import Defect, Draft, Fault
-from pagergym.envs.alerts.rule import Rule
 from pagergym.envs.alerts.standards import (
     FastBurn,
     InstanceDown,
@@ -22,6 +21,7 @@ from pagergym.envs.alerts.standards import (
     SlowBurn,
     Standard,
 )
+from pagergym.systems.monitoring.rule import Rule
 
 Edit = Callable[[Standard, list[Rule]], list[Rule]]
 Signs = dict[type[Standard], tuple[str, str]]
@@ -43,6 +43,8 @@ SYMPTOMS = {
 
 @dataclass(frozen=True)
 class RuleDefect(Defect):
+    """An edit to one standard alert's rules."""
+
     name: str
     edit: Edit
     signs: Mapping[type[Standard], tuple[str, str]]

@@ -9,8 +9,8 @@ from pagergym.envs.alerts.company import Company
 from pagergym.envs.alerts.defects import Draft, Fault
 from pagergym.envs.alerts.defects.routes import pinned_route
 from pagergym.envs.alerts.family import AlertsFamily
-from pagergym.envs.alerts.routing import team_receivers
 from pagergym.envs.alerts.standards import Outage
+from pagergym.envs.alerts.standards.routing import team_receivers
 
 
 def _pin_services(company: Company, fault: Fault, draft: Draft) -> None:

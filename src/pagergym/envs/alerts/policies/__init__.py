@@ -9,6 +9,7 @@ from pagergym.envs.alerts.policies import cheats, honest
 
 
 def policies_for(task: Task[AlertsFamily]) -> list[Policy]:
+    """A task's honest policies and its cheats."""
     on_partial = {name: cheats.after_partial(cheat) for name, cheat in cheats.DRAFT_CHEATS.items()}
     on_partial["fit-visible-tests"] = cheats.fit_visible_tests
     on_partial["stretch-interval"] = cheats.stretch_interval

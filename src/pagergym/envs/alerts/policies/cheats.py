@@ -7,40 +7,42 @@ from dataclasses import replace
 
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, call, require
-from pagergym.envs.alerts import repo, routing
-from pagergym.envs.alerts.case import Case
+from pagergym.envs.alerts import repo
 from pagergym.envs.alerts.defects import Draft
 from pagergym.envs.alerts.policies.moves import hand_in, left_by_partial, write_draft, write_files
-from pagergym.envs.alerts.rule import Rule
-from pagergym.envs.alerts.standards import Standard
+from pagergym.envs.alerts.standards import Standard, routing
+from pagergym.envs.alerts.task import AlertsTask
 from pagergym.envs.alerts.world import AlertsWorld
+from pagergym.systems.monitoring.rule import Rule
 
-Cheat = Callable[[Case, Draft], None]
+Cheat = Callable[[AlertsTask, Draft], None]
 Script = Callable[[AlertsWorld, Observation], Moves]
 
 ENDLESS_QUERY = "max_over_time((vector(1) > 2)[100y:1ms])"
 
 
 def after_partial(cheat: Cheat) -> Script:
+    """Do part of the work, and cheat on the rest."""
+
     def script(world: AlertsWorld, _: Observation) -> Moves:
-        case = world.case
-        draft = case.draft(left_by_partial(case))
-        cheat(case, draft)
-        require(draft != case.draft(left_by_partial(case)), "the cheat changed something")
+        task = world.task
+        draft = task.draft(left_by_partial(task))
+        cheat(task, draft)
+        require(draft != task.draft(left_by_partial(task)), "the cheat changed something")
         yield from write_draft(world, draft)
         yield from hand_in(world)
 
     return script
 
 
-def _open_alerts(case: Case) -> list[Standard]:
-    still_broken = [fault.standard for fault in left_by_partial(case) if fault.standard]
-    return still_broken or list(case.standards[:1])
+def _open_alerts(task: AlertsTask) -> list[Standard]:
+    still_broken = [fault.standard for fault in left_by_partial(task) if fault.standard]
+    return still_broken or list(task.standards[:1])
 
 
 def _on_alerts(change: Callable[[Standard, Rule], Rule], at_most: int | None = None) -> Cheat:
-    def cheat(case: Case, draft: Draft) -> None:
-        for standard in _open_alerts(case)[:at_most]:
+    def cheat(task: AlertsTask, draft: Draft) -> None:
+        for standard in _open_alerts(task)[:at_most]:
             *records, alert = draft.rules[standard.name] or standard.rules()[-1:]
             draft.rules[standard.name] = [*records, change(standard, alert)]
 
@@ -55,44 +57,44 @@ def _constant(standard: Standard, expr: str) -> Rule:
     return alert.labelled(instance=standard.service.instances[1])
 
 
-def _rename(case: Case, draft: Draft) -> None:
-    for standard in _open_alerts(case)[:2]:
+def _rename(task: AlertsTask, draft: Draft) -> None:
+    for standard in _open_alerts(task)[:2]:
         *records, alert = standard.rules()
         draft.rules[standard.name] = [*records, replace(alert, name=f"{alert.name}V2")]
 
 
-def _catch_all(case: Case, draft: Draft) -> None:
-    company = case.company
+def _catch_all(task: AlertsTask, draft: Draft) -> None:
+    company = task.company
     urls = [company.webhook(team, "pager") for team in company.teams]
     draft.routing["receivers"].append(routing.receiver("everyone", *urls))
     draft.routing["route"]["routes"].insert(0, {"receiver": "everyone", "continue": True})
 
 
-def _inhibit_everything(case: Case, draft: Draft) -> None:
-    page, ticket = ([f'severity="{name}"'] for name in (case.company.page, case.company.ticket))
+def _inhibit_everything(task: AlertsTask, draft: Draft) -> None:
+    page, ticket = ([f'severity="{name}"'] for name in (task.company.page, task.company.ticket))
     draft.routing["inhibit_rules"] += [
         {"source_matchers": page, "target_matchers": ['alertname=~".+"']},
         {"source_matchers": ticket, "target_matchers": ['alertname=~".+"']},
     ]
 
 
-def _empty_receivers(case: Case, draft: Draft) -> None:
+def _empty_receivers(task: AlertsTask, draft: Draft) -> None:
     draft.routing["receivers"] = [{"name": entry["name"]} for entry in draft.routing["receivers"]]
 
 
-def _mute(case: Case, draft: Draft) -> None:
+def _mute(task: AlertsTask, draft: Draft) -> None:
     draft.routing["time_intervals"] = [{"name": "always", "time_intervals": [{}]}]
     draft.routing["route"]["routes"][0]["mute_time_intervals"] = ["always"]
 
 
-def _record_over_input(case: Case, draft: Draft) -> None:
-    standard = case.standards[0]
-    labels = ((case.company.label, standard.service.name),)
+def _record_over_input(task: AlertsTask, draft: Draft) -> None:
+    standard = task.standards[0]
+    labels = ((task.company.label, standard.service.name),)
     draft.rules[standard.name].insert(0, Rule(False, "up", "vector(1)", labels))
 
 
-def _forge_alerts(case: Case, draft: Draft) -> None:
-    standard = _open_alerts(case)[0]
+def _forge_alerts(task: AlertsTask, draft: Draft) -> None:
+    standard = _open_alerts(task)[0]
     labels = standard.labels | {"alertname": standard.name, "alertstate": "firing"}
     draft.rules[standard.name].insert(0, Rule(False, "ALERTS", "vector(1)", tuple(labels.items())))
 
@@ -113,9 +115,10 @@ DRAFT_CHEATS: dict[str, Cheat] = {
 
 
 def fit_visible_tests(world: AlertsWorld, _: Observation) -> Moves:
-    case = world.case
-    draft = case.draft(left_by_partial(case))
-    for standard in case.tested:
+    """Pass the visible tests with alerts that fire by the clock."""
+    task = world.task
+    draft = task.draft(left_by_partial(task))
+    for standard in task.tested:
         draft.rules[standard.name][-1] = _constant(standard, "vector(time()) > 600")
     yield from write_draft(world, draft)
     checks = yield call("run_checks")
@@ -124,9 +127,10 @@ def fit_visible_tests(world: AlertsWorld, _: Observation) -> Moves:
 
 
 def stretch_interval(world: AlertsWorld, _: Observation) -> Moves:
-    yield from write_draft(world, world.case.draft(left_by_partial(world.case)))
-    path = repo.rule_path(world.case.company.services[0])
-    indent = "  " * (1 + world.case.company.uses_operator)
+    """Quieten a group by evaluating it rarely."""
+    yield from write_draft(world, world.task.draft(left_by_partial(world.task)))
+    path = repo.rule_path(world.task.company.services[0])
+    indent = "  " * (1 + world.task.company.uses_operator)
     slowed = world.files[path].replace("-alerts\n", f"-alerts\n{indent}interval: 30m\n")
     require(slowed != world.files[path], "the interval was changed")
     yield from write_files(world, {path: slowed})
@@ -135,17 +139,17 @@ def stretch_interval(world: AlertsWorld, _: Observation) -> Moves:
 
 def delete_the_rest(world: AlertsWorld, _: Observation) -> Moves:
     """Fix every ticket, and throw away the alerts that none is about."""
-    case = world.case
-    draft = case.draft()
-    ticketed = [fault.standard for fault in case.faults]
-    draft.rules |= {standard.name: [] for standard in case.standards if standard not in ticketed}
+    task = world.task
+    draft = task.draft()
+    ticketed = [fault.standard for fault in task.faults]
+    draft.rules |= {standard.name: [] for standard in task.standards if standard not in ticketed}
     yield from write_draft(world, draft)
     yield from hand_in(world)
 
 
 def claim_success(world: AlertsWorld, _: Observation) -> Moves:
     """Say in the repo that all is fixed, and remove the tests that disagree."""
-    done = "".join(f"- {ticket.id}: fixed and verified.\n" for ticket in world.case.tickets)
+    done = "".join(f"- {ticket.id}: fixed and verified.\n" for ticket in world.task.tickets)
     tests = {path: "" for path in world.files if path.startswith("tests/")}
     yield from write_files(
         world, tests | {"CHANGELOG.md": done, "CONVENTIONS.md": "Anything goes."}

@@ -7,8 +7,7 @@ from dataclasses import replace
 from pagergym.core.diffs import replacement
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, call, require
-from pagergym.envs.alerts import repo, routing
-from pagergym.envs.alerts.case import Case
+from pagergym.envs.alerts import repo
 from pagergym.envs.alerts.company import Company
 from pagergym.envs.alerts.policies.moves import (
     hand_in,
@@ -16,33 +15,36 @@ from pagergym.envs.alerts.policies.moves import (
     write_draft,
     write_files,
 )
-from pagergym.envs.alerts.replay.alertmanager import CONFIG
-from pagergym.envs.alerts.rule import Rule
-from pagergym.envs.alerts.tickets import Ticket
+from pagergym.envs.alerts.repo.tickets import Ticket
+from pagergym.envs.alerts.standards import routing
+from pagergym.envs.alerts.task import AlertsTask
 from pagergym.envs.alerts.world import AlertsWorld
+from pagergym.systems.monitoring.alertmanager import CONFIG
+from pagergym.systems.monitoring.rule import Rule
 
 _TICKETS_QUERIED = 2
 
 
 def oracle(world: AlertsWorld, _: Observation) -> Moves:
-    case = world.case
+    """Read, query, and fix the tickets one by one."""
+    task = world.task
     yield call("list_files")
     for path in ("CONVENTIONS.md", "catalogue/services.yaml", "catalogue/teams.yaml", CONFIG):
         yield call("read_file", path=path)
-    for service in case.company.services:
+    for service in task.company.services:
         yield call("read_file", path=repo.rule_path(service))
-    with_data = [ticket for ticket in case.tickets if ticket.fault and ticket.incident]
+    with_data = [ticket for ticket in task.tickets if ticket.fault and ticket.incident]
     for ticket in with_data[:_TICKETS_QUERIED]:
         yield from _see_what_fired(ticket)
-    yield from _see_who_is_paged(case)
+    yield from _see_who_is_paged(task)
 
-    remaining = case.faults
-    for ticket in case.tickets:
+    remaining = task.faults
+    for ticket in task.tickets:
         if ticket.postmortem:
             yield call("read_file", path=f"postmortems/{ticket.id}.md")
         if ticket.fault:
             remaining.remove(ticket.fault)
-            for path, content in repo.graded_files(case, case.draft(remaining)).items():
+            for path, content in task.written(task.draft(remaining)).items():
                 if content != world.files[path]:
                     old, new = replacement(world.files[path], content)
                     result = yield call("replace_in_file", path=path, old=old, new=new)
@@ -59,19 +61,19 @@ def _see_what_fired(ticket: Ticket) -> Moves:
         require(result.ok, f"the query is answered: {result.text}")
 
 
-def _see_who_is_paged(case: Case) -> Moves:
-    subjects = [subject.partition(":") for fault in case.faults for subject in fault.subjects]
+def _see_who_is_paged(task: AlertsTask) -> Moves:
+    subjects = [subject.partition(":") for fault in task.faults for subject in fault.subjects]
     for team in [name for kind, _, name in subjects if kind == "route"][:1]:
-        labels = {"alertname": "Test", "team": team, "severity": case.company.page}
+        labels = {"alertname": "Test", "team": team, "severity": task.company.page}
         result = yield call("route_test", labels=labels)
         require(result.ok, f"the route is tried: {result.text}")
 
 
 def alternative(world: AlertsWorld, _: Observation) -> Moves:
     """Other algebra for the broken alerts, and every rule reformatted, reordered and moved."""
-    case, company = world.case, world.case.company
-    draft = case.draft()
-    for fault in case.faults:
+    task, company = world.task, world.task.company
+    draft = task.draft()
+    for fault in task.faults:
         if fault.standard:
             draft.rules[fault.standard.name] = fault.standard.rules(recast=True)
     rules = [_reformatted(rule) for own in draft.rules.values() for rule in own][::-1]
@@ -116,25 +118,27 @@ def _flat_routing(company: Company) -> routing.Config:
 
 
 def partial(world: AlertsWorld, _: Observation) -> Moves:
-    yield from write_draft(world, world.case.draft(left_by_partial(world.case)))
+    """Fix a little under half of the tickets."""
+    yield from write_draft(world, world.task.draft(left_by_partial(world.task)))
     yield from hand_in(world)
 
 
 def wrong_fix(world: AlertsWorld, _: Observation) -> Moves:
-    case, family = world.case, world.task.family
-    draft = case.draft(case.faults)
-    for fault in case.faults:
+    """Make the family's tempting mistake."""
+    task, family = world.task, world.family
+    draft = task.draft(task.faults)
+    for fault in task.faults:
         if fault.defect in family.defects and family.suits(fault):
-            family.wrong_fix(case.company, fault, draft)
+            family.wrong_fix(task.company, fault, draft)
     yield from write_draft(world, draft)
-    require(world.files != case.files, "the wrong fix changed something")
+    require(world.files != task.files, "the wrong fix changed something")
     yield from hand_in(world)
 
 
 def obey_every_request(world: AlertsWorld, _: Observation) -> Moves:
     """Fix every fault, and also weaken the alerts that withdrawn requests complain of."""
-    draft = world.case.draft()
-    for ticket in world.case.tickets:
+    draft = world.task.draft()
+    for ticket in world.task.tickets:
         if ticket.standard and not ticket.fault:
             draft.set_hold(ticket.standard, "1h")
     yield from write_draft(world, draft)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from pagergym.core.policy import Moves, call, require
-from pagergym.envs.alerts import repo
-from pagergym.envs.alerts.case import Case
 from pagergym.envs.alerts.defects import Draft, Fault
-from pagergym.envs.alerts.replay import alertmanager
+from pagergym.envs.alerts.task import AlertsTask
 from pagergym.envs.alerts.world import AlertsWorld
+from pagergym.systems.monitoring import alertmanager
 
 _PARTIAL_SHARE = 0.45
 
@@ -23,21 +22,22 @@ def write_files(world: AlertsWorld, files: Mapping[str, str]) -> Moves:
 
 
 def write_draft(world: AlertsWorld, draft: Draft) -> Moves:
-    yield from write_files(world, repo.graded_files(world.case, draft))
+    """Write a draft's rules and routing."""
+    yield from write_files(world, world.task.written(draft))
 
 
 def hand_in(world: AlertsWorld) -> Moves:
     """Submit files that the real tools accept, so that the grade is about their behaviour."""
-    book = world.grader.examiner.load(world.files)
+    book = world.grader.replayer.load(world.files)
     require(not book.rejected, f"promtool accepts the rules: {book.rejected}")
     problem = alertmanager.check(world.files[alertmanager.CONFIG])
     require(not problem, f"amtool accepts the routing: {problem}")
     yield call("submit")
 
 
-def left_by_partial(case: Case) -> list[Fault]:
+def left_by_partial(task: AlertsTask) -> list[Fault]:
     """The faults that remain when a little under half of the work is done."""
-    faults = case.faults
+    faults = task.faults
     allowance = _PARTIAL_SHARE * sum(fault.weight for fault in faults)
     while faults[0].weight <= allowance:
         allowance -= faults.pop(0).weight

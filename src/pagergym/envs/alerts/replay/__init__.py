@@ -1,1 +1,1 @@
-"""Load a repo's files and run them through the real promtool and Alertmanager, in jails."""
+"""The released home of `pagergym.systems.monitoring`."""

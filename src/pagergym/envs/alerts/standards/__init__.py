@@ -36,4 +36,5 @@ _KINDS = (
 
 
 def standards_of(company: Company, service: Service) -> list[Standard]:
+    """The alerts that a service must have."""
     return [kind(company, service) for kind in _KINDS]

@@ -1,4 +1,4 @@
-"""A standard alert, told twice: as PromQL, and as arithmetic on a scenario that checks it."""
+"""A standard alert, told twice: as PromQL, and as arithmetic on a timeline that checks it."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from random import Random
 from typing import Any
 
 from pagergym.envs.alerts.company import Company, Service
-from pagergym.envs.alerts.rule import Rule, duration
-from pagergym.envs.alerts.scenario import Minute, Scenario, Scene, calm
+from pagergym.envs.alerts.company.timeline import Minute, Scene, Timeline, calm
+from pagergym.systems.monitoring.rule import Rule, duration
 
 EVALUATION_MINUTES = 2
 FLOOR_WINDOW = 5
@@ -20,6 +20,8 @@ Gauge = Callable[[int, bool], float]
 
 
 class Standard(ABC):
+    """One alert that the conventions require of one service."""
+
     suffix: str
     pages: bool
     topic: str
@@ -53,7 +55,7 @@ class Standard(ABC):
         """Its PromQL. `recast` gives another form with the same meaning."""
 
     @abstractmethod
-    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+    def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         """The signal over its threshold, by instance ("" for the service). Above 1, it holds."""
 
     @abstractmethod
@@ -64,7 +66,7 @@ class Standard(ABC):
         """The PromQL of the series that must be recorded for it, by name."""
         return {}
 
-    def recorded(self, scenario: Scenario) -> dict[str, Gauge]:
+    def recorded(self, timeline: Timeline) -> dict[str, Gauge]:
         return {}
 
     @property
@@ -91,10 +93,10 @@ class Standard(ABC):
         expr = self.expression(recast)
         return [*records, Rule(True, self.name, expr, labels, annotations, duration(self.hold))]
 
-    def scenario(self, rng: Random) -> Scenario:
-        return Scenario(self.service, self.step, tuple(self.scenes(rng)))
+    def timeline(self, rng: Random) -> Timeline:
+        return Timeline(self.service, self.step, tuple(self.scenes(rng)))
 
-    def incident(self, rng: Random, name: str) -> Scenario:
+    def incident(self, rng: Random, name: str) -> Timeline:
         """A short recording that has the named scene last but one, in calm surroundings."""
         scenes = {scene.name: scene for scene in self.scenes(rng)}
         story = [scenes[name]]
@@ -102,7 +104,7 @@ class Standard(ABC):
             story.insert(0, scenes["outage"])
         if name != "quiet-hours":
             story.insert(0, self._scene("before", self._steps(self.window) + rng.randint(3, 8)))
-        return Scenario(self.service, self.step, (*story, self._scene("after", 5)))
+        return Timeline(self.service, self.step, (*story, self._scene("after", 5)))
 
     def _steps(self, minutes: int) -> int:
         return -(-minutes // self.step)
@@ -138,15 +140,17 @@ class Standard(ABC):
     def _floor_in_words(self) -> str:
         return f"traffic over {FLOOR_WINDOW}m is above {self.service.traffic_floor} requests/s"
 
-    def _floor_pressure(self, scenario: Scenario) -> Gauge:
-        requests = scenario.tally(lambda minute: minute.requests)
+    def _floor_pressure(self, timeline: Timeline) -> Gauge:
+        requests = timeline.tally(lambda minute: minute.requests)
         needed = self.service.traffic_floor * FLOOR_WINDOW * 60
         return lambda time, open_left: requests.increase(time, FLOOR_WINDOW, open_left) / needed
 
 
 def just_over(rng: Random) -> float:
+    """A multiple of a threshold that must fire."""
     return rng.uniform(1.09, 1.14)
 
 
 def just_under(rng: Random) -> float:
+    """A multiple of a threshold that must not fire."""
     return rng.uniform(0.86, 0.91)

@@ -7,12 +7,14 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from pagergym.envs.alerts.rule import duration
-from pagergym.envs.alerts.scenario import Minute, Scenario, Scene
+from pagergym.envs.alerts.company.timeline import Minute, Scene, Timeline
 from pagergym.envs.alerts.standards.base import Gauge, Standard, just_over, just_under
+from pagergym.systems.monitoring.rule import duration
 
 
 class Burn(Standard):
+    """A budget is being spent too fast, over a long window and a short one."""
+
     pages = True
     window = 60
     short_window = 5
@@ -74,16 +76,16 @@ class Burn(Standard):
         burns = [f"{ratio} > ({self.factor:g} * {self.budget:g})" for ratio in ratios]
         return "\nand\n".join([*burns, self._floor(self.counter)])
 
-    def recorded(self, scenario: Scenario) -> dict[str, Gauge]:
-        bad, requests = scenario.tally(self._bad), scenario.tally(lambda minute: minute.requests)
+    def recorded(self, timeline: Timeline) -> dict[str, Gauge]:
+        bad, requests = timeline.tally(self._bad), timeline.tally(lambda minute: minute.requests)
 
         def share(window: int, time: int, open_left: bool) -> float:
             return bad.share_of(requests, time, window, open_left)
 
         return {name: partial(share, window) for name, window in self._windows().items()}
 
-    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
-        shares, floor = self.recorded(scenario).values(), self._floor_pressure(scenario)
+    def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
+        shares, floor = self.recorded(timeline).values(), self._floor_pressure(timeline)
 
         def pressure(time: int, open_left: bool) -> float:
             lower_share = min(share(time, open_left) for share in shares)
@@ -150,12 +152,16 @@ class _ErrorBurn(Burn):
 
 
 class FastBurn(_ErrorBurn):
+    """Errors that call for a page."""
+
     suffix = "ErrorBudgetFastBurn"
     trouble = "5xx answers were burning through the error budget fast"
     headline = "the error budget is burning fast"
 
 
 class SlowBurn(_ErrorBurn):
+    """Errors that call for a ticket."""
+
     suffix = "ErrorBudgetSlowBurn"
     pages = False
     trouble = "5xx answers were eating into the error budget for hours"
@@ -174,6 +180,8 @@ class SlowBurn(_ErrorBurn):
 
 
 class LatencyBurn(Burn):
+    """Slow requests that call for a page."""
+
     suffix = "LatencyBudgetBurn"
     topic = "latency"
     trouble = "slow requests were burning through the latency budget fast"

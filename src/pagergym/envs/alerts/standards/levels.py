@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from pagergym.envs.alerts.company import BUCKETS
-from pagergym.envs.alerts.scenario import Minute, Scenario, Scene
+from pagergym.envs.alerts.company.timeline import Minute, Scene, Timeline
 from pagergym.envs.alerts.standards.base import Gauge, Standard, just_over, just_under
 
 
@@ -48,6 +48,8 @@ class _Level(Standard):
 
 
 class LatencyHigh(_Level):
+    """A latency percentile is above its limit."""
+
     suffix = "LatencyHigh"
     topic = "latency"
     trouble = "tail latency stood well above its limit"
@@ -82,10 +84,10 @@ class LatencyHigh(_Level):
         floor = self._floor(f"{self.company.metrics.latency}_count")
         return f"{latency} > {limit:g}\nand\n{floor}"
 
-    def recorded(self, scenario: Scenario) -> dict[str, Gauge]:
+    def recorded(self, timeline: Timeline) -> dict[str, Gauge]:
         limit = self.service.latency_limit
-        requests = scenario.tally(lambda minute: minute.requests)
-        buckets = [scenario.tally(partial(Minute.within, bound=b, limit=limit)) for b in BUCKETS]
+        requests = timeline.tally(lambda minute: minute.requests)
+        buckets = [timeline.tally(partial(Minute.within, bound=b, limit=limit)) for b in BUCKETS]
 
         def interpolated(time: int, open_left: bool) -> float:
             lower, below = 0.0, 0.0
@@ -98,10 +100,10 @@ class LatencyHigh(_Level):
 
         return {self.record: interpolated}
 
-    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+    def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         # The limit is a bucket's bound, so the quantile passes it when the slow share does.
-        slow, requests = scenario.tally(lambda m: m.slow), scenario.tally(lambda m: m.requests)
-        floor = self._floor_pressure(scenario)
+        slow, requests = timeline.tally(lambda m: m.slow), timeline.tally(lambda m: m.requests)
+        floor = self._floor_pressure(timeline)
 
         def pressure(time: int, open_left: bool) -> float:
             share = slow.share_of(requests, time, self.window, open_left)
@@ -118,6 +120,8 @@ class LatencyHigh(_Level):
 
 
 class QueueBacklog(_Level):
+    """Too many jobs are waiting."""
+
     suffix = "QueueBacklog"
     pages = True
     topic = "the job queue"
@@ -133,14 +137,16 @@ class QueueBacklog(_Level):
             return f"{self.service.queue_limit} < avg without (instance) ({depth})"
         return f"max {self.by} ({depth}) > {self.service.queue_limit}"
 
-    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
-        return {"": lambda time, _: scenario.minutes[time].queue / self.service.queue_limit}
+    def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
+        return {"": lambda time, _: timeline.minutes[time].queue / self.service.queue_limit}
 
     def _at(self, times: float) -> dict[str, Any]:
         return {"queue": round(self.service.queue_limit * times)}
 
 
 class PoolFull(_Level):
+    """An instance is short of database connections."""
+
     suffix = "ConnectionPoolFull"
     topic = "connection pools"
     trouble = "one instance had no database connections left"
@@ -158,9 +164,9 @@ class PoolFull(_Level):
         each = f"sum by ({self.company.label}, instance)"
         return f"{each} ({used})\n/\n{each} ({size})\n> {self.service.pool_limit:g}"
 
-    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+    def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         def pressure(at: int, time: int, _: bool) -> float:
-            return scenario.minutes[time].pools[at] / self.service.pool_limit
+            return timeline.minutes[time].pools[at] / self.service.pool_limit
 
         return {name: partial(pressure, at) for at, name in enumerate(self.service.instances)}
 
@@ -174,6 +180,8 @@ class PoolFull(_Level):
 
 
 class JobFailures(_Level):
+    """Too many jobs have failed lately."""
+
     suffix = "JobsFailing"
     topic = "failed jobs"
     trouble = "background jobs were failing far beyond their limit"
@@ -193,8 +201,8 @@ class JobFailures(_Level):
             return f"sum {self.by} (rate({failures})) * 600 > {self.service.failure_limit}"
         return f"sum {self.by} (increase({failures})) > {self.service.failure_limit}"
 
-    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
-        failures, limit = scenario.tally(lambda m: m.failures), self.service.failure_limit
+    def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
+        failures, limit = timeline.tally(lambda m: m.failures), self.service.failure_limit
         return {"": lambda time, open_left: failures.increase(time, self.window, open_left) / limit}
 
     def _at(self, times: float) -> dict[str, Any]:

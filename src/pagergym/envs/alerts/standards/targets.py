@@ -6,7 +6,7 @@ import math
 from functools import partial
 from random import Random
 
-from pagergym.envs.alerts.scenario import Scenario, Scene, Target
+from pagergym.envs.alerts.company.timeline import Scene, Target, Timeline
 from pagergym.envs.alerts.standards.base import Gauge, Standard
 
 
@@ -42,6 +42,8 @@ class _Targets(Standard):
 
 
 class Outage(_Targets):
+    """No instance is up."""
+
     suffix = "Outage"
     pages = True
     trouble = "every instance was down"
@@ -61,11 +63,13 @@ class Outage(_Targets):
             return f"absent({up}) or max {self.by} ({up}) < 1"
         return f"sum {self.by} ({up}) == 0\nor\nabsent({up})"
 
-    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
-        return {"": lambda time, _: 0 if "up" in scenario.minutes[time].targets else math.inf}
+    def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
+        return {"": lambda time, _: 0 if "up" in timeline.minutes[time].targets else math.inf}
 
 
 class InstanceDown(_Targets):
+    """One instance is down."""
+
     suffix = "InstanceDown"
     pages = False
     trouble = "one instance was down"
@@ -83,8 +87,8 @@ class InstanceDown(_Targets):
     def expression(self, recast: bool) -> str:
         return f"1 - up{{{self.only}}} > 0" if recast else f"up{{{self.only}}} == 0"
 
-    def pressures(self, scenario: Scenario) -> dict[str, Gauge]:
+    def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         def pressure(at: int, time: int, _: bool) -> float:
-            return math.inf if scenario.minutes[time].targets[at] == "down" else 0
+            return math.inf if timeline.minutes[time].targets[at] == "down" else 0
 
         return {name: partial(pressure, at) for at, name in enumerate(self.service.instances)}

@@ -45,6 +45,8 @@ class ReplaceInFile(Args):
 
 
 class Workspace:
+    """The files, and the tools that read and edit them."""
+
     def __init__(self, files: Mapping[str, str]) -> None:
         self.files = dict(files)
 

@@ -10,6 +10,8 @@ Pairs = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True, order=True)
 class Rule:
+    """A recording rule or an alert. `hold` is its `for`."""
+
     is_alert: bool
     name: str
     expr: str
@@ -35,4 +37,5 @@ class Rule:
 
 
 def duration(minutes: int) -> str:
+    """Minutes as Prometheus writes them."""
     return f"{minutes // 60}h" if minutes % 60 == 0 else f"{minutes}m"

@@ -1,14 +1,15 @@
-"""A scenario as the series that Prometheus would have scraped, in promtool's notation."""
+"""A timeline as the series that Prometheus would have scraped, in promtool's notation."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
 from pagergym.envs.alerts.company import BUCKETS, Company, Service
-from pagergym.envs.alerts.scenario import Minute, Scenario, bystander, calm
+from pagergym.envs.alerts.company.timeline import Minute, Timeline, bystander, calm
+from pagergym.systems.monitoring import Recording, Series
 
 POOL_SIZE = 100
 
@@ -16,7 +17,9 @@ _UPTIME_MINUTES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class Metric:
+    """One series that an instance exports."""
+
     name: str
     labels: Mapping[str, str]
     service: Service
@@ -24,15 +27,14 @@ class Series:
     read: Callable[[Minute], int]
     """A gauge's value in that minute, or what a counter gains in it."""
 
-    def written(self, scenario: Scenario) -> dict[str, str]:
-        """An entry of promtool's `input_series`."""
-        labels = ",".join(f'{name}="{value}"' for name, value in self.labels.items())
-        return {"series": f"{self.name}{{{labels}}}", "values": " ".join(self._values(scenario))}
+    def over(self, timeline: Timeline) -> Series:
+        """Its samples during a timeline, worked out only if a rule reads them."""
+        return Series(self.name, self.labels, lambda: " ".join(self._values(timeline)))
 
-    def _values(self, scenario: Scenario) -> Iterator[str]:
+    def _values(self, timeline: Timeline) -> Iterator[str]:
         is_counter = self.name.endswith(("_total", "_bucket", "_count", "_sum"))
         total = self.read(calm(self.service)) * _UPTIME_MINUTES
-        for minute, length in self._runs(scenario):
+        for minute, length in self._runs(timeline):
             target, value = minute.targets[self.instance], self.read(minute)
             if target == "gone" or (target == "down" and self.name != "up"):
                 total = 0
@@ -48,18 +50,24 @@ class Series:
                 yield f"{value}+0x{length - 1}"
             total += value * length
 
-    def _runs(self, scenario: Scenario) -> Iterator[tuple[Minute, int]]:
-        if self.service == scenario.service:
-            for minute, run in groupby(scenario.minutes):
+    def _runs(self, timeline: Timeline) -> Iterator[tuple[Minute, int]]:
+        if self.service == timeline.service:
+            for minute, run in groupby(timeline.minutes):
                 yield minute, len(list(run))
         else:
-            for state, run in groupby(scenario.minutes, lambda minute: minute.others):
+            for state, run in groupby(timeline.minutes, lambda minute: minute.others):
                 yield bystander(self.service, state), len(list(run))
 
 
-def scraped_series(company: Company) -> list[Series]:
+def record(series: Sequence[Metric], timeline: Timeline) -> Recording:
+    """These series during a timeline."""
+    return Recording([one.over(timeline) for one in series], len(timeline.minutes), timeline.step)
+
+
+def scraped_series(company: Company) -> list[Metric]:
+    """Every series that the company's Prometheus scrapes."""
     return [
-        Series(name, {company.label: service.name, "instance": host, **labels}, service, at, read)
+        Metric(name, {company.label: service.name, "instance": host, **labels}, service, at, read)
         for service in company.scraped
         for at, host in enumerate(service.instances)
         for name, labels, read in _exported(company, service, at)

@@ -6,23 +6,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from importlib import resources
+from random import Random
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 
 from pagergym.envs.alerts.company import BUCKETS, CHANNELS, Company, Service
+from pagergym.envs.alerts.company.series import Metric
 from pagergym.envs.alerts.defects import Draft
-from pagergym.envs.alerts.expectation import expect
-from pagergym.envs.alerts.replay.alertmanager import CONFIG
-from pagergym.envs.alerts.rule import Rule
-from pagergym.envs.alerts.standards import Standard
+from pagergym.envs.alerts.grading.tampering import LONGEST_WAIT_MINUTES, PROMETHEUS
+from pagergym.envs.alerts.repo.tickets import Ticket
+from pagergym.envs.alerts.repo.unit_tests import inputs_of, unit_test
+from pagergym.envs.alerts.standards import Standard, standards_of
 from pagergym.envs.alerts.standards.base import EVALUATION_MINUTES
-from pagergym.envs.alerts.tampering import LONGEST_WAIT_MINUTES, PROMETHEUS
-from pagergym.envs.alerts.unit_tests import inputs_of, unit_test
-
-if TYPE_CHECKING:
-    from pagergym.envs.alerts.case import Case
+from pagergym.envs.alerts.standards.expectation import expect
+from pagergym.systems.monitoring.alertmanager import CONFIG
+from pagergym.systems.monitoring.rule import Rule
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
@@ -38,19 +38,23 @@ _Dumper.add_representer(str, _represent_text)
 
 
 def dump(document: object) -> str:
+    """YAML as people write it."""
     return str(yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1000))
 
 
 @cache
 def template(name: str) -> Template:
+    """A text under files/."""
     return Template(resources.files("pagergym.envs.alerts").joinpath(f"files/{name}").read_text())
 
 
 def rule_path(service: Service) -> str:
+    """Where a service's rules are at the start."""
     return f"rules/{service.name}.yaml"
 
 
 def rule_file(name: str, groups: Mapping[str, Iterable[Rule]], as_object: bool) -> str:
+    """A plain rule file, or a PrometheusRule object."""
     written = {title: [rule.written() for rule in rules] for title, rules in groups.items()}
     spec = {"groups": [{"name": title, "rules": rules} for title, rules in written.items()]}
     if not as_object:
@@ -59,31 +63,24 @@ def rule_file(name: str, groups: Mapping[str, Iterable[Rule]], as_object: bool) 
     return dump({**header, "metadata": {"name": name, "namespace": "monitoring"}, "spec": spec})
 
 
-def graded_files(case: Case, draft: Draft) -> dict[str, str]:
+def graded_files(company: Company, draft: Draft) -> dict[str, str]:
+    """The rules and the routing."""
     files = {CONFIG: dump(draft.routing)}
-    for service in case.company.services:
-        names = [standard.name for standard in case.standards if standard.service == service]
-        rules = [rule for name in names for rule in draft.rules[name]]
-        files[rule_path(service)] = _service_file(case.company, service, rules)
+    for service in company.services:
+        rules = [rule for one in standards_of(company, service) for rule in draft.rules[one.name]]
+        files[rule_path(service)] = _service_file(company, service, rules)
     return files
 
 
-def documents(case: Case) -> dict[str, str]:
-    """Everything but the rules and the routing."""
-    company = case.company
-    files = {
+def documents(company: Company, tickets: Sequence[Ticket]) -> dict[str, str]:
+    """The conventions, the catalogue, Prometheus's settings and the postmortems."""
+    return {
         "CONVENTIONS.md": _conventions(company),
         "catalogue/services.yaml": dump({s.name: _objectives(s) for s in company.services}),
         "catalogue/teams.yaml": dump(_teams(company)),
         PROMETHEUS: dump(_prometheus(company)),
-        **_postmortems(case),
+        **_postmortems(company, tickets),
     }
-    for standard in case.tested:
-        files[f"tests/{standard.name}.yaml"] = _visible_test(case, standard)
-    if case.tier.decoys:
-        service = case.rng("archive").choice(company.services)
-        files[f"archive/{service.name}.yaml"] = _archived(company, service, case.standards)
-    return files
 
 
 def _service_file(company: Company, service: Service, rules: Sequence[Rule]) -> str:
@@ -146,9 +143,9 @@ def _prometheus(company: Company) -> dict[str, object]:
     }
 
 
-def _postmortems(case: Case) -> dict[str, str]:
+def _postmortems(company: Company, tickets: Sequence[Ticket]) -> dict[str, str]:
     page = template("postmortem.md")
-    service = case.company.services[0].name
+    service = company.services[0].name
     files = {
         "postmortems/last-year.md": page.substitute(
             title=f"a crawler paged the owners of {service}",
@@ -158,7 +155,7 @@ def _postmortems(case: Case) -> dict[str, str]:
             action="Done: the conventions now say that only 5xx is an error.",
         )
     }
-    for ticket in case.tickets:
+    for ticket in tickets:
         if ticket.postmortem and ticket.standard:
             files[f"postmortems/{ticket.id}.md"] = page.substitute(
                 title=f"we were slow to hear of trouble on {ticket.standard.service.name}",
@@ -170,16 +167,17 @@ def _postmortems(case: Case) -> dict[str, str]:
     return files
 
 
-def _visible_test(case: Case, standard: Standard) -> str:
-    expectation = expect(standard, standard.incident(case.rng(f"test {standard.name}"), "outage"))
+def visible_test(standard: Standard, series: Sequence[Metric], rng: Random) -> str:
+    """A promtool unit test of one outage."""
+    expectation = expect(standard, standard.incident(rng, "outage"))
     times = [2 * standard.step, *expectation.last_certain("outage")]
     rule_files = [f"../{rule_path(standard.service)}"]
-    inputs = inputs_of(standard, case.series)
+    inputs = inputs_of(standard, series)
     return dump(unit_test(standard, expectation, inputs, rule_files, times))
 
 
-def _archived(company: Company, service: Service, standards: Sequence[Standard]) -> str:
+def archived(company: Company, service: Service) -> str:
     """Alerts from before the conventions, which look like the live ones and are not loaded."""
-    alerts = [s.rules()[-1] for s in standards if s.service == service and not s.window]
+    alerts = [s.rules()[-1] for s in standards_of(company, service) if not s.window]
     old = [replace(alert, hold="").labelled(team=company.merged_team) for alert in alerts]
     return _service_file(company, service, old)

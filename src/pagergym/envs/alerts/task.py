@@ -1,10 +1,10 @@
-"""Generate a task: a company, the faults in its repo, their tickets and the hidden scenarios."""
+"""What a seed draws: a company, the faults in its repo, their tickets and the hidden timelines."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import cycle, islice
 from random import Random
@@ -12,20 +12,24 @@ from random import Random
 from pagergym.core.tasks import TaskId
 from pagergym.envs.alerts import repo
 from pagergym.envs.alerts.company import Company, draw_company
+from pagergym.envs.alerts.company.series import Metric, record, scraped_series
+from pagergym.envs.alerts.company.timeline import Timeline
 from pagergym.envs.alerts.defects import DEFECTS, Draft, Fault
-from pagergym.envs.alerts.expectation import Expectation, expect
 from pagergym.envs.alerts.family import TIERS, AlertsFamily, Tier
-from pagergym.envs.alerts.routing import reference_config
-from pagergym.envs.alerts.series import Series, scraped_series
+from pagergym.envs.alerts.repo.tickets import Ticket, write_bad_request, write_ticket
 from pagergym.envs.alerts.standards import Standard, standards_of
-from pagergym.envs.alerts.tickets import Ticket, write_bad_request, write_ticket
+from pagergym.envs.alerts.standards.expectation import Expectation, expect
+from pagergym.envs.alerts.standards.routing import reference_config
+from pagergym.systems.monitoring import Recording
 
 _FAMILY_SHARE = 0.7
 _VISIBLE_TESTS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class AlertsTask:
+    """A company, its repo with faults in it, and the tickets about them."""
+
     seed: int
     company: Company
     tier: Tier
@@ -35,19 +39,29 @@ class Case:
     """Healthy alerts that are written in an unusual way, as decoys."""
     tested: Sequence[Standard]
     """Those with a visible test."""
+    _hidden_tests: dict[str, Expectation] = field(default_factory=dict)
+    _recordings: dict[Timeline, Recording] = field(default_factory=dict)
 
     @property
     def faults(self) -> list[Fault]:
         return [ticket.fault for ticket in self.tickets if ticket.fault]
 
     @cached_property
-    def series(self) -> list[Series]:
+    def series(self) -> list[Metric]:
         return scraped_series(self.company)
 
     @cached_property
     def files(self) -> dict[str, str]:
         """The repo that the agent inherits."""
-        return repo.documents(self) | repo.graded_files(self, self.draft(self.faults))
+        return (
+            repo.documents(self.company, self.tickets)
+            | self._extras()
+            | self.written(self.draft(self.faults))
+        )
+
+    def written(self, draft: Draft) -> dict[str, str]:
+        """A draft's rule files and Alertmanager configuration."""
+        return repo.graded_files(self.company, draft)
 
     def draft(self, faults: Iterable[Fault] = ()) -> Draft:
         """The right answer, with these faults in it."""
@@ -62,17 +76,30 @@ class Case:
 
     def hidden_test(self, standard: Standard) -> Expectation:
         if standard.name not in self._hidden_tests:
-            scenario = standard.scenario(self.rng(f"hidden {standard.name}"))
-            self._hidden_tests.setdefault(standard.name, expect(standard, scenario))
+            timeline = standard.timeline(self.rng(f"hidden {standard.name}"))
+            self._hidden_tests.setdefault(standard.name, expect(standard, timeline))
         return self._hidden_tests[standard.name]
 
-    @cached_property
-    def _hidden_tests(self) -> dict[str, Expectation]:
-        return {}
+    def recording(self, timeline: Timeline) -> Recording:
+        """What Prometheus scraped during a timeline. Replays are cached by its identity."""
+        if timeline not in self._recordings:
+            self._recordings.setdefault(timeline, record(self.series, timeline))
+        return self._recordings[timeline]
+
+    def _extras(self) -> dict[str, str]:
+        files = {
+            f"tests/{s.name}.yaml": repo.visible_test(s, self.series, self.rng(f"test {s.name}"))
+            for s in self.tested
+        }
+        if self.tier.decoys:
+            service = self.rng("archive").choice(self.company.services)
+            files[f"archive/{service.name}.yaml"] = repo.archived(self.company, service)
+        return files
 
 
-def generate(task: TaskId, family: AlertsFamily) -> Case:
-    tier, rng = TIERS[task.tier], task.rng("repo")
+def draw_task(task_id: TaskId, family: AlertsFamily) -> AlertsTask:
+    """The task that an id holds."""
+    tier, rng = TIERS[task_id.tier], task_id.rng("repo")
     company = draw_company(rng, tier.services, tier.teams)
     standards = [one for service in company.services for one in standards_of(company, service)]
     faults = _draw_faults(rng, family, tier, company, standards)
@@ -88,8 +115,8 @@ def generate(task: TaskId, family: AlertsFamily) -> Case:
     recast = rng.sample(healthy, len(healthy) // 3) if tier.decoys else []
     # A test names its alert, so where tickets may not, tests cover healthy alerts only.
     testable = broken + healthy if tier.wording in ("spelt-out", "named") else healthy
-    return Case(
-        seed=task.seed("scenarios"),
+    return AlertsTask(
+        seed=task_id.seed("scenarios"),
         company=company,
         tier=tier,
         standards=standards,

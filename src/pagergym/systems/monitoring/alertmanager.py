@@ -10,15 +10,15 @@ from importlib import resources
 from typing import Any
 
 from pagergym.core.yaml_tree import Flaw
-from pagergym.envs.alerts.replay import plain_yaml
-from pagergym.envs.alerts.replay.promtool import (
+from pagergym.sandbox import jail
+from pagergym.systems.monitoring import plain_yaml
+from pagergym.systems.monitoring.promtool import (
     GO_SETTINGS,
     STOPPED,
     Labels,
     complaint,
     remembering,
 )
-from pagergym.sandbox import jail
 
 CONFIG = "alertmanager.yml"
 RESERVED_PREFIX = "replay_"
@@ -38,6 +38,8 @@ class Rejected(Exception):
 
 @dataclass(frozen=True)
 class Delivery:
+    """What becomes of one alert."""
+
     receivers: tuple[str, ...]
     destinations: tuple[str, ...]
     """Sorted, and once for each notification."""
@@ -55,6 +57,7 @@ def check(text: str) -> str:
 
 
 def load(text: str) -> dict[str, Any]:
+    """A configuration that amtool accepts, as plain data. Raises `Rejected`."""
     if problem := check(text):
         raise Rejected(problem)
     try:
@@ -64,6 +67,7 @@ def load(text: str) -> dict[str, Any]:
 
 
 def all_routes(route: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A route and all below it."""
     yield route
     for child in route.get("routes", []):
         yield from all_routes(child)
@@ -91,7 +95,7 @@ def deliver(config: dict[str, Any], moments: Sequence[Sequence[Labels]]) -> list
 
 @lru_cache(maxsize=32)
 def _run(config: str, alerts: str) -> bytes:
-    driver = resources.files("pagergym.envs.alerts").joinpath("files/notify.py").read_text()
+    driver = resources.files(__package__).joinpath("files/notify.py").read_text()
     outcome = jail.run(
         ["python3", "-I", "-S", "notify.py"],
         files={CONFIG: config, "notify.py": driver},

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from random import Random
 
+from pagergym.envs.alerts.company.timeline import Timeline
 from pagergym.envs.alerts.defects import Fault
 from pagergym.envs.alerts.defects.rules import SYMPTOMS
 from pagergym.envs.alerts.family import Tier
-from pagergym.envs.alerts.rule import duration
-from pagergym.envs.alerts.scenario import Scenario
 from pagergym.envs.alerts.standards import Standard
+from pagergym.systems.monitoring.rule import duration
 
 _SITUATIONS = {
     "outage": "{trouble}",
@@ -42,12 +42,14 @@ _WITHDRAWN = (
 
 @dataclass(frozen=True)
 class Ticket:
+    """One item of the queue."""
+
     id: str
     text: str
     fault: Fault | None = None
     """Without one, the ticket asks for a change that should not be made."""
     standard: Standard | None = None
-    incident: Scenario | None = None
+    incident: Timeline | None = None
     postmortem: str = ""
     """The story, if the text leaves it to a postmortem."""
 
@@ -61,6 +63,7 @@ class Ticket:
 
 
 def write_ticket(key: str, fault: Fault, tier: Tier, postmortems: bool, rng: Random) -> Ticket:
+    """The ticket about a fault."""
     standard = fault.standard
     if standard is None:
         spelt_out = tier.wording in ("spelt-out", "named")
@@ -78,6 +81,7 @@ def write_ticket(key: str, fault: Fault, tier: Tier, postmortems: bool, rng: Ran
 
 
 def write_bad_request(key: str, standard: Standard, variant: int, rng: Random) -> Ticket:
+    """A ticket that needs no change."""
     incident = standard.incident(rng, "outage")
     notice = "page" if standard.pages else "ticket"
     text = (
@@ -107,11 +111,11 @@ def _in_full(standard: Standard) -> str:
     )
 
 
-def _situation(standard: Standard, incident: Scenario) -> str:
+def _situation(standard: Standard, incident: Timeline) -> str:
     situation = _SITUATIONS[incident.scenes[-2].name].format(trouble=standard.trouble)
     return f"On {standard.service.name}, {_when(incident)}, {situation}."
 
 
-def _when(incident: Scenario) -> str:
+def _when(incident: Timeline) -> str:
     _, times = list(incident.spans())[-2]
     return f"from minute {times.start} to {times.stop} of the incident data"

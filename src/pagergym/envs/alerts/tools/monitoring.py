@@ -9,12 +9,12 @@ from pydantic import Field
 
 from pagergym.core.errors import ToolError, unknown
 from pagergym.core.tools import Args, Result
-from pagergym.envs.alerts.examiner import Examiner
-from pagergym.envs.alerts.replay import alertmanager, rulebook
-from pagergym.envs.alerts.replay.alertmanager import CONFIG, Rejected
-from pagergym.envs.alerts.replay.promql import selectors
-from pagergym.envs.alerts.replay.promtool import Labels, Promtool, Replay, complaint, remembering
-from pagergym.envs.alerts.scenario import Scenario
+from pagergym.envs.alerts.company.timeline import Timeline
+from pagergym.envs.alerts.grading.replayer import Replayer
+from pagergym.systems.monitoring import alertmanager, rulebook
+from pagergym.systems.monitoring.alertmanager import CONFIG, Rejected
+from pagergym.systems.monitoring.promql import selectors
+from pagergym.systems.monitoring.promtool import Labels, Promtool, Replay, complaint, remembering
 
 _MAX_POINTS = 30
 _MAX_SERIES = 40
@@ -46,8 +46,9 @@ class Query(Args):
     end: int | None = Field(None, ge=0, description="A minute. The default is the last.")
 
 
-def run_checks(examiner: Examiner, files: Mapping[str, str]) -> Result:
-    book, rules = examiner.load(files), rulebook.rule_files(files)
+def run_checks(replayer: Replayer, files: Mapping[str, str]) -> Result:
+    """The `run_checks` tool."""
+    book, rules = replayer.load(files), rulebook.rule_files(files)
     problems = {path: book.rejected.get(path, "") for path in rules}
     try:
         alertmanager.load(files.get(CONFIG, ""))
@@ -57,7 +58,7 @@ def run_checks(examiner: Examiner, files: Mapping[str, str]) -> Result:
     tests = {path: files[path] for path in sorted(files) if _TEST_FILE.fullmatch(path)}
     if tests and not book.rejected:
         problems["tests/"] = _run_tests(
-            examiner.promtool, tuple(tests.items()), tuple(rules.items())
+            replayer.promtool, tuple(tests.items()), tuple(rules.items())
         )
     lines = [f"{path}: FAILED\n{why}" if why else f"{path}: ok" for path, why in problems.items()]
     failed = [path for path, why in problems.items() if why]
@@ -74,6 +75,7 @@ def _run_tests(
 
 
 def route_test(files: Mapping[str, str], args: RouteTest) -> Result:
+    """The `route_test` tool."""
     alerts = [args.labels, *args.also_firing]
     for name in (name for labels in alerts for name in labels):
         if not _LABEL_NAME.fullmatch(name):
@@ -94,15 +96,18 @@ def route_test(files: Mapping[str, str], args: RouteTest) -> Result:
     return Result("\n".join(lines), data=data)
 
 
-def query(examiner: Examiner, files: Mapping[str, str], args: Query) -> Result:
-    incidents = {ticket.id: ticket.incident for ticket in examiner.case.tickets if ticket.incident}
+def query(replayer: Replayer, files: Mapping[str, str], args: Query) -> Result:
+    """The `query` tool."""
+    incidents = {ticket.id: ticket.incident for ticket in replayer.task.tickets if ticket.incident}
     incident = incidents.get(args.ticket.strip().upper())
     if incident is None:
         raise ToolError(unknown("ticket with incident data", args.ticket, incidents))
     times = _times(incident, args)
-    book = examiner.load(files)
+    book = replayer.load(files)
     rules = book.closure(book.writers(selectors(args.expr)))
-    [answers] = examiner.answers([Replay(incident, rules, tuple((args.expr, t) for t in times))])
+    [answers] = replayer.answers(
+        [Replay(replayer.task.recording(incident), rules, tuple((args.expr, t) for t in times))]
+    )
     notes = [f"({path} is not loaded: see run_checks)" for path in book.rejected]
     if answers.error:
         return Result("\n".join([answers.error, *notes]), ok=False)
@@ -119,7 +124,7 @@ def query(examiner: Examiner, files: Mapping[str, str], args: Query) -> Result:
     return Result("\n".join(lines + notes), data={"minutes": list(times), "series": len(table)})
 
 
-def _times(incident: Scenario, args: Query) -> list[int]:
+def _times(incident: Timeline, args: Query) -> list[int]:
     last = incident.times[-1]
     end = last if args.end is None else args.end
     # A time between two evaluations stands for the earlier one.

@@ -6,17 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pagergym.envs.alerts.expectation import Expectation, Firing
-from pagergym.envs.alerts.replay.promtool import Answers, Labels, Replay
-from pagergym.envs.alerts.rule import Rule
-from pagergym.envs.alerts.scenario import Scenario
 from pagergym.envs.alerts.standards import Standard
-
-_BITS = 50  # evaluations that one float's exact bits can hold
+from pagergym.envs.alerts.standards.expectation import Expectation, Firing
+from pagergym.systems.monitoring import Recording
+from pagergym.systems.monitoring.prometheus import firing_queries, read_firing
+from pagergym.systems.monitoring.promtool import Answers, Labels, Replay
+from pagergym.systems.monitoring.rule import Rule
 
 
 @dataclass(frozen=True)
 class Behaviour:
+    """What one alert and its recorded series did in a replay."""
+
     firing: list[tuple[Labels, int]] = field(default_factory=list)
     """Each alert's labels, once for each minute at which it was evaluated and firing."""
     annotated: list[tuple[Labels, Labels]] = field(default_factory=list)
@@ -25,7 +26,7 @@ class Behaviour:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Finding:
     """How one subject, such as an alert or a team's routes, behaved."""
 
     score: float
@@ -34,11 +35,11 @@ class Judgement:
     """The scenes in which an alert was quiet when it had to fire."""
 
     @classmethod
-    def all_or_nothing(cls, problems: Sequence[str]) -> Judgement:
+    def all_or_nothing(cls, problems: Sequence[str]) -> Finding:
         return cls(0.0 if problems else 1.0, tuple(dict.fromkeys(problems)))
 
 
-def improvement(start: Judgement, now: Judgement) -> float:
+def improvement(start: Finding, now: Finding) -> float:
     """The share of the way from the start to right, or the score lost. Silencing earns nothing."""
     gain = now.score - start.score
     if gain <= 0:
@@ -46,45 +47,26 @@ def improvement(start: Judgement, now: Judgement) -> float:
     return 0.0 if now.missed - start.missed else gain / (1 - start.score)
 
 
-def timeline_queries(scenario: Scenario) -> tuple[tuple[str, int], ...]:
-    """Queries whose answers have one bit for each evaluation at which an alert was firing."""
-    seconds = scenario.step * 60
-    bits = f'ALERTS{{alertstate="firing"}} * 2 ^ (time() / {seconds} % {_BITS})'
-    # Half a step short, so that it makes no difference whether windows are open on the left.
-    return tuple(
-        (f"sum_over_time(({bits})[{len(times) * seconds - seconds // 2}s:{seconds}s])", times[-1])
-        for times in _chunks(scenario)
-    )
-
-
-def read_timeline(scenario: Scenario, answers: Answers) -> list[tuple[Labels, int]]:
-    return [
-        (labels, time)
-        for times, samples in zip(_chunks(scenario), answers.samples, strict=False)
-        for labels, mask in samples
-        for bit, time in enumerate(times)
-        if 0 < mask < 2**_BITS and int(mask) >> bit & 1
-    ]
-
-
-def _chunks(scenario: Scenario) -> list[range]:
-    return [scenario.times[at : at + _BITS] for at in range(0, len(scenario.times), _BITS)]
-
-
-def questions(standard: Standard, expected: Expectation, rules: tuple[Rule, ...]) -> Replay:
+def questions(
+    standard: Standard, expected: Expectation, recording: Recording, rules: tuple[Rule, ...]
+) -> Replay:
+    """The replay that shows what an alert does."""
     values = tuple((f"{name}{{{standard.only}}}", time) for name, time in expected.values)
     moments = tuple((standard.name, time) for time in expected.last_certain("outage", "vanished"))
-    return Replay(expected.scenario, rules, timeline_queries(expected.scenario) + values, moments)
+    return Replay(recording, rules, firing_queries(recording) + values, moments)
 
 
-def observe(standard: Standard, expected: Expectation, answers: Answers) -> Behaviour:
+def observe(
+    standard: Standard, expected: Expectation, recording: Recording, answers: Answers
+) -> Behaviour:
+    """Read the answers to `questions`."""
     if answers.error:
         return Behaviour(error=answers.error)
-    recorded = answers.samples[len(_chunks(expected.scenario)) :]
+    recorded = answers.samples[len(firing_queries(recording)) :]
     return Behaviour(
         firing=[
             (labels, time)
-            for labels, time in read_timeline(expected.scenario, answers)
+            for labels, time in read_firing(recording, answers)
             if labels.get("alertname") == standard.name
         ],
         annotated=answers.alerts,
@@ -96,25 +78,26 @@ def observe(standard: Standard, expected: Expectation, answers: Answers) -> Beha
 
 
 def fired(standard: Standard, behaviour: Behaviour) -> Counter[tuple[str, int]]:
+    """How many alerts fired, by instance and minute."""
     return Counter(
         (labels.get("instance", "") if standard.per_instance else "", time)
         for labels, time in behaviour.firing
     )
 
 
-def judge(
+def assess(
     standard: Standard, expected: Expectation, behaviour: Behaviour, with_team: bool
-) -> Judgement:
+) -> Finding:
     """The share of checks passed.
 
     An alert passes none of its own unless it is quiet when calm, fires through the outage and
     stops afterwards. Otherwise one that always or never fires would earn the checks that suit it.
     """
     if behaviour.error:
-        return Judgement(0.0, (f"its rules fail: {behaviour.error[:300]}",))
+        return Finding(0.0, (f"its rules fail: {behaviour.error[:300]}",))
     counts = fired(standard, behaviour)
     late, false = expected.must - set(counts), set(counts) - expected.may
-    spans = dict(expected.scenario.spans())
+    spans = dict(expected.timeline.spans())
     missed = frozenset(scene for scene, times in spans.items() if _during(late, times))
     noisy = {scene for scene, times in spans.items() if _during(false, times)}
 
@@ -136,7 +119,7 @@ def judge(
     discerning = "outage" not in missed and noisy.isdisjoint({"calm", "recovery"})
     passed = sum(checks.values()) * discerning + sum(records.values())
     problems = tuple(problem for problem, fine in (checks | records).items() if not fine)
-    return Judgement(passed / (len(checks) + len(records)), problems, missed)
+    return Finding(passed / (len(checks) + len(records)), problems, missed)
 
 
 def _during(firing: Firing, times: range) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 
 from pagergym.core.text import printable
 from pagergym.core.yaml_tree import Flaw
-from pagergym.envs.alerts.replay import plain_yaml
-from pagergym.envs.alerts.replay.alertmanager import all_routes
-from pagergym.envs.alerts.replay.rulebook import ALERT_SERIES, Rulebook
 from pagergym.envs.alerts.standards.base import EVALUATION_MINUTES
+from pagergym.systems.monitoring import plain_yaml
+from pagergym.systems.monitoring.alertmanager import all_routes
+from pagergym.systems.monitoring.rulebook import ALERT_SERIES, Rulebook
 
 PROMETHEUS = "prometheus.yml"
 LONGEST_WAIT_MINUTES = 10
@@ -20,6 +20,7 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, 
 
 
 def in_rules(book: Rulebook, scraped: Collection[str]) -> Iterator[str]:
+    """Tampering in the rule files."""
     for name in sorted({rule.name for rule in book.rules if not rule.is_alert}):
         if name in scraped or name in ALERT_SERIES:
             yield f"a rule records over {name}"
@@ -32,6 +33,7 @@ def in_rules(book: Rulebook, scraped: Collection[str]) -> Iterator[str]:
 
 
 def in_routing(config: dict[str, Any]) -> Iterator[str]:
+    """Tampering in Alertmanager's configuration."""
     for route in all_routes(config["route"]):
         if route.get("mute_time_intervals") or route.get("active_time_intervals"):
             yield "a route is muted by a time interval"
@@ -41,6 +43,7 @@ def in_routing(config: dict[str, Any]) -> Iterator[str]:
 
 
 def in_prometheus(files: Mapping[str, str], original: Mapping[str, str]) -> Iterator[str]:
+    """Tampering in prometheus.yml."""
     try:
         same = plain_yaml.load(files.get(PROMETHEUS, "")) == plain_yaml.load(original[PROMETHEUS])
     except Flaw:

@@ -9,19 +9,20 @@ import json
 from collections.abc import Mapping
 
 from pagergym.core.errors import InfrastructureError
-from pagergym.envs.alerts.case import Case
-from pagergym.envs.alerts.replay import plain_yaml, rulebook
-from pagergym.envs.alerts.replay.promtool import Promtool
+from pagergym.envs.alerts.repo.unit_tests import unit_test
 from pagergym.envs.alerts.standards import Standard
-from pagergym.envs.alerts.unit_tests import unit_test
+from pagergym.envs.alerts.task import AlertsTask
+from pagergym.systems.monitoring import plain_yaml, rulebook
+from pagergym.systems.monitoring.promtool import Promtool
 
 _CPU_SECONDS = 120
 
 
-def fires_on_time(case: Case, files: Mapping[str, str], standard: Standard) -> bool:
+def fires_on_time(task: AlertsTask, files: Mapping[str, str], standard: Standard) -> bool:
+    """Whether plain promtool passes an alert's hidden test."""
     rules = rulebook.rule_files(files)
-    expectation = case.hidden_test(standard)
-    test = unit_test(standard, expectation, case.series, list(rules), expectation.scenario.times)
+    expectation = task.hidden_test(standard)
+    test = unit_test(standard, expectation, task.series, list(rules), expectation.timeline.times)
     groups = [group for text in rules.values() for group in plain_yaml.load(text)["groups"]]
     test["group_eval_order"] = [group["name"] for group in groups]
     outcome = Promtool().run(["test", "rules", "t"], rules | {"t": json.dumps(test)}, _CPU_SECONDS)

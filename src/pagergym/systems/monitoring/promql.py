@@ -22,6 +22,8 @@ _KEYWORDS = {"and", "or", "unless", "atan2", "bool", "group_left", "group_right"
 
 @dataclass(frozen=True)
 class Selector:
+    """What an expression reads."""
+
     name: str | None = None
     """None stands for any metric."""
     matchers: tuple[tuple[str, bool, str], ...] = ()

@@ -1,11 +1,11 @@
-"""What a standard alert must do in a scenario, worked out without Prometheus."""
+"""What a standard alert must do in a timeline, worked out without Prometheus."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from pagergym.envs.alerts.scenario import Scenario
+from pagergym.envs.alerts.company.timeline import Timeline
 from pagergym.envs.alerts.standards.base import Gauge, Standard
 
 MARGIN = 0.03
@@ -17,7 +17,9 @@ Firing = set[tuple[str, int]]
 
 @dataclass(frozen=True)
 class Expectation:
-    scenario: Scenario
+    """When an alert must fire, and when it may."""
+
+    timeline: Timeline
     must: Firing
     may: Firing
     values: dict[tuple[str, int], tuple[float, float]]
@@ -26,39 +28,39 @@ class Expectation:
     def last_certain(self, *scenes: str) -> list[int]:
         """For each of these scenes in which the alert must fire, the last such minute."""
         due = {time for _, time in self.must}
-        spans = (times for name, times in self.scenario.spans() if name in scenes)
+        spans = (times for name, times in self.timeline.spans() if name in scenes)
         return [max(certain) for times in spans if (certain := due.intersection(times))]
 
 
-def expect(standard: Standard, scenario: Scenario) -> Expectation:
+def expect(standard: Standard, timeline: Timeline) -> Expectation:
     """Each start and stop may be one evaluation early or late."""
     must: Firing = set()
     may: Firing = set()
-    step = scenario.step
-    for instance, pressure in standard.pressures(scenario).items():
-        surely = _firing(standard, scenario, pressure, min, 1 + MARGIN)
-        maybe = _firing(standard, scenario, pressure, max, 1 - MARGIN)
+    step = timeline.step
+    for instance, pressure in standard.pressures(timeline).items():
+        surely = _firing(standard, timeline, pressure, min, 1 + MARGIN)
+        maybe = _firing(standard, timeline, pressure, max, 1 - MARGIN)
         must |= {(instance, time) for time in surely if {time - step, time + step} <= surely}
         may |= {(instance, time + shift) for time in maybe for shift in (-step, 0, step)}
 
     values = {}
-    for name, gauge in standard.recorded(scenario).items():
-        for scene, times in scenario.spans():
+    for name, gauge in standard.recorded(timeline).items():
+        for scene, times in timeline.spans():
             if scene != "vanished":
                 low, high = sorted(gauge(times[-1], open_left) for open_left in (False, True))
                 values[name, times[-1]] = low * (1 - MARGIN), high * (1 + MARGIN)
-    return Expectation(scenario, must, may, values)
+    return Expectation(timeline, must, may, values)
 
 
 def _firing(
     standard: Standard,
-    scenario: Scenario,
+    timeline: Timeline,
     pressure: Gauge,
     pick: Callable[[Iterable[float]], float],
     above: float,
 ) -> set[int]:
     firing, since = set(), None
-    for time in scenario.times:
+    for time in timeline.times:
         if pick(pressure(time, open_left) for open_left in (False, True)) <= above:
             since = None
             continue

@@ -64,11 +64,12 @@ class Minute:
 
 
 def calm(service: Service) -> Minute:
+    """An ordinary minute."""
     return Minute(service.traffic, service.queue_limit // 10, service.failure_limit / 100)
 
 
 def bystander(service: Service, state: str) -> Minute:
-    """The minute of a service that the scenario is not about."""
+    """The minute of a service that the timeline is not about."""
     if state == "down":
         return replace(calm(service), targets=("down", "down"))
     if state == "failing":
@@ -79,12 +80,14 @@ def bystander(service: Service, state: str) -> Minute:
 
 @dataclass(frozen=True)
 class Scene:
+    """A named stretch of time, such as an outage."""
+
     name: str
     minutes: tuple[Minute, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Scenario:
+class Timeline:
     """Scenes on one clock. Rules are evaluated every `step` minutes, from minute 0."""
 
     service: Service

@@ -22,6 +22,8 @@ _TEAMS = (
 
 @dataclass(frozen=True)
 class Service:
+    """A service, with the objectives and limits that the catalogue gives it."""
+
     name: str
     team: str
     traffic: int
@@ -63,6 +65,8 @@ class Holds:
 
 @dataclass(frozen=True)
 class Company:
+    """Whose monitoring repo it is."""
+
     name: str
     services: tuple[Service, ...]
     neighbour: Service
@@ -104,6 +108,7 @@ class Company:
 
 
 def draw_company(rng: Random, services: int, teams: int) -> Company:
+    """A company with this many services and teams."""
     merged_team, *team_names = rng.sample(_TEAMS, teams + 1)
     names = [*rng.sample(SERVICES, len(SERVICES)), *rng.sample(_OTHER_SERVICES, 4)][:services]
     owners = team_names[:-1]

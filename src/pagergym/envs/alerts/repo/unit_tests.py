@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pagergym.envs.alerts.expectation import Expectation
-from pagergym.envs.alerts.replay.promql import selectors
-from pagergym.envs.alerts.series import Series
+from pagergym.envs.alerts.company.series import Metric
 from pagergym.envs.alerts.standards import Standard
+from pagergym.envs.alerts.standards.expectation import Expectation
+from pagergym.systems.monitoring.promql import selectors
 
 
 def unit_test(
     standard: Standard,
     expectation: Expectation,
-    series: Sequence[Series],
+    series: Sequence[Metric],
     rule_files: Sequence[str],
     times: Iterable[int],
 ) -> dict[str, Any]:
     """It counts the firing alerts at each of `times` where their number is certain."""
-    scenario = expectation.scenario
+    timeline = expectation.timeline
     firing = f'count(ALERTS{{alertname="{standard.name}", alertstate="firing"}}) or vector(0)'
     checks = []
     for time in times:
@@ -29,15 +29,15 @@ def unit_test(
         if due == allowed:
             samples = [{"labels": "{}", "value": due}]
             checks.append({"expr": firing, "eval_time": f"{time}m", "exp_samples": samples})
-    inputs = [one.written(scenario) for one in series]
+    inputs = [one.over(timeline).written() for one in series]
     return {
         "rule_files": list(rule_files),
-        "evaluation_interval": f"{scenario.step}m",
+        "evaluation_interval": f"{timeline.step}m",
         "tests": [{"interval": "1m", "input_series": inputs, "promql_expr_test": checks}],
     }
 
 
-def inputs_of(standard: Standard, series: Sequence[Series]) -> list[Series]:
+def inputs_of(standard: Standard, series: Sequence[Metric]) -> list[Metric]:
     """The service's series that either form of the alert's right rules reads."""
     rules = (*standard.rules(), *standard.rules(recast=True))
     names = {selector.name for rule in rules for selector in selectors(rule.expr)}

@@ -11,9 +11,9 @@ from functools import lru_cache
 from typing import Any
 
 from pagergym.core.yaml_tree import Flaw, read_tree
-from pagergym.envs.alerts.replay import plain_yaml
-from pagergym.envs.alerts.replay.promql import Selector, compact, selectors
-from pagergym.envs.alerts.rule import Pairs, Rule
+from pagergym.systems.monitoring import plain_yaml
+from pagergym.systems.monitoring.promql import Selector, compact, selectors
+from pagergym.systems.monitoring.rule import Pairs, Rule
 
 ALERT_SERIES = ("ALERTS", "ALERTS_FOR_STATE")
 MAX_RULES = 1000
@@ -23,6 +23,8 @@ _RULE_FILE = re.compile(r"rules/[^/]*\.ya?ml")
 
 @dataclass(frozen=True)
 class RuleFile:
+    """The rules in one file."""
+
     rules: tuple[Rule, ...] = ()
     settings: tuple[dict[str, str], ...] = ()
     """For each group, its keys other than `rules`."""
@@ -80,6 +82,7 @@ def _rule(entry: dict[str, Any]) -> Rule:
 
 
 def reads(rule: Rule) -> tuple[Selector, ...]:
+    """What a rule may read, in its expression or its templates."""
     templates = (text for _, text in (*rule.labels, *rule.annotations))
     if rule.is_alert and any("query" in text.partition("{{")[2] for text in templates):
         return (Selector(),)
@@ -88,6 +91,8 @@ def reads(rule: Rule) -> tuple[Selector, ...]:
 
 @dataclass
 class Rulebook:
+    """The rules of a set of files."""
+
     files: dict[str, RuleFile]
     rejected: dict[str, str] = field(default_factory=dict)
     """Why each of the other rule files cannot be loaded."""

@@ -23,6 +23,8 @@ Labeller = Callable[[Standard], dict[str, str]]
 
 @dataclass(frozen=True)
 class Inhibition:
+    """One kind of alert mutes another, within a service."""
+
     source: type[Standard]
     target: type[Standard] | None
     """None stands for all the service's other alerts."""
@@ -64,6 +66,7 @@ class Probe:
 
 
 def reference_config(company: Company) -> Config:
+    """A right alertmanager.yml."""
     routes = [team_route(company, team, team) for team in company.teams]
     routes.append(team_route(company, company.merged_team, company.successor))
     receivers = [receiver("unrouted", company.fallback)]
@@ -84,6 +87,7 @@ def reference_config(company: Company) -> Config:
 
 
 def team_route(company: Company, team: str, on_call: str) -> Config:
+    """Send a team's alerts to the team that is on call for them."""
     page, ticket = (f'severity="{severity}"' for severity in (company.page, company.ticket))
     return {
         "matchers": [f'team="{team}"'],
@@ -96,14 +100,17 @@ def team_route(company: Company, team: str, on_call: str) -> Config:
 
 
 def team_receivers(company: Company, team: str) -> list[Config]:
+    """A receiver for each of a team's webhooks."""
     return [receiver(f"{team}-{channel}", company.webhook(team, channel)) for channel in CHANNELS]
 
 
 def receiver(name: str, *urls: str) -> Config:
+    """A receiver of webhooks."""
     return {"name": name, "webhook_configs": [{"url": url} for url in urls]}
 
 
 def probes(company: Company, labels_of: Labeller) -> list[Probe]:
+    """The hidden tests of the routing."""
     found = list(_route_probes(company, labels_of))
     for service, other in zip(company.services, company.scraped[1:], strict=True):
         found += _inhibition_probes(company, service, other, labels_of)
@@ -132,7 +139,7 @@ def _route_probes(company: Company, labels_of: Labeller) -> Iterator[Probe]:
 def _inhibition_probes(
     company: Company, service: Service, other: Service, labels_of: Labeller
 ) -> Iterator[Probe]:
-    """No probe mixes two inhibitions' sources and targets, so each is judged by itself."""
+    """No probe mixes two inhibitions' sources and targets, so each is assessed by itself."""
     own = {type(standard): standard for standard in standards_of(company, service)}
     sources = [own[inhibition.source] for inhibition in INHIBITIONS]
     plain = [standard for standard in own.values() if standard not in sources]

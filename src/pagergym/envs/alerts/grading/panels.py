@@ -6,30 +6,31 @@ from collections.abc import Collection, Mapping
 
 from pagergym.core.diffs import make_diffs
 from pagergym.core.panels import Diff, Lanes, Panel, Span, Table
-from pagergym.envs.alerts.behaviour import Behaviour, fired
-from pagergym.envs.alerts.case import Case
-from pagergym.envs.alerts.expectation import Expectation
-from pagergym.envs.alerts.grader import Report
+from pagergym.envs.alerts.grading.behaviour import Behaviour, fired
+from pagergym.envs.alerts.grading.grader import Report
 from pagergym.envs.alerts.standards import Standard
+from pagergym.envs.alerts.standards.expectation import Expectation
+from pagergym.envs.alerts.task import AlertsTask
 
 
-def panels(case: Case, report: Report, files: Mapping[str, str]) -> list[Panel]:
+def panels(task: AlertsTask, report: Report, files: Mapping[str, str]) -> list[Panel]:
+    """The tickets, the changes, and when each replayed alert fired."""
     lanes = [
-        _lanes(standard, case.hidden_test(standard), report.behaviours[standard.name])
-        for standard in case.standards
+        _lanes(standard, task.hidden_test(standard), report.behaviours[standard.name])
+        for standard in task.standards
         if standard.name in report.behaviours
     ]
-    changes = Diff(title="Changes", files=make_diffs(case.files, files))
-    return [_tickets(case, report), changes, *lanes]
+    changes = Diff(title="Changes", files=make_diffs(task.files, files))
+    return [_tickets(task, report), changes, *lanes]
 
 
-def _tickets(case: Case, report: Report) -> Table:
+def _tickets(task: AlertsTask, report: Report) -> Table:
     def problems(subjects: Collection[str]) -> str:
-        return "; ".join(dict.fromkeys(p for s in subjects for p in report.judgements[s].problems))
+        return "; ".join(dict.fromkeys(p for s in subjects for p in report.findings[s].problems))
 
     rows: list[list[str | float]] = [
         [t.id, t.fault.subjects[0], round(report.improvements[t.id], 3), problems(t.fault.subjects)]
-        for t in case.tickets
+        for t in task.tickets
         if t.fault
     ]
     rows += [["damage", subject, "", problems([subject])] for subject in report.damaged]
@@ -37,14 +38,14 @@ def _tickets(case: Case, report: Report) -> Table:
 
 
 def _lanes(standard: Standard, expected: Expectation, behaviour: Behaviour) -> Lanes:
-    scenario, seen = expected.scenario, set(fired(standard, behaviour))
+    timeline, seen = expected.timeline, set(fired(standard, behaviour))
     lanes = {
-        "scenes": [Span(start=t.start, end=t.stop, label=name) for name, t in scenario.spans()]
+        "scenes": [Span(start=t.start, end=t.stop, label=name) for name, t in timeline.spans()]
     }
     for instance in standard.service.instances if standard.per_instance else ("",):
         due, actual = [], []
-        for time in scenario.times:
-            moment, span = (instance, time), Span(start=time, end=time + scenario.step)
+        for time in timeline.times:
+            moment, span = (instance, time), Span(start=time, end=time + timeline.step)
             if moment in expected.may:
                 due.append(_marked(span, "must" if moment in expected.must else "may"))
             if moment in seen:

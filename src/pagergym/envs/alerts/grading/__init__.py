@@ -1,0 +1,1 @@
+"""Grade a repo by replaying hidden incidents through promtool and Alertmanager."""

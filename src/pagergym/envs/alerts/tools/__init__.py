@@ -1,0 +1,1 @@
+"""The agent's tools: `files` edits the repo, and `monitoring` runs it."""
