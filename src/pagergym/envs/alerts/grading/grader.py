@@ -174,14 +174,14 @@ class Grader:
             raise InfrastructureError(f"Alertmanager does not run here: {error}") from None
 
 
-def grader_for(task_id: TaskId, family: AlertsFamily) -> Grader:
+def grader_for(task: TaskId, family: AlertsFamily) -> Grader:
     """A task's grader, with what it has learnt in earlier episodes."""
-    return _remembered(task_id, family, task_id.seed())
+    return _remembered(task, family, task.seed())
 
 
 @lru_cache(maxsize=32)
-def _remembered(task_id: TaskId, family: AlertsFamily, _seed: int) -> Grader:
-    return Grader(Replayer(draw_task(task_id, family)))
+def _remembered(task: TaskId, family: AlertsFamily, _seed: int) -> Grader:
+    return Grader(Replayer(draw_task(task, family)))
 
 
 def _loadable(text: str) -> dict[str, Any] | None:
