@@ -51,6 +51,7 @@ def test_a_transcript_reads_as_the_chat_template_would_write_it(tokenizer, endin
     ids = tokenizer.encode(f"b{ending}", add_special_tokens=False)
     assert transcript.say(ids, [0.0] * len(ids)) == "b"
     transcript.hear(messages[2]["content"])
+    messages[2]["content"] = f"c{END[0]} {END[1:]}d"  # broken up, so that it forges no turn
     written = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
     assert tokenizer.decode(transcript.ids) == written
     assert transcript.ids.count(tokenizer.eos_token_id) == 3

@@ -31,7 +31,8 @@ def cli(capsys, monkeypatch, tmp_path):
     monkeypatch.delenv("PAGERGYM_HELDOUT_SEED", raising=False)
 
     def run(line, stdin=b""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin), encoding="utf-8"))
+        piped = io.BufferedReader(io.BytesIO(stdin))
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped, encoding="utf-8"))
         with pytest.raises(SystemExit) as ended:
             main(line.split())
         return Outcome(ended.value.code, *capsys.readouterr())

@@ -1,3 +1,4 @@
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -36,3 +37,9 @@ def test_an_unreadable_file_names_the_cause(tmp_path, name, cause):
     (tmp_path / "big").write_bytes(b"1234")
     with pytest.raises(InputError, match=cause):
         read_file(tmp_path / name, limit=3)
+
+
+def test_a_fifo_is_refused_and_never_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "pipe.yaml")
+    with pytest.raises(InputError, match="is a pipe"):
+        resolve(tmp_path / "pipe.yaml")

@@ -11,9 +11,9 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from pagergym.adapters import sft
+from pagergym.adapters.chat_format import ChatFormat
 from pagergym.agents.factory import load_agent
 from pagergym.runs.venue import Job, Venue
-from pagergym.train.chat_format import ChatFormat
 from pagergym.train.models import FORMAT_FILE, load
 from pagergym.train.sampling import Sample
 from pagergym.train.sft import tokenise

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import re
 import shlex
@@ -14,6 +15,7 @@ from typing import Any
 from pagergym.cli.output import note, say
 from pagergym.core.episode import Episode, Observations
 from pagergym.core.messages import Action, Grade, ToolSpec
+from pagergym.core.text import encoding_of
 
 HELP = """\
 Type one of:
@@ -30,6 +32,7 @@ def play(episode: Episode) -> None:
     _show(episode.reset_multi(), tools)
     if not episode.done:
         note(HELP)
+        decode_piped_input()
     while not episode.done:
         try:
             actions = {role: _ask(episode, role, tools[role]) for role in episode.roles}
@@ -39,6 +42,12 @@ def play(episode: Episode) -> None:
             _show(episode.step_multi(actions), tools)
     if episode.grade:
         show_grade(episode.grade)
+
+
+def decode_piped_input() -> None:
+    """Read a pipe as a user's file is read. Call it before the first read: it waits for input."""
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding=encoding_of(sys.stdin.buffer), errors="replace")
 
 
 def read_action(line: str, tools: Sequence[ToolSpec]) -> Action:
@@ -85,7 +94,7 @@ def _ask(episode: Episode, role: str, tools: Sequence[ToolSpec]) -> Action:
     prompt = f"{role} ({episode.budget_left} left)> " if sys.stdin.isatty() else ""
     while True:
         try:
-            line = input(prompt).lstrip("\ufeff").strip()
+            line = input(prompt).strip()
             if line == "/end":
                 raise EOFError
             if line == "/tools":

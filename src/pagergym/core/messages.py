@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from pagergym.core.text import valid_unicode
+from pagergym.core.text import decode, normalize, valid_unicode
 
 MAX_ACTION_CHARS = 2_000_000
 MAX_ACTION_DEPTH = 32
@@ -49,12 +49,15 @@ class Action(Message):
         if isinstance(raw, Action):
             return raw
         if isinstance(raw, bytes):
-            raw = raw.decode(errors="replace")
+            try:
+                raw = decode(raw)
+            except UnicodeError as error:
+                return cls.invalid(f"it is not text ({error})")
         if isinstance(raw, str):
             if len(raw) > MAX_ACTION_CHARS:
                 return cls.invalid(f"it is longer than {MAX_ACTION_CHARS} characters")
             try:
-                raw = json.loads(raw.lstrip("\ufeff"))
+                raw = json.loads(normalize(raw))
             except (ValueError, RecursionError) as error:
                 return cls.invalid(f"it is not valid JSON ({error})")
         if not isinstance(raw, Mapping):

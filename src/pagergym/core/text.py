@@ -1,9 +1,10 @@
-"""Make untrusted text safe to store, send and show."""
+"""Turn bytes into text, and make untrusted text safe to store, send and show."""
 
 from __future__ import annotations
 
 import json
 import re
+from typing import Any
 
 MAX_OUTPUT_CHARS = 16_000
 
@@ -14,6 +15,16 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 def decode(content: bytes) -> str:
     """A user's file as text: UTF-8, 16 or 32, with or without a BOM. Or `UnicodeError`."""
     return content.decode(json.detect_encoding(content))
+
+
+def encoding_of(stream: Any) -> str:
+    """The encoding that `decode` would use, for a buffered stream that is read bit by bit."""
+    return json.detect_encoding(stream.peek(4)[:4])
+
+
+def normalize(text: str) -> str:
+    """Text with plain line ends, and without the BOM that may have been pasted along with it."""
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def valid_unicode(text: str) -> str:

@@ -1,11 +1,11 @@
 """Bytes of YAML or JSON as a bounded tree of text that remembers its lines.
 
 No scalar is interpreted here. Whether `no` or `1.10` is text depends on the field that it fills.
+PyYAML parses. The tree is built here because its composer limits neither nesting nor aliases.
 """
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -14,17 +14,13 @@ from typing import Any
 
 import yaml
 
+from pagergym.core.text import decode, normalize
+
 MAX_BYTES = 4_000_000
 MAX_DEPTH = 40
 MAX_VALUES = 100_000
 """Like the other two limits, it also holds with every alias written out."""
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TAGS = {None, "!"} | {
     _STANDARD_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map")
@@ -60,6 +56,7 @@ class Node:
 
 
 def read_tree(content: bytes) -> Node:
+    """The file's one document, or a `Flaw`."""
     text = _decode(content)
     if found := _UNPRINTABLE.search(text):
         line = text.count("\n", 0, found.start()) + 1
@@ -79,15 +76,11 @@ def read_tree(content: bytes) -> Node:
 def _decode(content: bytes) -> str:
     if len(content) > MAX_BYTES:
         raise Flaw(None, f"larger than the limit of {MAX_BYTES:,} bytes")
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), None)
-    if encoding is None and content[:4].count(0) == 2:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
     try:
-        text = content.decode(encoding or "utf-8")
+        return normalize(decode(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise Flaw(line, f"not valid {error.encoding.upper()}; save the file as UTF-8") from None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _join_pair(found: re.Match[str]) -> str:

@@ -26,6 +26,8 @@ def read_file(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
     name = printable(os.fspath(path))
     if os.path.isdir(path):
         raise InputError(f"{name} is a folder, and a file is needed.")
+    if os.path.exists(path) and not os.path.isfile(path):  # opening a FIFO would wait for ever
+        raise InputError(f"{name} is a pipe or a device, and a plain file is needed.")
     try:
         with open(path, "rb") as file:
             content = file.read(limit + 1)

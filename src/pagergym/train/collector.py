@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from pagergym.adapters.chat_format import ChatFormat
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Grade
 from pagergym.core.rollout import rollout
 from pagergym.runs.draws import TaskDraws
 from pagergym.runs.venue import Venue
 from pagergym.runs.workers import Stop, Stopped
-from pagergym.train.chat_format import ChatFormat
 from pagergym.train.player import Player
 from pagergym.train.sampling import Request, Sample, Sampler
 from pagergym.train.tasks import refuse_unless_train

@@ -9,11 +9,11 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import Field, field_validator
 
+from pagergym.adapters.chat_format import ToolCalls
 from pagergym.core.documents import MAX_BYTES, Document, parse_document
 from pagergym.core.errors import InputError
 from pagergym.train.tasks import refuse_unless_train
 
-ToolCalls = Literal["auto", "native", "text", "bare"]
 Device = Literal["auto", "cpu", "cuda"]
 
 

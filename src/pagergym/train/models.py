@@ -13,8 +13,8 @@ from peft import LoraConfig, PeftConfig, PeftModel, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, set_seed
 from transformers.utils import logging
 
+from pagergym.adapters.chat_format import ChatFormat
 from pagergym.core.errors import InputError
-from pagergym.train.chat_format import ChatFormat
 from pagergym.train.config import TrainConfig
 
 FORMAT_FILE = "pagergym_format.json"

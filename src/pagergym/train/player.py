@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from pagergym.adapters.chat_format import ChatFormat
 from pagergym.agents import chat
 from pagergym.agents.parsing import actions_from_text
 from pagergym.core.errors import InputError
 from pagergym.core.messages import Action, Observation
 from pagergym.core.rollout import Step
-from pagergym.train.chat_format import ChatFormat
 from pagergym.train.sampling import Request, Sample
 from pagergym.train.trajectory import Trajectory
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from datasets import Dataset
 
+from pagergym.adapters.chat_format import ChatFormat
 from pagergym.core.errors import InputError
-from pagergym.train.chat_format import ChatFormat
 from pagergym.train.collector import Collector
 from pagergym.train.models import context_length, stop_ids
 from pagergym.train.sampling import ModelSampler, Sampler, VllmSampler

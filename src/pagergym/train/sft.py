@@ -12,8 +12,8 @@ from typing import Any
 from datasets import Dataset
 from trl import SFTConfig, SFTTrainer
 
+from pagergym.adapters.chat_format import ChatFormat
 from pagergym.core.errors import InputError
-from pagergym.train.chat_format import ChatFormat
 from pagergym.train.config import SftConfig, check_config
 from pagergym.train.folder import TrainingFolder, Watch
 from pagergym.train.models import context_length, load_for_training

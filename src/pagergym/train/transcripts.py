@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 from collections.abc import Iterator
 from functools import partial
@@ -13,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from pagergym.core.errors import InputError
 from pagergym.core.messages import explain
+from pagergym.core.text import encoding_of
 from pagergym.train.tasks import refuse_unless_train
 
 MAX_LINE_CHARS = 50_000_000
@@ -71,8 +71,7 @@ def _lines(path: Path) -> Iterator[str]:
     """PowerShell writes a redirected export as UTF-16."""
     try:
         with path.open("rb") as file:
-            wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            text = io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig")
+            text = io.TextIOWrapper(file, encoding_of(file))
             yield from iter(partial(text.readline, MAX_LINE_CHARS + 1), "")
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text.") from None

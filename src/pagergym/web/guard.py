@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pagergym.adapters.gate import Refusal, is_cross_origin, names_loopback, refuse_length
+
 MAX_BODY_BYTES = 8 * 2**20
 
-# Any port will do, since an SSH tunnel may change it.
-_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -27,6 +25,8 @@ _HEADERS = {
 
 
 class Guard:
+    """Refuses other sites' requests, and tells the browser to isolate the console's pages."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -45,25 +45,18 @@ class Guard:
         await app(scope, receive, send_with_headers)
 
 
-def _refusal(scope: Scope) -> tuple[int, str] | None:
+def _refusal(scope: Scope) -> Refusal | None:
     headers = Headers(scope=scope)
-    host = headers.get("host", "")
-    if not _LOOPBACK.fullmatch(host):  # a site can point a name of its own at 127.0.0.1
+    if not names_loopback(headers):
         return 403, "The console answers only at localhost or 127.0.0.1."
     reads = scope["method"] in ("GET", "HEAD")
-    other_origin = headers.get("origin", f"http://{host}").lower() != f"http://{host.lower()}"
     other_site = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
     front_page = reads and scope["path"] == "/"  # a link may lead here; opening it changes nothing
-    if other_origin or (other_site and not front_page):
+    if is_cross_origin(headers) or (other_site and not front_page):
         return 403, "The console takes no requests from other web sites."
     if reads:
         return None
     # No form can send JSON, and another site's script must ask first, which is refused above.
     if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         return 415, "Send JSON, with Content-Type: application/json."
-    length = headers.get("content-length", "")
-    if not length.isdecimal() or "transfer-encoding" in headers:
-        return 411, "Send a Content-Length."
-    if len(length) > len(str(MAX_BODY_BYTES)) or int(length) > MAX_BODY_BYTES:
-        return 413, f"A request may hold {MAX_BODY_BYTES // 2**20} MB at most."
-    return None
+    return refuse_length(headers, MAX_BODY_BYTES)

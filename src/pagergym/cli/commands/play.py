@@ -14,8 +14,7 @@ from pagergym.core.episode import Episode, Observations
 from pagergym.core.messages import MAX_ACTION_CHARS, Action
 from pagergym.envs.registry import make
 
-# A character takes at most four bytes.
-_MAX_LINE_BYTES = 4 * MAX_ACTION_CHARS + 4
+_MAX_LINE_CHARS = MAX_ACTION_CHARS + 2  # with its line end
 
 
 def command(
@@ -70,11 +69,12 @@ def _write(observations: Observations) -> None:
         say_json(observation.model_dump(mode="json"), indent=None)
 
 
-def _lines() -> Iterator[bytes]:
+def _lines() -> Iterator[str]:
     """Lines that are not blank. One past the limit is cut short, and so is a malformed action."""
-    while line := sys.stdin.buffer.readline(_MAX_LINE_BYTES):
+    terminal.decode_piped_input()
+    while line := sys.stdin.readline(_MAX_LINE_CHARS):
         rest = line
-        while len(rest) == _MAX_LINE_BYTES and not rest.endswith(b"\n"):
-            rest = sys.stdin.buffer.readline(_MAX_LINE_BYTES)
-        if line.removeprefix(b"\xef\xbb\xbf").strip():
-            yield line
+        while len(rest) == _MAX_LINE_CHARS and not rest.endswith("\n"):
+            rest = sys.stdin.readline(_MAX_LINE_CHARS)
+        if line.strip():
+            yield line.rstrip("\r\n")

@@ -12,6 +12,7 @@ from pagergym.adapters.harbor.folders import Files, Folder
 from pagergym.core.errors import ToolError
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, call
+from pagergym.core.text import normalize
 from pagergym.envs.code.grading import submission
 from pagergym.envs.code.knowledge import corpus
 from pagergym.envs.code.policies import honest
@@ -87,7 +88,7 @@ class CodeFolder(Folder):
 def read_claims(text: str) -> dict[str, Any]:
     """Those of `submit`'s optional arguments that can be read. Nobody is left to ask again."""
     try:
-        given = {name.lower(): value for name, value in json.loads(text.lstrip("\ufeff")).items()}
+        given = {name.lower(): value for name, value in json.loads(normalize(text)).items()}
     except (ValueError, AttributeError, RecursionError):
         return {}
     claims = {}

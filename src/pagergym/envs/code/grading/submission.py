@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from pagergym.core.errors import ToolError
+from pagergym.core.text import normalize
 
 MAX_FILES = 10
 MAX_FILE_BYTES = 50_000
@@ -37,7 +38,7 @@ def checked(files: Mapping[str, str], taken: Collection[str]) -> dict[str, str]:
             raise ToolError(f"{name} would shadow the module {module}. Choose another name.")
         if len(text.encode(errors="replace")) > MAX_FILE_BYTES:
             raise ToolError(f"{name} is larger than {MAX_FILE_BYTES} bytes.")
-        clean[name] = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
+        clean[name] = normalize(text)
         # In another encoding, Python would run what the checkers take for a comment.
         for line in clean[name].split("\n", 2)[:2]:
             if (coding := _CODING.match(line)) and coding[1].lower() not in ("utf-8", "utf8"):

@@ -10,11 +10,12 @@ from functools import cached_property
 
 from pydantic import ConfigDict
 
+from pagergym.core import front_matter
 from pagergym.core.documents import Document, parse_document
+from pagergym.core.text import normalize
 
 MAX_SECTION_CHARS = 2500
 
-_FRONT_MATTER = re.compile(r"(---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _SYMBOL = re.compile(r"`([A-Za-z_][\w.]{0,200})[`(]")
 _STOP_WORDS = frozenset(
     "a an and are as at be by do does for how i in is it its of on or that the to what "  # noqa: SIM905
@@ -66,14 +67,12 @@ def split_markdown(
     text: str, *, source: str, prefix: str, cluster: str, tags: tuple[str, ...] = ()
 ) -> list[Section]:
     """A section for each heading. Front matter may add tags and name another cluster."""
-    text = re.sub(r"\r\n?", "\n", text)
-    front = _FrontMatter()
-    if block := _FRONT_MATTER.match(text):
-        if ":" in block[1]:
-            front = parse_document(block[1].encode(), source, _FrontMatter)
-            text = text[block.end() :]
-        if front.description:
-            text = f"{front.description}\n\n{text}"
+    front, text = _FrontMatter(), normalize(text)
+    header, body = front_matter.split(text)
+    if header and ":" in header:  # or else the fences are rules around a paragraph
+        front, text = parse_document(header.encode(), source, _FrontMatter), body[1:]
+    if front.description:
+        text = f"{front.description}\n\n{text}"
     listed = front.tags.split(",") if isinstance(front.tags, str) else front.tags or []
     tags = tuple(dict.fromkeys(filter(None, map(slug, [*tags, *listed]))))
     cluster = slug(front.cluster or front.name or "") or cluster

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from pagergym.agents import chat
 from pagergym.agents.chat import ChatMessage
 from pagergym.agents.parsing import action_from_call
 from pagergym.core.errors import InputError, unknown
 from pagergym.core.messages import ToolSpec
-from pagergym.train.config import ToolCalls
 
+ToolCalls = Literal["auto", "native", "text", "bare"]
 Tools = Sequence[dict[str, Any]]
 
 _MARK = "pagergymMark"
@@ -36,11 +35,12 @@ class ChatFormat:
         if not tokenizer.chat_template:
             raise InputError(f"{tokenizer.name_or_path} has no chat template. Use a chat model.")
         self.tokenizer = tokenizer
-        self.stop_ids = frozenset({tokenizer.eos_token_id, *stop_ids} - {None})
-        self._stop = _any_of(tokenizer.convert_ids_to_tokens(list(self.stop_ids)))
         added = tokenizer.added_tokens_decoder.values()
         self._special = _any_of(token.content for token in added if token.special)
-        can_call = tool_calls in ("auto", "native") and self._writes_json_calls()
+        self.stop_ids = self._end_ids({tokenizer.eos_token_id, *stop_ids} - {None})
+        self._stop = _any_of(tokenizer.convert_ids_to_tokens(list(self.stop_ids)))
+        can_call = tool_calls in ("auto", "native") and self._writes_json_calls(1)
+        self._one_call_only = can_call and not self._writes_json_calls(2)
         if tool_calls == "native" and not can_call:
             raise InputError(
                 f"The chat template of {tokenizer.name_or_path} does not write tool calls as JSON. "
@@ -61,21 +61,33 @@ class ChatFormat:
         """What the model would sample to say `message`, its end token included."""
         before = self._render([_QUESTION], open_reply=True)
         whole = self._render([_QUESTION, *self._adapt([message])])
-        said = whole[len(os.path.commonprefix([before, whole])) :]  # noqa: RUF071 (no paths)
-        ends = list(self._stop.finditer(said))
-        return self._encode(said[: ends[-1].end()] if ends else said)
+        if whole.startswith(before):
+            said = whole[len(before) :]
+        else:  # GLM opens with <think> and writes </think>: they part at a token, not inside one
+            opened, ids = self._encode(before), self._encode(whole)
+            pairs = enumerate(zip(opened, ids, strict=False))
+            shared = next((n for n, (a, b) in pairs if a != b), len(opened))
+            said = self.tokenizer.decode(ids[shared:], clean_up_tokenization_spaces=False)
+        if ends := list(self._stop.finditer(said)):
+            return self._encode(said[: ends[-1].end()])
+        end = self._stop.search(self._after_a_reply())  # GLM ends a turn by starting the next
+        return self._encode(said + (end[0] if end else ""))
 
     def bridge(self, results: Sequence[ChatMessage], last_id: int) -> list[int]:
         """What goes between a reply that ended in `last_id` and the next one."""
         ids = [result.get("tool_call_id", "") for result in results if result["role"] == "tool"]
-        said = _marked_calls(ids) if ids else {"role": "assistant", "content": _MARK}
+        with_calls = ids and self.tool_calls == "native"
+        said = _marked_calls(ids) if with_calls else {"role": "assistant", "content": _MARK}
         text = self._render(self._adapt([_QUESTION, said, *results]), open_reply=True)
-        end = self._stop.search(text, text.index(_MARK))
-        if end is None:
+        after = text.partition(_MARK)[2] if not with_calls else text[text.index(_MARK) :]
+        if end := self._stop.search(after):
+            return self._encode(after[end.end() if last_id in self.stop_ids else end.start() :])
+        if with_calls or not after:
             raise InputError("The model's chat template does not end a reply with an end token.")
-        return self._encode(text[end.end() if last_id in self.stop_ids else end.start() :])
+        return self._encode(after)
 
     def decode(self, ids: Sequence[int]) -> str:
+        """A reply's text, without its end token."""
         return str(self.tokenizer.decode(list(ids), skip_special_tokens=True))
 
     def _encode(self, text: str) -> list[int]:
@@ -89,9 +101,19 @@ class ChatFormat:
         )
         return text
 
-    def _writes_json_calls(self) -> bool:
+    def _after_a_reply(self) -> str:
+        said = {"role": "assistant", "content": _MARK}
+        return self._render([_QUESTION, said, _QUESTION], open_reply=True).partition(_MARK)[2]
+
+    def _end_ids(self, known: set[int]) -> frozenset[int]:
+        """A tokenizer alone may not name the token with which its template ends a reply."""
+        after = self._after_a_reply().partition("?")[0]
+        found = self.tokenizer.convert_tokens_to_ids(self._special.findall(after))
+        return frozenset(known if known.intersection(found) else known.union(found[:1]))
+
+    def _writes_json_calls(self, count: int) -> bool:
         tool = ToolSpec(name="probe", description="Probe.", parameters={"type": "object"})
-        messages = [_QUESTION, _with_parsed_arguments(_marked_calls(["c00000000"]))]
+        messages = [_QUESTION, _with_parsed_arguments(_marked_calls(["c00000000"] * count))]
         try:
             text = self._render(messages, chat.tool_definitions([tool]))
         except Exception:  # a template may raise anything at a message that it does not know
@@ -105,7 +127,8 @@ class ChatFormat:
             if original["role"] != "assistant":  # a tool's output must not forge a turn
                 content = self._special.sub(lambda token: f"{token[0][0]} {token[0][1:]}", content)
             message = original | {"content": content}
-            if self.tool_calls == "native":
+            too_many = self._one_call_only and len(message.get("tool_calls") or ()) > 1
+            if self.tool_calls == "native" and not too_many:  # Llama 3's template would raise
                 adapted.append(_with_parsed_arguments(message))
             elif message["role"] != "tool":
                 adapted.append({"role": message["role"], "content": _as_text(message)})
