@@ -66,8 +66,8 @@ def test_a_damaged_image_is_named_and_built_again(builds, capsys):
 
 
 def test_another_recipe_is_another_image(tmp_path, monkeypatch):
-    recipe = shutil.copytree(image.RECIPE, tmp_path / "recipe")
-    monkeypatch.setattr(image, "RECIPE", recipe)
+    recipe = shutil.copytree(build.RECIPE, tmp_path / "recipe")
+    monkeypatch.setattr(build, "RECIPE", recipe)
     same = image._recipe_key.__wrapped__()
     (recipe / "packages.txt").write_text("bash\n")
     assert image._recipe_key.__wrapped__() != same

@@ -1,4 +1,4 @@
-"""Build the image with mmdebstrap, showing progress."""
+"""Build the image with mmdebstrap, and layers with the image's own apt, showing progress."""
 
 from __future__ import annotations
 
@@ -6,36 +6,73 @@ import os
 import re
 import shlex
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-from pagergym.core.errors import InfrastructureError
+from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.sandbox import namespace
-from pagergym.sandbox.image import RECIPE
 
 MIRROR_VARIABLE = "PAGERGYM_DEBIAN_MIRROR"
+RECIPE = Path(__file__).with_name("recipe")
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 _STAGES = {"Get:": "downloading", "Unpacking ": "unpacking", "Setting up ": "setting up"}
-_EXPECTED_LINES = 1300  # about three for each package; it only scales the bar
+_UNKNOWN_PACKAGE = 3  # the exit status of files/layer/download.sh
 
 
 def build(rootfs: Path, log: Path) -> dict[str, str]:
     """Fill `rootfs`, and return the versions of the packages in it."""
+    argv = [*namespace.python("builder.py"), str(rootfs), *_command(rootfs)]
+    headline = "Building the sandbox image: once, about 1 GB and a few minutes."
+    status, tail = _run(argv, log, headline, expected_lines=1300)
+    if status:
+        raise InfrastructureError(f"The image failed to build. {log} ends with:\n{tail}")
+    return _installed(rootfs)
+
+
+def build_layer(
+    image: Path, rootfs: Path, script: str, packages: Sequence[str], log: Path
+) -> dict[str, str]:
+    """Fill `rootfs` with what a script of files/layer adds to `image`, given these packages.
+
+    Return the versions of the packages that are new or newer.
+    """
+    settings = {
+        "PATH": namespace.SYSTEM_PATH,
+        "LC_ALL": "C.UTF-8",
+        "DEBIAN_FRONTEND": "noninteractive",
+        "APT_CONFIG": "/run/layer/apt.conf",
+        "MIRROR": os.environ.get(MIRROR_VARIABLE, ""),
+        **{name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")},
+    }
+    argv = ["env", "-i", *(f"{name}={value}" for name, value in settings.items())]
+    argv += [*namespace.python("layer/builder.py"), str(image), str(rootfs), script, *packages]
+    headline = f"Building a layer of the sandbox image, once: {', '.join(packages)}."
+    status, tail = _run(argv, log, headline, expected_lines=30 + 20 * len(packages))
+    if status == _UNKNOWN_PACKAGE:
+        raise InputError(f"Debian 13 has no package called {tail.split()[-1]!r}.")
+    if status:
+        raise InfrastructureError(f"A layer failed to build. {log} ends with:\n{tail}")
+    return dict(sorted(_installed(rootfs).items() - _installed(image).items()))
+
+
+def _run(argv: Sequence[str], log: Path, headline: str, expected_lines: int) -> tuple[int, str]:
+    """The builder's exit status and last lines. `expected_lines` only scales the bar."""
+    from rich.console import Console  # slow to import, and seldom needed
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
-    console.print("Building the sandbox image: once, about 1 GB and a few minutes.")
-    helper = namespace.spawn([*namespace.python("builder.py"), str(rootfs), *_command(rootfs)])
+    console.print(headline)
+    helper = namespace.spawn(argv)
     last_lines: deque[str] = deque(maxlen=8)
     columns = (TextColumn("{task.description:<12}"), BarColumn(), TimeElapsedColumn())
     with (
         helper.process as process,
         helper.channel,
         log.open("wb") as record,
-        Progress(*columns, console=console) as progress,
+        Progress(*columns, console=console, redirect_stdout=False) as progress,
     ):
-        bar = progress.add_task("starting", total=_EXPECTED_LINES)
+        bar = progress.add_task("starting", total=expected_lines)
         for raw in process.stdout or ():
             record.write(raw)
             line = raw.decode(errors="replace").strip()
@@ -43,12 +80,15 @@ def build(rootfs: Path, log: Path) -> dict[str, str]:
             for prefix, stage in _STAGES.items():
                 if line.startswith(prefix):
                     progress.update(bar, advance=1, description=stage)
-        if process.wait():
-            tail = "\n".join(last_lines)
-            raise InfrastructureError(f"The image failed to build. {log} ends with:\n{tail}")
-        progress.update(bar, completed=_EXPECTED_LINES, description="built")
-    status = (rootfs / "var/lib/dpkg/status").read_text()
-    return dict(re.findall(r"^Package: (\S+)$.*?^Version: (\S+)$", status, re.M | re.S))
+        if not process.wait():
+            progress.update(bar, completed=expected_lines, description="built")
+    return process.returncode, "\n".join(last_lines)
+
+
+def _installed(rootfs: Path) -> dict[str, str]:
+    status = rootfs / "var/lib/dpkg/status"
+    listed = status.read_text() if status.exists() else ""
+    return dict(re.findall(r"^Package: (\S+)$.*?^Version: (\S+)$", listed, re.M | re.S))
 
 
 def _command(rootfs: Path) -> list[str]:

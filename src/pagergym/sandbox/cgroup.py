@@ -1,4 +1,4 @@
-"""One host's cgroup: its limits, its meters and its freezer."""
+"""The cgroup of a host or a fleet: its limits, its meters and its freezer."""
 
 from __future__ import annotations
 
@@ -19,23 +19,38 @@ _PERIOD_US = 100_000
 class Cgroup:
     """The keeper removes it. Our lock on it tells `sweep` that it is still in use."""
 
-    def __init__(self, memory_mb: int, processes: int) -> None:
+    def __init__(self, within: Cgroup | None = None) -> None:
         self.name = PREFIX + secrets.token_hex(6)
-        self.parents = delegation.parents()
+        self.parents: delegation.Parents = within._hand_down() if within else delegation.parents()
         _sweep_once(os.getpid())
         self._unified = self.parents.unified / self.name
         self._locks = contextlib.ExitStack()
         try:
-            with _locked(self.parents.unified, exclusive=False, wait=True):
+            with _locked(delegation.parents().unified, exclusive=False, wait=True):
                 for parent in self.parents.all:
                     (parent / self.name).mkdir()
                     self._locks.enter_context(_locked(parent / self.name))
-            self._limit(memory_mb * 2**20, processes)
         except OSError:
             self.release()
             raise
 
+    def limit(self, memory_mb: int, processes: int) -> None:
+        """Bound the memory, and the number of processes and threads."""
+        memory = memory_mb * 2**20
+        (self._unified / "cgroup.max.descendants").write_text("256")
+        (self._unified / "cgroup.max.depth").write_text("8")
+        (self._folder("pids") / "pids.max").write_text(str(processes))
+        folder = self._folder("memory")
+        if folder == self._unified:
+            limit, swap, swap_value = "memory.max", "memory.swap.max", 0
+        else:
+            limit, swap, swap_value = "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", memory
+        (folder / limit).write_text(str(memory))
+        if (folder / swap).exists():
+            (folder / swap).write_text(str(swap_value))
+
     def limit_cpu(self, cores: float) -> None:
+        """Bound the CPU time, if this machine lets us."""
         if "cpu" in self.parents.controllers:
             folder, quota = self._folder("cpu"), int(cores * _PERIOD_US)
             if folder == self._unified:
@@ -44,10 +59,11 @@ class Cgroup:
                 (folder / "cpu.cfs_quota_us").write_text(str(quota))
 
     def freeze(self, frozen: bool) -> None:
+        """Stop every process in it, or let them run again."""
         (self._unified / "cgroup.freeze").write_text(str(int(frozen)))
 
     def cpu_seconds(self, unit: str | None = None) -> float:
-        """CPU time used by the whole host, or by one of its systemd services."""
+        """CPU time used by all in it, or by one of a host's systemd services."""
         folder = self._unified / "host/system.slice" / unit if unit else self._unified
         return _numbers(folder / "cpu.stat").get("usage_usec", 0) / 1e6
 
@@ -62,7 +78,8 @@ class Cgroup:
     def memory(self) -> tuple[int, int]:
         """Bytes that processes hold, and bytes in shared memory and on the host's disks."""
         used = _numbers(self._folder("memory") / "memory.stat")
-        return used.get("anon", used.get("rss", 0)), used.get("shmem", 0)
+        private = used.get("anon", used.get("total_rss", 0))  # versions 2 and 1 name them apart
+        return private, used.get("total_shmem", used.get("shmem", 0))
 
     def pids(self, inner: str = "") -> list[int]:
         """Our ids for the processes in the host, or in one cgroup inside it."""
@@ -91,18 +108,11 @@ class Cgroup:
     def _folder(self, controller: str) -> Path:
         return self.parents.controllers[controller] / self.name
 
-    def _limit(self, memory: int, processes: int) -> None:
-        (self._unified / "cgroup.max.descendants").write_text("256")
-        (self._unified / "cgroup.max.depth").write_text("8")
-        (self._folder("pids") / "pids.max").write_text(str(processes))
-        folder = self._folder("memory")
-        if folder == self._unified:
-            limit, swap, swap_value = "memory.max", "memory.swap.max", 0
-        else:
-            limit, swap, swap_value = "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", memory
-        (folder / limit).write_text(str(memory))
-        if (folder / swap).exists():
-            (folder / swap).write_text(str(swap_value))
+    def _hand_down(self) -> delegation.Parents:
+        folders = {name: self._folder(name) for name in self.parents.controllers}
+        if unified := [f"+{name}" for name in folders if folders[name] == self._unified]:
+            (self._unified / "cgroup.subtree_control").write_text(" ".join(unified))
+        return delegation.Parents(self._unified, folders)
 
 
 def sweep() -> int:

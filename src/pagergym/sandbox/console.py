@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pagergym.sandbox.clock import Patience
+from pagergym.sandbox.deadline import Deadline
 
 ARGV = ("/bin/bash", "-c", "exec -a console /usr/bin/python3 -I -S /run/host/console")
 MAX_COMMAND_BYTES = 120_000  # the kernel takes 128 KiB in one variable
@@ -38,16 +38,16 @@ class ConsoleLostError(Exception):
 
 
 class Console:
-    def __init__(self, descriptor: int, patience: Callable[[float], Patience]) -> None:
+    def __init__(self, descriptor: int, deadline: Callable[[float], Deadline]) -> None:
         self._socket = socket.socket(fileno=descriptor)
         self._socket.settimeout(_POLL_SECONDS)
-        self._patience = patience
+        self._deadline = deadline
         self._greeted = False
 
     def run(
         self, command: bytes, stdin: bytes, keep: int, seconds: float, stop: threading.Event
     ) -> Completed:
-        limit, grace = self._patience(seconds), None
+        limit, grace = self._deadline(seconds), None
 
         def keep_waiting(sent: bool) -> None:
             nonlocal grace
@@ -55,7 +55,7 @@ class Console:
                 if not sent:
                     raise ConsoleLostError
                 self._socket.send(b"C")
-                grace = self._patience(_GRACE_SECONDS)
+                grace = self._deadline(_GRACE_SECONDS)
             elif grace is not None and grace.spent:
                 raise ConsoleLostError
 

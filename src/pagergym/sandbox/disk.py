@@ -45,10 +45,10 @@ class Disk:
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
 
-    def read(self, path: str, limit: int = MAX_READ) -> bytes | None:
-        """Up to `limit` bytes, or None if there is no regular file."""
+    def read(self, path: str, limit: int = MAX_READ, offset: int = 0) -> bytes | None:
+        """Up to `limit` bytes from `offset` on, or None if there is no regular file."""
         try:
-            return bytes(self._keeper.ask("read", path, limit))
+            return bytes(self._keeper.ask("read", path, limit, offset))
         except OSError:
             return None
 

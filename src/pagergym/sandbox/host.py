@@ -5,30 +5,34 @@ from __future__ import annotations
 import contextlib
 import os
 import resource
-import select
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from pagergym.core.errors import InputError, our_failure
-from pagergym.sandbox import console, image, namespace, oci
+from pagergym.sandbox import connection, console, layers, namespace, oci
 from pagergym.sandbox.cgroup import Cgroup
-from pagergym.sandbox.clock import Patience
+from pagergym.sandbox.clock import Clock
 from pagergym.sandbox.console import Completed, Console, ConsoleLostError
+from pagergym.sandbox.deadline import Deadline
 from pagergym.sandbox.disk import Disk
-from pagergym.sandbox.keeper import Keeper
+from pagergym.sandbox.keeper import Keeper, is_readable
+from pagergym.sandbox.network import Port
 
 T = TypeVar("T")
 
 _DESCRIPTORS = 65_536
+_RUNC_SECONDS = 10.0
+_RETRY_SECONDS = 1.0  # once runc has hung in this boot
 
 
 @dataclass(frozen=True)
 class Volume:
+    """A disk of fixed size, mounted at `path`."""
+
     path: str
     megabytes: int
     inodes: int = 4096
@@ -36,6 +40,8 @@ class Volume:
 
 @dataclass(frozen=True)
 class HostSpec:
+    """What a host is made of."""
+
     hostname: str = "host"
     memory_mb: int = 512
     """What the host writes to its disks counts too."""
@@ -43,40 +49,45 @@ class HostSpec:
     processes: int = 256
     root_disk: Volume = Volume("/", 128, 16_384)
     volumes: tuple[Volume, ...] = ()
+    packages: tuple[str, ...] = ()
+    """Debian packages on top of the image. They are installed once, and start nothing."""
+    address: str = ""
+    """In a fleet, from 10.20.0.10 to 10.20.0.254. The fleet chooses one if it is empty."""
 
 
-class _MeteredSocket(socket.socket):
-    """Stops reading at a limit, because whatever answers in a host may never stop."""
+@dataclass(frozen=True)
+class Membership:
+    """What a fleet gives to one of its hosts."""
 
-    _allowance = 32 * 2**20
-
-    def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
-        received = super().recv_into(buffer, nbytes, flags)
-        self._allowance -= received
-        if self._allowance < 0:
-            raise ConnectionAbortedError("the answer is too long")
-        return received
+    keeper: Keeper
+    cgroup: Cgroup
+    port: Port
+    clock: Clock | None
 
 
 class Host:
     """It is made switched off, so that its disks can be filled before `boot`."""
 
-    def __init__(self, spec: HostSpec) -> None:
+    def __init__(self, spec: HostSpec, fleet: Membership | None = None) -> None:
         self.spec = spec
+        self._fleet = fleet
         self._console: Console | None = None
         self._init: int | None = None
+        self._runc_seconds = _RUNC_SECONDS
         self._stop = threading.Event()
-        root, runc = image.ensure(), namespace.program("runc")
+        root = layers.stack(spec.packages, clock=bool(fleet and fleet.clock))
+        runc = namespace.program("runc")
         _allow_many_descriptors()
         namespace.check()
         with our_failure("A host could not be made"), contextlib.ExitStack() as undo:
-            self.cgroup = Cgroup(spec.memory_mb, spec.processes)
+            self.cgroup = Cgroup(fleet.cgroup if fleet else None)
             undo.callback(self.cgroup.release)
-            self._keeper = Keeper()
+            self.cgroup.limit(spec.memory_mb, spec.processes)
+            self._keeper = fleet.keeper.member() if fleet else Keeper.start("host")
             undo.callback(self._keeper.close)
-            (self._meminfo,) = self._keeper.borrow(
+            self._keeper.ask(
                 "prepare",
-                str(root),
+                [str(folder) for folder in root],
                 [(v.path, v.megabytes, v.inodes) for v in (spec.root_disk, *spec.volumes)],
                 runc,
                 oci.config(spec.hostname),
@@ -84,34 +95,58 @@ class Host:
                 self.cgroup.name,
                 {"console": (namespace.FILES / "console.py").read_bytes()},
             )
+            (self._meminfo,) = self._keeper.borrow("share", "meminfo")
             undo.callback(os.close, self._meminfo)
+            if fleet and fleet.clock:
+                fleet.clock.attach(*self._keeper.borrow("share", "clock"))
             self._cleanup = undo.pop_all()
         self.disk = Disk(self._keeper)
 
     def boot(self) -> None:
         """Switch on, after cutting the power if it is running. The disks keep their files.
 
-        It returns once PID 1 runs. `OSError` means that what is on the disks cannot boot.
+        It thaws the host and its fleet, and returns once PID 1 runs. `OSError` means that what is
+        on the disks cannot boot.
         """
-        self._halt()
+        self.halt()
         self._refresh_meminfo()
-        notify, self._init = self._keeper.borrow("boot")
+        self._runc_seconds = _RUNC_SECONDS
+        if self._fleet:
+            self._fleet.cgroup.freeze(False)
+        plugging = (
+            self._fleet.port.plugging(self._keeper) if self._fleet else contextlib.nullcontext(())
+        )
+        with plugging as steps:
+            limit = self.deadline(_RUNC_SECONDS)
+            notify, self._init = self._keeper.borrow("boot", steps, deadline=limit)
         self._notify, self._booted = socket.socket(fileno=notify), threading.Event()
-        listening = (_twin(self._notify), self._booted)
+        listening = (connection.twin(self._notify), self._booted)
         threading.Thread(target=_listen_for_readiness, args=listening, daemon=True).start()
+
+    def halt(self) -> None:
+        """Cut the power until the next `boot`. Peers see its connections close, then silence."""
+        self._forget_boot()
+        with our_failure("A host could not be halted"):
+            self._keeper.ask("halt")
+            if self._fleet:
+                self._fleet.port.unplug()
+            self.thaw()
 
     def wait_until_booted(self, seconds: float = 20) -> bool:
         """Wait for systemd to finish starting its units, whether they work or not."""
-        patience = self.patience(seconds)
-        while not self._booted.wait(0.1):
-            if patience.spent or not self.running:
-                return False
-        return True
+        deadline = self.deadline(seconds)
+        while self._init is not None:
+            if self._booted.wait(0.1):
+                return True
+            if deadline.spent or not self.running:
+                break
+        return False
 
     @property
     def running(self) -> bool:
+        """Whether PID 1 is there, frozen or not."""
         self._keeper.ask("reap")  # PID 1 cannot end until the keeper has reaped the console
-        return self._init is not None and not _has_ended(self._init)
+        return self._init is not None and not is_readable(self._init)
 
     def limit_cpu(self) -> None:
         """Apply the CPU quota. Do it before an agent gets the host: it would slow the set-up."""
@@ -122,6 +157,7 @@ class Host:
         self.cgroup.freeze(True)
 
     def thaw(self) -> None:
+        """Let the processes run again."""
         self.cgroup.freeze(False)
 
     def open_console(self) -> bool:
@@ -129,11 +165,16 @@ class Host:
         if self._console and not self._console.alive:
             self._drop_console()
         if self._console is None:
-            try:
-                (descriptor,) = self._keeper.borrow("console", console.ARGV)
-            except OSError:
+            if self._init is None:
                 return False
-            self._console = Console(descriptor, self.patience)
+            try:
+                limit = self.deadline(self._runc_seconds)
+                (descriptor,) = self._keeper.borrow("console", console.ARGV, deadline=limit)
+            except OSError as error:
+                if isinstance(error, TimeoutError):
+                    self._runc_seconds = _RETRY_SECONDS
+                return False
+            self._console = Console(descriptor, self.deadline)
         return True
 
     def run(
@@ -155,7 +196,7 @@ class Host:
 
     def runc_exec(self, argv: Sequence[str]) -> None:
         """Run a program the slow way, as the benchmark's yardstick for `run`."""
-        self._keeper.ask("execute", tuple(argv))
+        self._keeper.ask("execute", tuple(argv), deadline=self.deadline(_RUNC_SECONDS))
 
     def interrupt(self) -> None:
         """From another thread, stop the command that is running."""
@@ -166,27 +207,10 @@ class Host:
         self, port: int, *, seconds: float = 5, source: str = ""
     ) -> Iterator[socket.socket]:
         """A TCP connection on the host's loopback, cut after `seconds` of the host's time."""
-        (descriptor,) = self._keeper.borrow("new_socket", int(socket.AF_INET))
-        finished, patience = threading.Event(), self.patience(seconds)
-        with _MeteredSocket(fileno=descriptor) as connection, _twin(connection) as handle:
-
-            def cut_when_late() -> None:
-                while not finished.wait(0.1):
-                    if patience.spent:
-                        with contextlib.suppress(OSError):
-                            handle.shutdown(socket.SHUT_RDWR)
-
-            watcher = threading.Thread(target=cut_when_late, daemon=True)
-            watcher.start()
-            try:
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                if source:
-                    connection.bind((source, 0))
-                connection.connect(("127.0.0.1", port))
-                yield connection
-            finally:
-                finished.set()
-                watcher.join()
+        (descriptor,) = self._keeper.borrow("new_socket")
+        limit = self.deadline(seconds)
+        with connection.opened(descriptor, ("127.0.0.1", port), source, limit) as opened:
+            yield opened
 
     def listening_ports(self) -> set[int]:
         """The TCP ports that are open on the host's loopback, as the kernel has them."""
@@ -201,20 +225,16 @@ class Host:
         effective = status.partition("\nUid:")[2].split()[1]
         return int(effective) - namespace.first_subordinate_id("uid")
 
-    def patience(self, seconds: float) -> Patience:
-        return Patience(self.cgroup, seconds)
+    def deadline(self, seconds: float) -> Deadline:
+        """A time limit that a busy machine does not shorten."""
+        return Deadline(self.cgroup, seconds)
 
     def wait_for(self, condition: Callable[[], T], seconds: float) -> T:
         """Poll until `condition` is true or the host has had `seconds`. Return its last value."""
-        patience, pause = self.patience(seconds), 0.01
-        while True:
-            last_try = patience.spent
-            if (value := condition()) or last_try:
-                return value
-            time.sleep(pause)
-            pause = min(pause * 1.3, 0.2)
+        return self.deadline(seconds).wait_for(condition)
 
     def close(self) -> None:
+        """End the host, and drop its disks. It may be called twice."""
         self._forget_boot()
         self._cleanup.close()
 
@@ -223,12 +243,6 @@ class Host:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _halt(self) -> None:
-        self._forget_boot()
-        with our_failure("A host could not be halted"):
-            self._keeper.ask("halt")
-            self.thaw()
 
     def _forget_boot(self) -> None:
         self._drop_console()
@@ -278,14 +292,3 @@ def _allow_many_descriptors() -> None:
     """A host takes about ten, and the usual soft limit of 1,024 would end a large run."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
-
-
-def _twin(original: socket.socket) -> socket.socket:
-    with our_failure("A socket could not be copied"):
-        return original.dup()
-
-
-def _has_ended(pidfd: int) -> bool:
-    poller = select.poll()  # select() fails on the high descriptors of a process with many hosts
-    poller.register(pidfd, select.POLLIN)
-    return bool(poller.poll(0))

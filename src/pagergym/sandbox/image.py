@@ -16,10 +16,9 @@ from typing import Any
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.user_cache import user_cache
-from pagergym.sandbox import namespace, remedies
+from pagergym.sandbox import build, namespace, remedies
 
 CACHE_VARIABLE = "PAGERGYM_CACHE"
-RECIPE = Path(__file__).with_name("recipe")
 
 # Checking every file would take longer than a boot, so a start checks the sizes of these.
 _VITAL_FILES = (
@@ -39,6 +38,7 @@ _checked: set[Path] = set()
 
 
 def cache_folder() -> Path:
+    """Where images and their layers are kept."""
     if chosen := os.environ.get(CACHE_VARIABLE):
         return Path(chosen).expanduser().absolute()
     if sys.platform == "linux" and os.geteuid() == 0:
@@ -52,12 +52,13 @@ def folder() -> Path:
 
 
 def is_built() -> bool:
+    """Whether the image is there, and whole."""
     return sys.platform == "linux" and _is_whole(folder())
 
 
 def package_versions() -> dict[str, str]:
     """The version of every Debian package in the image. Empty if none is built."""
-    return dict(_manifest(folder()).get("packages", {})) if is_built() else {}
+    return dict(manifest(folder()).get("packages", {})) if is_built() else {}
 
 
 def ensure() -> Path:
@@ -68,7 +69,7 @@ def ensure() -> Path:
     with _lock:
         if target not in _checked:
             if not _is_whole(target):
-                with _build_lock():
+                with build_lock():
                     if not _is_whole(target):  # another process may have built it meanwhile
                         _replace(target)
             _checked.add(target)
@@ -81,40 +82,41 @@ def other_images() -> list[Path]:
 
 
 def remove(path: Path) -> None:
-    with _build_lock():
-        _remove(path)
+    """Remove an image, once nobody is building one."""
+    with build_lock():
+        remove_tree(path)
 
 
-def _remove(path: Path) -> None:
+def remove_tree(path: Path) -> None:
+    """Remove a folder whose files may belong to a host's ids."""
     if path.exists():
         namespace.run(["rm", "-rf", "--one-file-system", str(path)])
 
 
 def _replace(target: Path) -> None:
-    from pagergym.sandbox.build import build
-
     namespace.check()
     if target.exists():
         print(f"The image in {target} is damaged, so it will be built again.", file=sys.stderr)
     # Building aside and renaming means that an interrupted build never passes for an image.
     draft = target.with_name("draft")
-    _remove(draft)
-    _remove(target)
+    remove_tree(draft)
+    remove_tree(target)
     draft.mkdir()
     draft.chmod(0o755)
-    packages = build(draft / "rootfs", log=target.with_name("build.log"))
+    packages = build.build(draft / "rootfs", log=target.with_name("build.log"))
     sizes = {name: (draft / "rootfs" / name).stat().st_size for name in _VITAL_FILES}
     (draft / "manifest.json").write_text(json.dumps({"packages": packages, "sizes": sizes}))
     draft.rename(target)
 
 
 @contextmanager
-def _build_lock() -> Iterator[None]:
+def build_lock(name: str = "build") -> Iterator[None]:
+    """Held while one thing in the cache is built or removed, by any process or thread."""
     import fcntl
 
     try:
         cache_folder().mkdir(parents=True, exist_ok=True)
-        lock = (cache_folder() / "build.lock").open("w")
+        lock = (cache_folder() / f"{name}.lock").open("w")
     except OSError as error:
         raise InfrastructureError(
             f"Cannot write to the cache ({error}). Set {CACHE_VARIABLE} to a folder of yours."
@@ -128,7 +130,8 @@ def _build_lock() -> Iterator[None]:
         yield
 
 
-def _manifest(image: Path) -> dict[str, Any]:
+def manifest(image: Path) -> dict[str, Any]:
+    """What a finished build recorded in its folder. Empty if there is none."""
     try:
         return dict(json.loads((image / "manifest.json").read_text()))
     except (OSError, ValueError, TypeError):
@@ -136,7 +139,7 @@ def _manifest(image: Path) -> dict[str, Any]:
 
 
 def _is_whole(image: Path) -> bool:
-    sizes = _manifest(image).get("sizes", {})
+    sizes = manifest(image).get("sizes", {})
     try:
         return all((image / "rootfs" / n).stat().st_size == sizes.get(n) for n in _VITAL_FILES)
     except OSError:
@@ -146,6 +149,6 @@ def _is_whole(image: Path) -> bool:
 @cache
 def _recipe_key() -> str:
     digest = hashlib.sha256(platform.machine().encode())
-    for path in sorted(RECIPE.iterdir()):
+    for path in sorted(build.RECIPE.iterdir()):
         digest.update(path.name.encode() + b"\0" + path.read_bytes())
     return digest.hexdigest()[:12]

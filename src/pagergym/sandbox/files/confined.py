@@ -10,12 +10,11 @@ import os
 import stat
 import struct
 
-libc = ctypes.CDLL(None, use_errno=True)
+from kernel import SHIFT, libc
 
 OPENAT2 = 437  # the same on every architecture
 RESOLVE_NO_MAGICLINKS, RESOLVE_IN_ROOT = 0x02, 0x10
 MAX_DEPTH = 64
-SHIFT = 1  # a host's id 0 is our id 1
 
 
 def open_in(root: int, path: str, flags: int) -> int:
@@ -37,11 +36,12 @@ def opened_in(root: int, path: str, flags: int):
         os.close(descriptor)
 
 
-def read(root: int, path: str, limit: int) -> bytes:
+def read(root: int, path: str, limit: int, offset: int) -> bytes:
     with opened_in(root, path, os.O_PATH) as found:
         if not stat.S_ISREG(os.fstat(found).st_mode):
             raise OSError(errno.EINVAL, "Not a regular file", path)
         with open(f"/proc/self/fd/{found}", "rb") as file:
+            file.seek(offset)
             return file.read(limit)
 
 

@@ -56,7 +56,7 @@ class Probe:
         self.rng, self.seconds = rng, seconds
         self.timings: list[Timing] = []
         self._heap = heap
-        self._session = site.host.patience(SESSION_SECONDS)
+        self._session = site.host.deadline(SESSION_SECONDS)
         self._cleanup = ExitStack()
         self._threads = self._cleanup.enter_context(ThreadPoolExecutor(32))
 
