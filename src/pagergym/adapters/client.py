@@ -15,8 +15,9 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
-from pagergym.adapters.connection import Connection, socket_url
-from pagergym.adapters.wire import MAX_MESSAGE_BYTES, token_from_environment
+from pagergym.adapters.connection import Connection
+from pagergym.adapters.servers import Servers
+from pagergym.adapters.wire import MAX_MESSAGE_BYTES, ServerLost, token_from_environment
 from pagergym.core.episode import Observations, RawAction
 from pagergym.core.errors import EpisodeError, InfrastructureError, InputError, unknown
 from pagergym.core.grading import summary_line
@@ -27,33 +28,34 @@ from pagergym.core.text import valid_unicode
 from pagergym.core.threads import in_thread
 from pagergym.runs.records import EpisodeRecord, TaskInfo
 
+TRIES = 4
+"""How often a request, or a run's episode, is tried when its server is lost."""
+
 _PANELS = TypeAdapter(list[Panel])
 
 
 class Client:
     """It holds nothing open, so threads may share it.
 
+    `url` may be several, as a list or with commas: episodes are spread over those that answer.
     `token` is PAGERGYM_TOKEN by default. `patience` is how many seconds to wait on a full server.
     """
 
-    def __init__(self, url: str, *, token: str | None = None, patience: float = 1800.0) -> None:
-        self._url = socket_url(url)
-        self._token = token or token_from_environment()
-        self._patience = patience
+    def __init__(
+        self, url: str | Sequence[str], *, token: str | None = None, patience: float = 1800.0
+    ) -> None:
+        self._servers = Servers(url, token or token_from_environment(), patience)
 
     def make(self, task: str | TaskId | None = None, **choices: Any) -> RemoteEpisode:
         """As `pagergym.make`. In place of a task, it takes whatever the server's `reset` does."""
-        connection = self._connect()
-        try:
-            state = connection.ask("open", {"task": task and str(task), **_plain(choices)})
-        except BaseException:
-            connection.close()
-            raise
-        return RemoteEpisode(connection, state)
+        request = {"task": task and str(task), **_plain(choices)}
+        return RemoteEpisode(*self._begin("open", request))
 
     def prefetch(self, ids: str | Iterable[str], copies: int = 1) -> None:
-        tasks = [ids] if isinstance(ids, str) else [str(each) for each in ids]
-        self._ask("prefetch", tasks=tasks, copies=copies)
+        """As `pagergym.prefetch`, on the server that is likely to play each task."""
+        for task in [ids] if isinstance(ids, str) else map(str, ids):
+            with closing(self._servers.connect(task, wait=False)) as connection:
+                connection.ask("prefetch", {"tasks": [task], "copies": copies})
 
     def tasks(
         self,
@@ -70,6 +72,7 @@ class Client:
         return [TaskInfo.model_validate(info) for info in found["tasks"]]
 
     def describe(self, task: str) -> TaskInfo:
+        """The task's family, tier, split and version on the server."""
         return TaskInfo.model_validate(self._ask("describe", task=task)["info"])
 
     def packages(self, task: str) -> dict[str, str]:
@@ -81,12 +84,23 @@ class Client:
         played = self._ask("script", task=task, policy=policy, overrides=_plain(overrides))
         return EpisodeRecord.model_validate(played)
 
-    def _connect(self) -> Connection:
-        return Connection(self._url, self._token, self._patience)
+    def _ask(self, kind: str, **data: Any) -> dict[str, Any]:
+        connection, reply = self._begin(kind, data)
+        connection.close()
+        return reply
 
-    def _ask(self, kind: str, **data: object) -> dict[str, Any]:
-        with closing(self._connect()) as connection:
-            return connection.ask(kind, data)
+    def _begin(self, kind: str, data: dict[str, Any]) -> tuple[Connection, dict[str, Any]]:
+        """A connection, and its first reply. No agent has acted yet, so it is safe to repeat."""
+        tries = TRIES
+        while True:
+            connection = self._servers.connect(data.get("task"))
+            try:
+                return connection, connection.ask(kind, data)
+            except BaseException as error:
+                connection.close()
+                tries -= 1
+                if not (tries and isinstance(error, ServerLost)):
+                    raise
 
 
 class RemoteEpisode:
@@ -100,6 +114,11 @@ class RemoteEpisode:
         self.overrides: dict[str, Any] = state["overrides"]
         self.budget_left: int = state["budget_left"]
         self.grade: Grade | None = None
+        self.full_grade: Grade | None = None
+        """With every reason, if `make` had `panels=True` and the server has `--reasons`."""
+        self.fingerprint: str | None = state.get("fingerprint")
+        self.lost = False
+        """Whether it ended because the server went away."""
         self._connection = connection
         self._phase = "new"
         self._steps = 0
@@ -194,6 +213,7 @@ class RemoteEpisode:
         try:
             reply = self._connection.ask(kind, data)
         except (InfrastructureError, EpisodeError) as error:
+            self.lost = isinstance(error, ServerLost)
             return self.abandon(str(error))
         first = reply["observation"]
         others = first.pop("others", {}).values()
@@ -202,6 +222,8 @@ class RemoteEpisode:
         if self.done:
             self._phase = "over"
             self._panels = _PANELS.validate_python(reply.get("panels", []))
+            if "full_grade" in reply:
+                self.full_grade = Grade.model_validate(reply["full_grade"], extra="ignore")
         return {observation.role: observation for observation in seen}
 
 

@@ -6,6 +6,7 @@ import json
 import random
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +14,7 @@ from urllib.parse import urlsplit
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import connect
 
-from pagergym.adapters.wire import ERROR_CODES, PING_SECONDS, AtCapacity, is_loopback
+from pagergym.adapters.wire import ERROR_CODES, PING_SECONDS, AtCapacity, ServerLost, is_loopback
 from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.core.text import clip
 
@@ -23,6 +24,7 @@ _MAX_REPLY_BYTES = 256 * 2**20
 
 
 def socket_url(url: str) -> str:
+    """The WebSocket address of the server at `url`."""
     try:
         parts = urlsplit(url.strip())
         usable = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
@@ -62,9 +64,9 @@ class Connection:
             reason = (
                 f"{self._server} refused us ({status}): {clip(body.decode(errors='replace'), 400)}"
             )
-            raise (InputError if status < 500 else InfrastructureError)(reason) from None
+            raise (InputError if status < 500 else ServerLost)(reason) from None
         except (OSError, WebSocketException) as error:
-            raise InfrastructureError(f"{self._server} cannot be reached: {error}") from None
+            raise ServerLost(f"{self._server} cannot be reached: {error}") from None
 
     def ask(self, kind: str, data: object = None) -> dict[str, Any]:
         """The data of the reply. While the server is full, it waits and asks again."""
@@ -82,6 +84,10 @@ class Connection:
                 time.sleep(pause * random.uniform(0.5, 1.5))
                 pause = min(1.0, 2 * pause)
 
+    def on_close(self, callback: Callable[[], object]) -> None:
+        """Have `callback` called once, when the connection is closed."""
+        self._open.callback(callback)
+
     def close(self) -> None:
         self._open.close()
 
@@ -93,9 +99,7 @@ class Connection:
                 reply = json.loads(self._socket.recv())
             kind, data = reply["type"], dict(reply["data"])
         except ConnectionClosed as error:
-            raise InfrastructureError(
-                f"the connection to {self._server} is lost ({error})"
-            ) from None
+            raise ServerLost(f"the connection to {self._server} is lost ({error})") from None
         except (ValueError, LookupError, TypeError):
             raise InfrastructureError(f"{self._server} does not speak our protocol") from None
         if kind == "error":

@@ -59,10 +59,10 @@ def serve(app: ASGIApp, listener: socket.socket) -> None:
 
 
 @contextmanager
-def in_background(app: ASGIApp) -> Iterator[str]:
-    """Serve on a free loopback port from a thread, and yield the URL."""
+def in_background(app: ASGIApp, listener: socket.socket | None = None) -> Iterator[str]:
+    """Serve from a thread, by default on a free loopback port, and yield the URL."""
     server = _uvicorn(app)
-    with listen("127.0.0.1", 0, None) as listener:
+    with listener or listen("127.0.0.1", 0, None) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         while not server.started:

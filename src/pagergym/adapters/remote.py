@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from pagergym.adapters.client import Client
+from pagergym.adapters.client import TRIES, Client
 from pagergym.agents.factory import AgentFactory, ScriptedAgents
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.rollout import Playable, Step
@@ -34,6 +35,7 @@ class RemoteVenue(Venue):
         self._first_seen: dict[str, TaskInfo] = {}
         """By environment. Its version is the one that the server must keep to."""
         self._packages: dict[str, dict[str, str]] = {}
+        self._latest = threading.local()
 
     def select(
         self,
@@ -43,6 +45,7 @@ class RemoteVenue(Venue):
         split: str | None = None,
         limit: int | None = None,
     ) -> list[str]:
+        """As `runs.selection.select`, among the server's tasks."""
         infos = self._client.tasks(selectors, tiers=tiers, split=split, limit=limit)
         self._selected.update({info.task: info for info in infos})
         return [info.task for info in infos]
@@ -57,11 +60,14 @@ class RemoteVenue(Venue):
         return info
 
     def open(self, task: str, overrides: Mapping[str, Any]) -> Playable:
-        env = self.describe(task).env
-        episode = self._client.make(task, panels=self._panels, **overrides)
-        if episode.version != self._first_seen[env].version:
+        info = self.describe(task)
+        episode = self._latest.episode = self._client.make(task, panels=self._panels, **overrides)
+        same = episode.fingerprint in (None, info.fingerprint)
+        if episode.version != self._first_seen[info.env].version or not same:
             episode.close()
-            raise InfrastructureError(f"the server now has another version of {task}")
+            raise InfrastructureError(
+                f"a server has another version of {task}, or another held-out secret"
+            )
         return episode
 
     def prefetch(self, task: str, copies: int = 1) -> None:
@@ -85,5 +91,22 @@ class RemoteVenue(Venue):
                 stop.check()
             yield record.model_copy(update={"repeat": job.repeat})
         else:
-            with super().play(job, stop, watch) as record:
-                yield record
+            yield self._play_here(job, stop, watch)
+
+    def _play_here(
+        self, job: Job, stop: Stop | None, watch: Callable[[Step], object] | None
+    ) -> EpisodeRecord:
+        """An episode that loses its server starts again, under the id that readers have seen."""
+        ids: list[str] = []
+
+        def show(step: Step) -> None:
+            ids[:] = ids or [step.observation.episode_id]
+            if watch:
+                seen = step.observation.model_copy(update={"episode_id": ids[0]})
+                watch(Step(action=step.action, observation=seen))
+
+        for _ in range(TRIES):
+            with super().play(job, stop, show) as record:
+                if not self._latest.episode.lost:
+                    break
+        return record.model_copy(update={"id": ids[0]})

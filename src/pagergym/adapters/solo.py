@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from typing import Any
 
 from pagergym.adapters.client import Client, RemoteEpisode
@@ -16,10 +17,12 @@ from pagergym.envs import registry
 
 AnyEpisode = Episode | RemoteEpisode
 
+_client = cache(Client)  # one for each address, so that it knows the servers' loads
+
 
 def make_solo(task: str, server: str | None, overrides: Mapping[str, Any]) -> AnyEpisode:
     """An episode in this process, or on the `pagergym serve` at the URL `server`."""
-    make = Client(server).make if server else registry.make
+    make = _client(server).make if server else registry.make
     episode: AnyEpisode = make(task, **overrides)
     if len(episode.roles) > 1:
         episode.close()

@@ -16,6 +16,10 @@ class AtCapacity(InfrastructureError):
     """The server is playing as many episodes as it may."""
 
 
+class ServerLost(InfrastructureError):
+    """The server cannot be reached, or its connection broke."""
+
+
 # The codes are OpenEnv's. A subclass comes before its base.
 ERROR_CODES: dict[str, type[PagergymError]] = {
     "VALIDATION_ERROR": InputError,

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, WebSocket
@@ -12,6 +14,7 @@ from pydantic import BaseModel
 import pagergym
 from pagergym.adapters.server.catalog import Catalog, Listing
 from pagergym.adapters.server.connection import Conversation
+from pagergym.adapters.server.http_sessions import HttpSessions
 from pagergym.adapters.server.service import Service
 from pagergym.adapters.server.session import refusal
 from pagergym.core.errors import InputError
@@ -45,7 +48,20 @@ class InRange(InSplit):
 
 def create_app(service: Service) -> FastAPI:
     """It checks no token and no origin: put it behind a `Gate`."""
-    app = FastAPI(title="pagergym", version=_PROTOCOL_VERSION, docs_url=None, redoc_url=None)
+    sessions = HttpSessions(service)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        await sessions.close()
+
+    app = FastAPI(
+        title="pagergym",
+        version=_PROTOCOL_VERSION,
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+    )
     connections: set[object] = set()
 
     @app.exception_handler(InputError)
@@ -69,6 +85,7 @@ def create_app(service: Service) -> FastAPI:
     async def health() -> dict[str, Any]:
         return {"status": "healthy", "episodes": service.playing, "limit": service.max_episodes}
 
+    app.include_router(sessions.router)
     app.include_router(_description())
     app.include_router(_task_routes(service.catalog))
     return app
@@ -103,7 +120,7 @@ def _description() -> APIRouter:
     @router.post("/step")
     def stateless() -> None:
         """Always refused."""
-        raise HTTPException(400, "An episode lasts as long as a connection, so play it over /ws.")
+        raise HTTPException(400, "This route has no episode. Play over /ws, or POST /sessions.")
 
     @router.post("/mcp")
     def mcp() -> dict[str, Any]:

@@ -26,6 +26,7 @@ class Service:
     """`policies` says on which tasks clients may have a scripted policy played for them.
 
     `options` are environments' own, and apply to every episode of those that have them.
+    With `reasons`, a client that asks for panels gets the whole grade, on every split.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Service:
         idle_seconds: float = IDLE_SECONDS,
         policies: Policies = "none",
         options: Mapping[str, Any] | None = None,
+        reasons: bool = False,
     ) -> None:
         if policies not in get_args(Policies):
             raise InputError(unknown("choice of policies", policies, get_args(Policies)))
@@ -45,16 +47,18 @@ class Service:
         self.max_episodes = max_episodes
         self.idle_seconds = idle_seconds
         self.policies = policies
+        self.reasons = reasons
         self.playing = 0
         self._options = dict(options or {})
         self._lock = threading.Lock()
         for name in self._options:
             known = {each for env in self.catalog.environments() for each in _fields(env)}
-            if name not in known:
+            if name not in (*known, "weights"):
                 raise InputError(unknown("option", name, known))
 
     @contextmanager
     def slot(self) -> Iterator[None]:
+        """Hold a place for one episode, or raise `AtCapacity`."""
         with self._lock:
             if self.playing >= self.max_episodes:
                 raise AtCapacity(
@@ -72,9 +76,9 @@ class Service:
         """Arguments for `make`. A path or a URL from a client would be opened with our rights."""
         fields = _fields(task.id.env)
         for name in asked:
-            if name in _OVERRIDES:
+            if name in _OVERRIDES and name not in self._options:
                 continue
-            if name not in fields:
+            if name not in (*fields, *_OVERRIDES):
                 raise InputError(unknown("option", name, [*_OVERRIDES, *fields]))
             if name in self._options or not _is_plain(fields[name].annotation):
                 raise InputError(
@@ -82,7 +86,7 @@ class Service:
                 )
         if not isinstance(asked.get("roles") or [], str | list):
             raise InputError("roles must be a list of names.")
-        own = {name: value for name, value in self._options.items() if name in fields}
+        own = {name: value for name, value in self._options.items() if name in (*fields, "weights")}
         return {**own, **asked}
 
     def shows_answers(self, task: Task[Family]) -> bool:
@@ -90,6 +94,7 @@ class Service:
         return self.policies != "none" and task.id.split == "train"
 
     def allow_policies(self, task: Task[Family]) -> None:
+        """Raise `InputError` unless clients may have a scripted policy played on this task."""
         if not (self.policies == "all" or self.shows_answers(task)):
             needed = "train" if task.id.split == "train" else "all"
             raise InputError(

@@ -38,7 +38,8 @@ class Session:
         self._held = ExitStack()
         self._episode: Episode | None = None
         self._started = False
-        self._wants_panels = False
+        self._wants_panels = self._wants_reasons = False
+        self._fingerprint: str | None = None
         self._tools: list[ToolSpec] = []
         self._handlers: dict[str, tuple[str, Callable[[Any], object]]] = {
             "reset": ("observation", self._reset),
@@ -67,17 +68,19 @@ class Session:
             return None
         if not isinstance(kind, str) or kind not in self._handlers:
             return refusal("UNKNOWN_TYPE", unknown("type of message", str(kind), self._handlers))
+        return _encode(*self.respond(kind, message.get("data")))
+
+    def respond(self, kind: str, data: object) -> tuple[str, Any]:
+        """The type and the data of the reply to a message of a known type."""
         reply, handler = self._handlers[kind]
         try:
-            return _encode(reply, handler(message.get("data")))
+            return reply, handler(data)
         except PagergymError as error:
             codes = (code for code, known in ERROR_CODES.items() if isinstance(error, known))
-            return refusal(next(codes, "EXECUTION_ERROR"), str(error))
+            return _error(next(codes, "EXECUTION_ERROR"), str(error))
         except Exception:
             _log.exception("A %s message failed", kind)
-            return refusal(
-                "EXECUTION_ERROR", "A bug in pagergym. The server's log has the details."
-            )
+            return _error("EXECUTION_ERROR", "A bug in pagergym. The server's log has the details.")
 
     def interrupt(self) -> None:
         """Cut short whatever `answer` is doing. The session is of no use afterwards."""
@@ -104,6 +107,8 @@ class Session:
         overrides = self._service.overrides(task, request.model_extra or {})
         self._episode = registry.make(task, **overrides)
         self._wants_panels = request.panels and self._service.shows_answers(task)
+        self._wants_reasons = request.panels and self._service.reasons
+        self._fingerprint = Venue().describe(task.name).fingerprint
         return self._state(None)
 
     def _start(self, data: object) -> Payload:
@@ -155,6 +160,8 @@ class Session:
         if mine.done:
             if self._wants_panels:
                 payload["panels"] = _panels(episode)
+            if self._wants_reasons:
+                payload["full_grade"] = episode.full_grade
             self.close()
         return payload
 
@@ -167,6 +174,7 @@ class Session:
             "step_count": episode.usage.steps,
             "task": episode.task.name,
             "version": episode.version,
+            "fingerprint": self._fingerprint,
             "roles": episode.roles,
             "overrides": episode.overrides,
             "budget_left": episode.budget_left,
@@ -204,7 +212,12 @@ class Session:
 
 
 def refusal(code: str, message: str) -> str:
-    return _encode("error", {"code": code, "message": valid_unicode(message)})
+    """An error message, ready to send."""
+    return _encode(*_error(code, message))
+
+
+def _error(code: str, message: str) -> tuple[str, Payload]:
+    return "error", {"code": code, "message": valid_unicode(message)}
 
 
 def _encode(kind: str, data: object) -> str:

@@ -31,6 +31,14 @@ def command(
             "train on loopback, and otherwise none. Outside train they get only the score.",
         ),
     ] = None,
+    reasons: Annotated[
+        bool,
+        typer.Option(
+            "--reasons",
+            help="Tell `eval --server` why checks failed outside train too. Use it only if the "
+            "agents cannot reach this server.",
+        ),
+    ] = False,
     option: options.EnvOptions = None,
     corpus: options.Corpus = None,
     skills: options.Skills = None,
@@ -46,6 +54,7 @@ def command(
         max_episodes=max_episodes,
         idle_seconds=idle_timeout,
         policies=cast(Policies, (policies or by_default).lower()),
+        reasons=reasons,
         options=options.overrides(option, corpus=corpus, skills=skills),
     )
     with listening.listen(host, port, token) as listener:
