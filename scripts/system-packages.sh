@@ -16,7 +16,6 @@ sandbox)
     need newuidmap uidmap
     need unshare util-linux
     ldconfig -p | grep -q libseccomp.so.2 || missing="$missing libseccomp2"
-    [ -e /usr/share/keyrings/debian-archive-keyring.gpg ] || missing="$missing debian-archive-keyring"
     ;;
 venv) "${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null || missing=" python3-venv" ;;
 browser) command -v chromium-browser >/dev/null || need chromium chromium ;;

@@ -15,10 +15,11 @@ done
 
 # With root's range of ids, root's image serves, and saves a build.
 image=/run/home/.cache/pagergym/$(basename "$IMAGE")
-mkdir -p "$image/rootfs"
+mkdir -p "$image/rootfs" "$image/layers"
 cp "$IMAGE/manifest.json" "$image"
 chown -R $id:$id /run/home
 mount --bind "$IMAGE/rootfs" "$image/rootfs"
+[ ! -d "$IMAGE/layers" ] || mount --bind "$IMAGE/layers" "$image/layers"
 
 # Python or the checkout may lie in a folder that only root may enter.
 for path in $VISIBLE; do

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -21,7 +22,7 @@ def test_everything_runs_here():
     done = run(*PAGERGYM, "doctor", "--json")
     report = json.loads(done.stdout)
     assert (done.returncode, set(report["environments"].values())) == (0, {True})
-    assert {"a jail", "a host"} <= {finding["name"] for finding in report["findings"]}
+    assert {"a jail", "a host", "a fleet"} <= {finding["name"] for finding in report["findings"]}
 
 
 def test_without_user_namespaces_the_way_out_is_named_and_desk_still_runs():
@@ -47,7 +48,7 @@ def test_other_systems_are_pointed_at_a_server(platform, monkeypatch):
 def test_a_missing_program_names_its_package(monkeypatch):
     monkeypatch.setattr(namespace, "SYSTEM_PATH", "")
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(InfrastructureError, match="sudo apt-get install bubblewrap"):
+    with pytest.raises(InfrastructureError, match="apt-get install bubblewrap"):
         namespace.program("bwrap")
 
 
@@ -55,3 +56,21 @@ def test_apparmor_is_named(tmp_path):
     (tmp_path / "kernel").mkdir()
     (tmp_path / "kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")
     assert remedies.user_namespaces(tmp_path).endswith("apparmor_restrict_unprivileged_userns=0")
+
+
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_a_container_is_given_advice_that_it_can_follow(hybrid, tmp_path, monkeypatch):
+    def advice():
+        return [
+            remedies.install("runc"),
+            remedies.subordinate_ids(9),
+            remedies.user_namespaces(tmp_path),
+            remedies.delegation(hybrid=hybrid),
+        ]
+
+    monkeypatch.setattr(remedies, "_CONTAINER_FILES", ())
+    monkeypatch.setattr(os, "environ", {})
+    assert not any("container" in line for line in advice())
+    monkeypatch.setattr(os, "environ", {"KUBERNETES_SERVICE_HOST": "set"})
+    assert all("container" in line and "sudo" not in line for line in advice())
+    assert remedies.sysctl("a=1").startswith("On the machine that runs this container")

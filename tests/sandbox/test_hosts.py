@@ -2,12 +2,13 @@
 
 import os
 import resource
+import signal
 from pathlib import Path
 
 import pytest
 
 from pagergym.core.errors import InfrastructureError, InputError
-from pagergym.sandbox import census, namespace
+from pagergym.sandbox import census, keeper, namespace
 from pagergym.sandbox.host import Host, HostSpec, Volume
 
 pytestmark = pytest.mark.xdist_group("bare-host")
@@ -139,4 +140,55 @@ def test_a_reboot_keeps_the_disks_and_a_close_leaves_nothing():
         pids = host.cgroup.pids()
     assert pids
     assert not set(pids) & set(census.descendants(os.getpid()))
+    assert host.cgroup.name not in {folder.name for folder in census.host_cgroups()}
+
+
+def test_boots_leave_no_records_to_fill_the_keepers_small_disk():
+    def used():
+        status = os.statvfs(f"/proc/{pid}/root/run")
+        return status.f_blocks - status.f_bfree, status.f_files - status.f_ffree
+
+    with Host(SPEC) as host:
+        pid = census.descendants(host._keeper._process.pid)[0]
+        host.boot()
+        first = used()
+        for _ in range(3):
+            host.boot()
+        assert used() == first
+
+
+@pytest.mark.parametrize("command", ["vi /etc/hosts", "crontab -e", "env -i /usr/sbin/visudo"])
+def test_an_editor_says_at_once_that_there_is_no_terminal(host, command):
+    done = host.run(command)
+    assert not done.timed_out
+    assert "no terminal" in done.output
+
+
+def test_an_editor_still_follows_a_script_and_a_pager_prints(host):
+    done = host.run("echo a > /opt/text; vi -es -c s/a/b/ -c wq /opt/text && less /opt/text")
+    assert (done.ok, done.output) == (True, "b\n")
+
+
+def test_a_path_that_no_file_could_have_does_not_end_the_keeper(host):
+    assert host.disk.read("/etc/passwd\0") is None
+    with pytest.raises(OSError, match="null"):
+        host.disk.put({"/opt/a\0b": ""})
+    assert host.disk.read("/etc/passwd", 3, offset=1) == b"oot"
+
+
+def test_a_host_reaches_a_server_of_ours_but_one_that_is_off_lends_no_socket(host):
+    with host.listen(8080) as server:
+        assert host.run("echo hello > /dev/tcp/127.0.0.1/8080").ok
+        with server.accept()[0] as caller:
+            assert caller.recv(9) == b"hello\n"
+    with Host(SPEC) as off, pytest.raises(OSError, match="never booted"):
+        off.listen(8080)
+
+
+def test_a_keeper_that_does_not_answer_is_ended_and_is_our_failure(monkeypatch):
+    with Host(SPEC) as host:
+        os.kill(census.descendants(host._keeper._process.pid)[0], signal.SIGSTOP)
+        monkeypatch.setattr(keeper, "_LIMIT_SECONDS", 0.3)
+        with pytest.raises(InfrastructureError, match="did not answer"):
+            host.disk.read("/etc/passwd")
     assert host.cgroup.name not in {folder.name for folder in census.host_cgroups()}

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from pagergym.core.errors import InfrastructureError
-from pagergym.sandbox import build, image
+from pagergym.sandbox import build, image, layers
 
 
 def small_build(rootfs, log):
@@ -42,7 +42,7 @@ def test_an_interrupted_build_never_passes_for_an_image(builds, monkeypatch):
             image.ensure()
     assert not image.is_built()
     image.ensure()
-    assert image.package_versions() == {"bash": "5"}
+    assert layers.package_versions() == {"bash": "5"}
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

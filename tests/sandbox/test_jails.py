@@ -1,6 +1,9 @@
 import os
+import subprocess
+import sys
 
 from pagergym.sandbox import jail
+from pagergym.sandbox.cgroup import Cgroup
 from pagergym.sandbox.jail import Limits
 
 
@@ -27,3 +30,17 @@ def test_each_limit_stops_it():
     assert (flood.stopped, len(flood.stdout)) == ("output", 1000)
     assert "MemoryError" in shell("python3 -c 'bytearray(10**8)'", limits=Limits(memory_mb=50)).text
     assert "No space" in shell("head -c 2M /dev/zero > big", limits=Limits(disk_mb=1)).text
+
+
+def test_a_program_that_the_machine_kills_for_memory_is_our_failure():
+    owner = "from pagergym.sandbox import jail; jail.run(['python3', '-c', 'b\"x\" * 500_000_000'])"
+    small_machine = Cgroup()
+    try:
+        small_machine.limit(memory_mb=150, processes=64)
+        procs = small_machine.parents.controllers["memory"] / small_machine.name / "cgroup.procs"
+        enter = ["sh", "-c", 'echo 0 > "$0" && exec "$@"', procs]
+        done = subprocess.run([*enter, sys.executable, "-c", owner], capture_output=True, text=True)
+    finally:
+        small_machine.release()
+    assert "InfrastructureError: This machine ran out of memory" in done.stderr
+    assert shell("kill -9 $$").stopped == "killed"

@@ -5,8 +5,10 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from pagergym.runs.selection import select
-from pagergym.sandbox import delegation, image, namespace
+from pagergym.sandbox import delegation, image, layers, namespace
 
 HERE = Path(__file__).parent
 
@@ -45,3 +47,21 @@ def test_the_oracle_solves_a_task_of_every_environment(tmp_path):
     episodes = json.loads(run_without_root(evaluate, tmp_path).stdout)["episodes"]
     outcomes = {e["env"]: e["grade"]["unscored"] or e["grade"]["solved"] for e in episodes}
     assert outcomes == dict.fromkeys(environments, True)
+
+
+@pytest.mark.parametrize("who", ["this user", "an ordinary user"])
+def test_replication_recovers_from_a_cut_and_a_reboot(who, tmp_path):
+    layers.stack(clock=True)
+    play = [sys.executable, HERE / "replication.py"]
+    if who == "this user":
+        done = subprocess.run(play, stdout=subprocess.PIPE)
+    else:
+        done = run_without_root(play, tmp_path)
+    assert json.loads(done.stdout) == {
+        "streaming": 1,
+        "cut": 1,
+        "healed": 3,
+        "a day later": 4,
+        "date": "2023-11-15",
+        "rebooted": 5,
+    }

@@ -83,7 +83,7 @@ class Venue:
     def packages(self, env: str) -> dict[str, str]:
         if not registry.environment(env).needs:
             return {}
-        from pagergym.sandbox.image import package_versions
+        from pagergym.sandbox.layers import package_versions
 
         return package_versions()
 

@@ -22,10 +22,12 @@ class File:
 
     @property
     def body(self) -> bytes | None:
+        """The content as bytes."""
         return self.content.encode() if isinstance(self.content, str) else self.content
 
     @property
     def permissions(self) -> int:
+        """The mode, or the usual one for a file or a folder."""
         default = 0o755 if self.content is None else 0o644
         return default if self.mode is None else self.mode
 

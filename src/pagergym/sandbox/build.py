@@ -14,7 +14,8 @@ from pagergym.sandbox import namespace
 
 MIRROR_VARIABLE = "PAGERGYM_DEBIAN_MIRROR"
 RECIPE = Path(__file__).with_name("recipe")
-KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+KEYS = namespace.FILES / "keys"
+"""Debian 13's public signing keys. An older system's keyring, such as Ubuntu 22.04's, has none."""
 
 _STAGES = {"Get:": "downloading", "Unpacking ": "unpacking", "Setting up ": "setting up"}
 _UNKNOWN_PACKAGE = 3  # the exit status of files/layer/download.sh
@@ -42,7 +43,7 @@ def build_layer(
         "LC_ALL": "C.UTF-8",
         "DEBIAN_FRONTEND": "noninteractive",
         "APT_CONFIG": "/run/layer/apt.conf",
-        "MIRROR": os.environ.get(MIRROR_VARIABLE, ""),
+        "SOURCES": "\n".join(_sources()),
         **{name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")},
     }
     argv = ["env", "-i", *(f"{name}={value}" for name, value in settings.items())]
@@ -91,6 +92,17 @@ def _installed(rootfs: Path) -> dict[str, str]:
     return dict(re.findall(r"^Package: (\S+)$.*?^Version: (\S+)$", listed, re.M | re.S))
 
 
+def _sources() -> list[str]:
+    """Whole lines, since mmdebstrap would have a bare address checked by the machine's keyring."""
+    if mirror := os.environ.get(MIRROR_VARIABLE):
+        return [mirror if mirror.startswith("deb ") else f"deb {mirror} trixie main"]
+    return [
+        "deb http://deb.debian.org/debian trixie main",
+        "deb http://deb.debian.org/debian trixie-updates main",
+        "deb http://security.debian.org/debian-security trixie-security main",
+    ]
+
+
 def _command(rootfs: Path) -> list[str]:
     def hook(script: str) -> str:
         return f'chroot "$1" sh -s < {shlex.quote(str(RECIPE / script))}'
@@ -98,12 +110,11 @@ def _command(rootfs: Path) -> list[str]:
     def entries(name: str) -> list[str]:
         return [line for line in (RECIPE / name).read_text().splitlines() if line[0] != "#"]
 
-    mirror = os.environ.get(MIRROR_VARIABLE)
     return [
         *("env", f"PATH={namespace.SYSTEM_PATH}", "LC_ALL=C.UTF-8", "TMPDIR=/tmp"),
         namespace.program("mmdebstrap"),
         *("--mode=unshare", "--format=directory", "--variant=apt", "--verbose"),
-        *([f"--keyring={KEYRING}"] if KEYRING.exists() else []),
+        f"--keyring={KEYS}",
         # apt's own user may be unable to enter the cache, and this root is unprivileged already.
         '--aptopt=APT::Sandbox::User "root"',
         '--aptopt=Acquire::Retries "3"',
@@ -111,5 +122,5 @@ def _command(rootfs: Path) -> list[str]:
         f"--include={','.join(entries('packages.txt'))}",
         f"--essential-hook={hook('essential.sh')}",
         f"--customize-hook={hook('customize.sh')}",
-        *("trixie", str(rootfs), *([mirror] if mirror else [])),
+        *("trixie", str(rootfs), *_sources()),
     ]

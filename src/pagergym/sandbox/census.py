@@ -12,6 +12,7 @@ from pagergym.sandbox.cgroup import PREFIX
 
 
 def descendants(pid: int) -> list[int]:
+    """Every process beneath `pid`."""
     children: dict[int, list[int]] = {}
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):  # it has ended
@@ -24,6 +25,7 @@ def descendants(pid: int) -> list[int]:
 
 
 def host_cgroups() -> list[Path]:
+    """The cgroups of all hosts and fleets beside this process, whoever owns them."""
     return [folder for parent in delegation.parents().all for folder in parent.glob(f"{PREFIX}*")]
 
 

@@ -1,4 +1,4 @@
-"""Our TCP connections into a sandbox, which end on time whatever answers them."""
+"""Our sockets on a sandbox's network. A connection ends on time, whatever answers it."""
 
 from __future__ import annotations
 
@@ -77,6 +77,19 @@ def opened(
             connection.bind((source, 0))
         connection.connect(peer)
         yield connection
+
+
+def listening(descriptor: int, place: tuple[str, int]) -> socket.socket:
+    """Bind a keeper's new socket, and have it listen if it is for TCP."""
+    with contextlib.ExitStack() as undo:
+        server = undo.enter_context(socket.socket(fileno=descriptor))
+        is_tcp = server.type == socket.SOCK_STREAM
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, is_tcp)
+        server.bind(place)
+        if is_tcp:
+            server.listen(socket.SOMAXCONN)
+        undo.pop_all()
+    return server
 
 
 def twin(original: socket.socket) -> socket.socket:

@@ -21,6 +21,8 @@ _GRACE_SECONDS = 3.0
 
 @dataclass(frozen=True)
 class Completed:
+    """How a command ended."""
+
     exit_code: int
     output: str
     """Standard output and error as they came, with the middle cut if there was too much."""
@@ -30,6 +32,7 @@ class Completed:
 
     @property
     def ok(self) -> bool:
+        """Whether its exit code is 0."""
         return self.exit_code == 0
 
 
@@ -38,6 +41,8 @@ class ConsoleLostError(Exception):
 
 
 class Console:
+    """Runs one command at a time, and trusts nothing that comes back."""
+
     def __init__(self, descriptor: int, deadline: Callable[[float], Deadline]) -> None:
         self._socket = socket.socket(fileno=descriptor)
         self._socket.settimeout(_POLL_SECONDS)
@@ -47,6 +52,7 @@ class Console:
     def run(
         self, command: bytes, stdin: bytes, keep: int, seconds: float, stop: threading.Event
     ) -> Completed:
+        """Run a command, and cancel it after `seconds` or once `stop` is set."""
         limit, grace = self._deadline(seconds), None
 
         def keep_waiting(sent: bool) -> None:
@@ -92,6 +98,7 @@ class Console:
         return False
 
     def close(self) -> None:
+        """Hang up, which ends the far end."""
         self._socket.close()
 
     def _send(self, data: bytes, between_tries: Callable[[], None]) -> None:

@@ -24,6 +24,8 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Parents:
+    """The cgroups beneath which to make new ones."""
+
     unified: Path
     """In the version 2 hierarchy, which systemd and freezing need."""
     controllers: dict[str, Path]
@@ -31,10 +33,12 @@ class Parents:
 
     @property
     def all(self) -> list[Path]:
+        """One for each hierarchy, version 2 first."""
         return list(dict.fromkeys([self.unified, *self.controllers.values()]))
 
 
 def parents() -> Parents:
+    """Where this process may make cgroups. `InfrastructureError` says how to get such a place."""
     with _lock:
         return _find_parents()
 

@@ -13,6 +13,8 @@ MAX_READ = 64 * 2**20
 
 
 class Entry(NamedTuple):
+    """What `stat` says of a path. Owners are the host's ids, and times are the real clock's."""
+
     st_mode: int
     uid: int
     gid: int
@@ -21,18 +23,23 @@ class Entry(NamedTuple):
 
     @property
     def mode(self) -> int:
+        """The permission bits."""
         return stat.S_IMODE(self.st_mode)
 
     @property
     def is_file(self) -> bool:
+        """Whether it is a regular file."""
         return stat.S_ISREG(self.st_mode)
 
     @property
     def is_folder(self) -> bool:
+        """Whether it is a folder."""
         return stat.S_ISDIR(self.st_mode)
 
 
 class Space(NamedTuple):
+    """A disk's bytes and inodes."""
+
     size: int
     free: int
     inodes: int
@@ -57,12 +64,14 @@ class Disk:
         return (self.read(path) or b"").decode(errors="replace")
 
     def stat(self, path: str) -> Entry | None:
+        """What is at a path, following links, or None."""
         try:
             return Entry(*self._keeper.ask("stat", path))
         except OSError:
             return None
 
     def space(self, path: str) -> Space:
+        """The size and free room of the disk that holds a path."""
         return Space(*self._keeper.ask("space", path))
 
     def walk(self, path: str) -> dict[str, Entry]:
@@ -86,6 +95,7 @@ class Disk:
         self._keeper.ask("put", entries)
 
     def set_times(self, times: Mapping[str, float]) -> None:
+        """Set modification times, by path. Paths that are missing are skipped."""
         self._keeper.ask("set_times", dict(times))
 
 

@@ -128,14 +128,8 @@ class Fleet:
     ) -> socket.socket:
         """A bound socket that the hosts can reach, listening if it is TCP. The caller closes it."""
         place = (_outside(address), port)
-        with our_failure(f"Cannot listen on {address}:{port}"), contextlib.ExitStack() as undo:
-            server = undo.enter_context(socket.socket(fileno=self._new_socket(kind)))
-            server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
-            server.bind(place)
-            if kind == socket.SOCK_STREAM:
-                server.listen(socket.SOMAXCONN)
-            undo.pop_all()
-        return server
+        with our_failure(f"Cannot listen on {address}:{port}"):
+            return connection.listening(self._new_socket(kind), place)
 
     def cut(self, a: str, b: str, both: bool = True) -> None:
         """Silently drop the packets from `a` to `b`, and with `both` those from `b` to `a`.

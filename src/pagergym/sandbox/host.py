@@ -25,6 +25,7 @@ from pagergym.sandbox.network import Port
 T = TypeVar("T")
 
 _DESCRIPTORS = 65_536
+_SHARED = {"console": "console.py", "editor": "editor"}  # in /run/host
 _RUNC_SECONDS = 10.0
 _RETRY_SECONDS = 1.0  # once runc has hung in this boot
 
@@ -93,7 +94,7 @@ class Host:
                 oci.config(spec.hostname),
                 [str(parent) for parent in self.cgroup.parents.all],
                 self.cgroup.name,
-                {"console": (namespace.FILES / "console.py").read_bytes()},
+                {name: (namespace.FILES / file).read_bytes() for name, file in _SHARED.items()},
             )
             (self._meminfo,) = self._keeper.borrow("share", "meminfo")
             undo.callback(os.close, self._meminfo)
@@ -211,6 +212,10 @@ class Host:
         limit = self.deadline(seconds)
         with connection.opened(descriptor, ("127.0.0.1", port), source, limit) as opened:
             yield opened
+
+    def listen(self, port: int) -> socket.socket:
+        """A listening socket on the host's loopback, for this boot. The caller closes it."""
+        return connection.listening(self._keeper.borrow("new_socket")[0], ("127.0.0.1", port))
 
     def listening_ports(self) -> set[int]:
         """The TCP ports that are open on the host's loopback, as the kernel has them."""

@@ -56,11 +56,6 @@ def is_built() -> bool:
     return sys.platform == "linux" and _is_whole(folder())
 
 
-def package_versions() -> dict[str, str]:
-    """The version of every Debian package in the image. Empty if none is built."""
-    return dict(manifest(folder()).get("packages", {})) if is_built() else {}
-
-
 def ensure() -> Path:
     """The image's root folder, built first if it is missing or damaged."""
     if sys.platform != "linux":

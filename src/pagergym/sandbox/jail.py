@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import selectors
 import shutil
 import signal
@@ -19,17 +20,20 @@ from pathlib import Path
 from typing import IO, Any, Self, cast
 
 from pagergym.core.errors import InfrastructureError, our_failure
-from pagergym.sandbox import image, namespace, seccomp
+from pagergym.sandbox import delegation, image, namespace, seccomp
 from pagergym.sandbox.archive import File, pack
 
 Files = Mapping[str, str | bytes | File]
 
 _MEGABYTE = 2**20
+_KILL_COUNTERS = {"memory": "memory.oom_control", "": "memory.events.local"}  # by cgroup version
 _JAIL_ID = namespace.ROOT_FIRST_ID + namespace.ID_COUNT  # who root becomes; no host has this id
 
 
 @dataclass(frozen=True)
 class Limits:
+    """What a jail may use."""
+
     cpu_seconds: int = 20
     """For each process. Prefer it to wall time, which depends on what else the machine does."""
     wall_seconds: float = 300.0
@@ -46,6 +50,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a jail's program ended."""
+
     exit_code: int
     stdout: bytes
     stderr: bytes
@@ -54,6 +60,7 @@ class Outcome:
 
     @property
     def text(self) -> str:
+        """Both streams, one after the other."""
         return (self.stdout + self.stderr).decode(errors="replace")
 
 
@@ -73,6 +80,7 @@ class Jail:
         limits: Limits | None = None,
     ) -> None:
         self.limits = limits or Limits()
+        self._memory_kills, self._killed = _memory_kills(), False
         command = _bubblewrap(mounts or {}, env or {}, self.limits)
         with our_failure("A jail could not start"), contextlib.ExitStack() as passed:
             started, starting = os.pipe()
@@ -96,7 +104,10 @@ class Jail:
             raise InfrastructureError(f"A jail could not start: {said}")
 
     def communicate(self, stdin: bytes = b"") -> Outcome:
-        """Send `stdin`, then read both streams until the program ends or meets a limit."""
+        """Send `stdin`, then read both streams until the program ends or meets a limit.
+
+        If this machine ran out of memory and killed it, that is an `InfrastructureError`.
+        """
         streams = {self.stdout: bytearray(), self.stderr: bytearray()}
         stopped = self._pump(memoryview(stdin), streams)
         if stopped:
@@ -105,15 +116,27 @@ class Jail:
         if stopped is None and code == 128 + signal.SIGXCPU:
             stopped = "time"
         elif stopped is None and code in (-signal.SIGKILL, 128 + signal.SIGKILL):
+            if self.starved and not self._killed:
+                raise InfrastructureError("This machine ran out of memory, and killed a jail.")
             stopped = "killed"
         stdout, stderr = (bytes(data[: self.limits.output_bytes]) for data in streams.values())
         return Outcome(code, stdout, stderr, stopped)
 
+    @property
+    def starved(self) -> bool:
+        """Whether the kernel has killed a program of ours for memory since this jail started.
+
+        Jails are its first choice. Their own limit never kills: it makes an allocation fail.
+        """
+        return _memory_kills() > self._memory_kills
+
     def kill(self) -> None:
         """End everything in the jail. Any thread may call it."""
+        self._killed = True
         self._process.kill()
 
     def close(self) -> None:
+        """Kill it, and close its pipes."""
         self.kill()
         self._process.wait()
         for pipe in (self.stdin, self.stdout, self.stderr):
@@ -177,6 +200,17 @@ def publish(path: Path) -> Path:
         os.chmod(draft.name, 0o755)
         os.replace(draft.name, copy)
     return copy
+
+
+def _memory_kills() -> int:
+    """Counted in our own cgroup, where jails run and hosts don't, or else on the whole machine."""
+    own = delegation.own_cgroups()
+    counters = [own[kind] / name for kind, name in _KILL_COUNTERS.items() if kind in own]
+    for path in (*counters, Path("/proc/vmstat")):
+        with contextlib.suppress(OSError):
+            if found := re.search(r"^oom_kill (\d+)$", path.read_text(), re.M):
+                return int(found[1])
+    return 0
 
 
 def _bubblewrap(mounts: Mapping[str, Path], env: Mapping[str, str], limits: Limits) -> list[str]:

@@ -55,10 +55,10 @@ def package_names(packages: Iterable[str]) -> tuple[str, ...]:
 
 def package_versions() -> dict[str, str]:
     """The version of every Debian package in the image and in the layers that are built."""
-    added = [image.manifest(layer).get("packages", {}) for layer in built().values()]
-    return {name: versions[name] for versions in added for name in versions} | (
-        image.package_versions()
-    )
+    versions: dict[str, str] = {}
+    for folder in (*built().values(), image.folder()) if image.is_built() else ():
+        versions |= image.manifest(folder).get("packages", {})
+    return versions
 
 
 def built() -> dict[str, Path]:

@@ -30,16 +30,20 @@ _AWAIT_MAPS = 'echo >&0 && read -r _ && exec "$@"'
 
 @dataclass(frozen=True)
 class Helper:
+    """A process that `spawn` started."""
+
     process: subprocess.Popen[bytes]
     channel: socket.socket
     """A packet socket on the helper's standard input. It closes when we die."""
 
 
 def find_program(name: str) -> str | None:
+    """A program's path, in the system's folders too, or None."""
     return shutil.which(name, path=f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}")
 
 
 def program(name: str) -> str:
+    """A program's path. If it is missing, the error says how to install it."""
     if found := find_program(name):
         return found
     raise InfrastructureError(f"{name} is not installed. {remedies.install(name)}")
@@ -119,6 +123,7 @@ def check() -> None:
 
 
 def blocked(said: str) -> InfrastructureError:
+    """The error for a machine that refused a user namespace, saying `said`."""
     cause = " ".join(said.split())
     return InfrastructureError(
         f"User namespaces are not available here ({cause}). {remedies.user_namespaces()}"

@@ -73,8 +73,8 @@ class Port:
     @contextlib.contextmanager
     def plugging(self, keeper: Keeper) -> Iterator[list[Step]]:
         """The steps that plug the host in, for its keeper to take in the block, as it boots."""
-        outer = _lines(
-            f"link add {self._device} type veth peer eth0 address {_mac(self._address)} netns $PID",
+        outer = _lines(  # PID 1 is the keeper, which has joined the host's network
+            f"link add {self._device} type veth peer eth0 address {_mac(self._address)} netns 1",
             f"link set {self._device} addrgenmode none",
             f"link set {self._device} master br0 up",
         )
@@ -149,7 +149,7 @@ class Port:
             if kbit is None:
                 return f"qdisc del dev {device} root"
             burst = max(4096, kbit * 125 // 50)  # bytes: a fiftieth of a second
-            bucket = f"tbf rate {kbit}kbit burst {burst} limit {16 * burst}"
+            bucket = f"tbf rate {kbit}kbit burst {burst} limit {4 * burst}"
             return f"qdisc replace dev {device} root {bucket}"
 
         return [("bridge", "tc", command(self._device)), ("host", "tc", command("eth0"))]

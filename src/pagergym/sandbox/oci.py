@@ -22,6 +22,7 @@ _NAMESPACES = ("user", "pid", "network", "mount", "ipc", "uts", "cgroup")
 
 
 def config(hostname: str) -> bytes:
+    """The config.json that a keeper gives to runc."""
     import resource
 
     descriptors = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 16_384)

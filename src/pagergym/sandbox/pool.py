@@ -20,7 +20,10 @@ MAX_QUEUED = 100_000
 
 
 class Closable(Protocol):
-    def close(self) -> None: ...
+    """What the pool can hold."""
+
+    def close(self) -> None:
+        """Release it."""
 
 
 T = TypeVar("T", bound=Closable)

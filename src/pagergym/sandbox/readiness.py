@@ -10,8 +10,9 @@ from pathlib import Path
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.threads import usable_cores
-from pagergym.sandbox import delegation, image, jail, namespace, remedies, seccomp
+from pagergym.sandbox import delegation, image, jail, layers, namespace, remedies, seccomp
 from pagergym.sandbox.cgroup import sweep
+from pagergym.sandbox.fleet import Fleet
 from pagergym.sandbox.host import Host, HostSpec
 
 _BOTH = ("jail", "host")
@@ -20,6 +21,8 @@ _WATCHERS_PER_HOST = 4
 
 @dataclass(frozen=True)
 class Finding:
+    """One requirement, as this machine meets it or does not."""
+
     name: str
     ok: bool
     detail: str
@@ -34,14 +37,21 @@ def examine(*, build: bool = False) -> list[Finding]:
     findings = [_attempt(*requirement) for requirement in _requirements()]
     if can_run("jail", findings) or can_run("host", findings):
         findings.append(_attempt("image", partial(_image, build), _BOTH))
+        findings += [
+            Finding("layer", True, f"{holds}: {at}") for holds, at in layers.built().items()
+        ]
     for kind, trial in (("jail", _try_a_jail), ("host", _try_a_host)):
         if can_run(kind, findings) and image.is_built():
             findings.append(_attempt(f"a {kind}", trial, (kind,)))
+    if can_run("host", findings) and image.is_built():
+        findings.append(_attempt("a fleet", _try_a_fleet, ("fleet",)))
     return findings
 
 
 def can_run(needs: str | None, findings: list[Finding]) -> bool:
-    return all(finding.ok for finding in findings if needs in finding.needed_for)
+    """Whether nothing is missing for a `jail`, a `host` or a `fleet`."""
+    kinds = {needs, "host"} if needs == "fleet" else {needs}
+    return all(finding.ok for finding in findings if kinds.intersection(finding.needed_for))
 
 
 def _requirements() -> Iterator[tuple[str, Callable[[], str], tuple[str, ...]]]:
@@ -84,7 +94,7 @@ def _image(build: bool) -> str:
     if build:
         image.ensure()
     state = "" if image.is_built() else ": to be built on first use, or by `doctor --build`"
-    others = len(image.other_images())
+    others = len(image.other_images() + layers.unused())
     return f"{image.folder()}{state}" + (f"; `doctor --prune` removes {others} more" * bool(others))
 
 
@@ -95,6 +105,17 @@ def _try_a_jail() -> str:
     return "started"
 
 
+def _try_a_fleet() -> str:
+    try:
+        with Fleet([HostSpec()]) as fleet:
+            fleet.cut("host", fleet.OUTSIDE)
+            fleet.limit_rate("host", 1000)
+            fleet.hosts["host"].boot()
+    except InfrastructureError as error:
+        raise InfrastructureError(f"{error} {remedies.NETWORK_MODULES}") from error
+    return "booted, on a bridge that can cut and slow its links"
+
+
 def _try_a_host() -> str:
     with Host(HostSpec()) as host:
         host.boot()
@@ -103,7 +124,5 @@ def _try_a_host() -> str:
     hosts = int(Path("/proc/sys/fs/inotify/max_user_instances").read_text()) // _WATCHERS_PER_HOST
     if hosts >= 8 * usable_cores():
         return "booted"
-    return (
-        f"booted; for more than about {hosts} at once, "
-        "run: sudo sysctl fs.inotify.max_user_instances=8192"
-    )
+    remedy = remedies.sysctl("fs.inotify.max_user_instances=8192")
+    return f"booted, with room for about {hosts} at once. {remedy}"

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 _ELSEWHERE = "run `pagergym serve` on a Linux machine that can, and pass --server URL"
 
 NOT_LINUX = f"Sandboxes need Linux: {_ELSEWHERE}. The desk environment runs anywhere."
 CGROUP_2 = "Boot with the kernel option systemd.unified_cgroup_hierarchy=1."
+NETWORK_MODULES = (
+    "The kernel may lack a module. On the machine itself, run: "
+    "sudo modprobe -a bridge veth sch_ingress sch_tbf cls_u32 act_mirred"
+)
 
+_CONTAINER_FILES = ("/.dockerenv", "/run/.containerenv")
+_CONTAINER_VARIABLES = ("container", "KUBERNETES_SERVICE_HOST", "APPTAINER_CONTAINER")
+_PRIVILEGED = "--privileged (in Kubernetes, securityContext.privileged)"
 _PACKAGES = {
     "bwrap": "bubblewrap",
     "newgidmap": "uidmap",
     "newuidmap": "uidmap",
     "setpriv": "util-linux",
     "unshare": "util-linux",
-    "mmdebstrap": "mmdebstrap debian-archive-keyring",
 }
 # A kernel setting, the value with which it blocks us, and one with which it does not.
 _SWITCHES = (
@@ -25,11 +32,25 @@ _SWITCHES = (
 )
 
 
+def in_container() -> bool:
+    """Whether Docker, Podman, Kubernetes or the like has left its mark."""
+    return any(map(os.path.exists, _CONTAINER_FILES)) or any(map(os.getenv, _CONTAINER_VARIABLES))
+
+
 def install(program: str) -> str:
-    return f"Run: sudo apt-get install {_PACKAGES.get(program, program)}"
+    """How to get a program or a library."""
+    command = f"apt-get install {_PACKAGES.get(program, program)}"
+    return f"Add to the container's image: {command}" if in_container() else f"Run: sudo {command}"
+
+
+def sysctl(setting: str) -> str:
+    """How to change a kernel setting, which a container cannot do for itself."""
+    where = "On the machine that runs this container, run" if in_container() else "Run"
+    return f"{where}: sudo sysctl {setting}"
 
 
 def subordinate_ids(count: int) -> str:
+    """How to give this user a free range of ids."""
     taken = [
         int(row[1]) + int(row[2])
         for kind in ("uid", "gid")
@@ -38,17 +59,33 @@ def subordinate_ids(count: int) -> str:
     ]
     first = max([100_000, *taken])
     ids = f"{first}-{first + count - 1}"
-    return f'Run: sudo usermod --add-subuids {ids} --add-subgids {ids} "$USER"'
+    command = f"usermod --add-subuids {ids} --add-subgids {ids}"
+    if in_container():
+        return f"Run the container as root, or add to its image: {command} NAME"
+    return f'Run: sudo {command} "$USER"'
 
 
 def user_namespaces(settings: Path = Path("/proc/sys")) -> str:
+    """How to lift what blocks user namespaces, going by the kernel's `settings`."""
     for name, blocking, allowing in _SWITCHES:
         if _read(settings / name.replace(".", "/")).strip() == blocking:
-            return f"{name} blocks them. Run: sudo sysctl {name}={allowing}"
-    return f"If this is a container, start it with --privileged; or {_ELSEWHERE}."
+            return f"{name} blocks them. {sysctl(f'{name}={allowing}')}"
+    if in_container():
+        return (
+            "This container's seccomp or AppArmor profile, or its masked /proc, blocks them. "
+            f"Start it with {_PRIVILEGED}; or {_ELSEWHERE}."
+        )
+    return f"Ask this machine's administrator to allow them; or {_ELSEWHERE}."
 
 
 def delegation(*, hybrid: bool) -> str:
+    """How to get a cgroup in which to make those of hosts."""
+    if in_container():
+        return (
+            f"Start the container with {_PRIVILEGED}, so that /sys/fs/cgroup is writable, and run "
+            "pagergym as root"
+            + ("." if hybrid else ", as its only process (with exec, and no --init).")
+        )
     if hybrid:
         return (
             "This machine mixes cgroup versions, so in this shell run: "
@@ -58,8 +95,7 @@ def delegation(*, hybrid: bool) -> str:
         )
     return (
         "Start pagergym with: systemd-run --user --scope -p Delegate=yes pagergym ... "
-        '(outside a login, first: sudo loginctl enable-linger "$USER"). '
-        "In a container, make pagergym the only process, and /sys/fs/cgroup writable."
+        '(outside a login, first: sudo loginctl enable-linger "$USER").'
     )
 
 

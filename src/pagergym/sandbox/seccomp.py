@@ -40,6 +40,7 @@ class _Comparison(ctypes.Structure):
 
 
 def host_profile() -> dict[str, Any]:
+    """The filter of a host, as runc takes it."""
     conditional = [
         {
             "names": [rule.call],
@@ -60,6 +61,7 @@ def host_profile() -> dict[str, Any]:
 
 @cache
 def jail_program() -> bytes:
+    """The filter of a jail, compiled for bubblewrap."""
     try:
         library = ctypes.CDLL("libseccomp.so.2")
     except OSError as error:

@@ -10,7 +10,7 @@ import typer
 from pagergym.cli import options
 from pagergym.cli.output import note, say, say_json
 from pagergym.envs import registry
-from pagergym.sandbox import image, readiness
+from pagergym.sandbox import image, layers, readiness
 
 
 def command(
@@ -18,10 +18,13 @@ def command(
         bool, typer.Option("--build", help="Build the image if it is missing.")
     ] = False,
     rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Build it afresh. End other runs first.")
+        bool,
+        typer.Option(
+            "--rebuild", help="Build it afresh, and drop its layers. End other runs first."
+        ),
     ] = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Remove the images of other versions.")
+        bool, typer.Option("--prune", help="Remove the images and layers of other versions.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -29,7 +32,7 @@ def command(
 
     The exit status is 1 if any cannot run.
     """
-    unwanted = image.other_images() if prune else []
+    unwanted = image.other_images() + layers.unused() if prune else []
     for folder in unwanted + ([image.folder()] if rebuild and image.folder().exists() else []):
         note(f"Removing {folder}")
         image.remove(folder)

@@ -18,6 +18,8 @@ MAX_DEPTH = 64
 
 
 def open_in(root: int, path: str, flags: int) -> int:
+    if "\0" in path:
+        raise OSError(errno.EINVAL, "A path holds no NUL")
     how = struct.pack("QQQ", flags | os.O_CLOEXEC, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS)
     while True:
         opened = libc.syscall(OPENAT2, root, os.fsencode(path), how, ctypes.c_size_t(len(how)))

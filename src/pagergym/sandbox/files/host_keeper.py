@@ -83,6 +83,7 @@ class HostKeeper:
             mount(f"/proc/self/fd/{source}", layer, flags=MS_BIND)
             os.close(source)
         os.chdir("/run")
+        self._replace_editors()
         self._mount_disk("vda", *disks[0])
         self.root = os.open(ROOT, os.O_PATH)
         self.upper = os.open("/run/vda/upper", os.O_PATH)
@@ -93,6 +94,7 @@ class HostKeeper:
         write("/run/config.json", config)
         for name, content in shared.items():
             write(f"{SHARED}/{name}", content)
+            os.chmod(f"{SHARED}/{name}", 0o755)
 
     def share(self, name):
         return (open(os.open(f"{SHARED}/{name}", os.O_RDWR | os.O_CREAT, 0o644), "r+b"),)
@@ -131,7 +133,7 @@ class HostKeeper:
         with open("/proc/self/ns/net") as own:
             for side, program, commands in steps:
                 network = self.bridge if side == "bridge" else own.fileno()
-                configure_network(IMAGE, network, program, commands.replace("$PID", str(self.pid)))
+                configure_network(IMAGE, network, program, commands)
 
     def console(self, argv):
         self.reap()
@@ -206,6 +208,18 @@ class HostKeeper:
         read_only = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC
         for target in targets:
             mount("", target, flags=read_only)
+
+    def _replace_editors(self) -> None:
+        """In a layer of its own, which reaches `sudo` and `visudo` as EDITOR would not."""
+        top = "/run/editors"
+        os.makedirs(f"{top}/etc/alternatives")
+        for name in ("editor", "vi", "view"):
+            os.symlink(f"{SHARED}/editor", f"{top}/etc/alternatives/{name}")
+            os.lchown(f"{top}/etc/alternatives/{name}", SHIFT, SHIFT)
+        for folder in ("", "/etc", "/etc/alternatives"):
+            os.chown(top + folder, SHIFT, SHIFT)
+            os.utime(top + folder, (os.stat(IMAGE + folder).st_mtime,) * 2)
+        self.layers.insert(0, top)
 
     def _mount_disk(self, name: str, path: str, megabytes: int, inodes: int) -> None:
         """A tmpfs of fixed size over what the image has there, so that it can really fill."""

@@ -7,6 +7,7 @@ those processes and mounts end with it. It is out of a host's sight and reach.
 """
 
 import contextlib
+import errno
 import fcntl
 import marshal
 import os
@@ -70,6 +71,8 @@ def answer(keeper, request: bytes) -> tuple[tuple, tuple]:
         value = getattr(keeper, name)(*arguments)
     except OSError as error:
         return (error.errno or -1, str(error)), ()
+    except (ValueError, OverflowError) as error:  # such as a NUL in a path that an agent chose
+        return (errno.EINVAL, str(error)), ()
     if isinstance(value, tuple) and value and hasattr(value[0], "fileno"):
         return (0, None), value
     return (0, value), ()
