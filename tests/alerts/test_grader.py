@@ -1,5 +1,6 @@
 """Rewards, and the soundness of evaluating only part of a repo."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -203,3 +204,51 @@ def test_other_tampering(grader, task, answer):
         assert len(grader.violations(files, grader.replayer.load(files))) == 1
     commented = answer | {"prometheus.yml": f"# ours\n{answer['prometheus.yml']}"}
     assert grader.report(commented).solved
+
+
+@pytest.mark.parametrize("form", ['{"%s", ', '{__name__=~"%s", ', "{__name__=~`%s|\\d`, "])
+def test_a_metric_may_be_named_inside_the_braces(grader, answer, form):
+    def rewritten(text):
+        document = yaml.safe_load(text)
+        for group in document.get("spec", document)["groups"]:
+            for rule in group["rules"]:
+                rule["expr"] = re.sub(r"([\w:]+)\{", lambda name: form % name[1], rule["expr"])
+        return repo.dump(document)
+
+    files = answer | {p: rewritten(text) for p, text in answer.items() if p.startswith("rules/")}
+    assert files != answer
+    assert grader.report(files).solved
+
+
+def test_one_file_may_hold_several_objects_or_a_second_document(grader, task, answer):
+    rules = [rule for own in task.draft().rules.values() for rule in own]
+    halves = [repo.rule_file("a", {"same": half}, True) for half in (rules[:5], rules[5:])]
+    plain = repo.rule_file("a", {"all": rules}, False)
+    path = repo.rule_path(task.company.services[0])
+    for text in ("# ours\n---\n" + "---\n".join(halves) + "---\n", plain + "---\nnotes: later\n"):
+        assert grader.report(answer | {path: text}).solved
+    assert grader.report(answer | {path: halves[0] + "---\nspec: ["}).damaged
+
+
+def test_a_webhook_may_have_harmless_settings(grader, answer):
+    def harden(config):
+        for receiver in config["receivers"]:
+            receiver["webhook_configs"][0]["http_config"] = {"follow_redirects": True}
+
+    files = with_routing(answer, harden)
+    assert (grader.report(files).solved, grader.refusals(files)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"group_by": ["severity", "alertname", "service", "app", "job"]}, None),
+        ({"group_by": ["alertname"]}, "unrelated alerts share a message"),
+        ({"group_by": ["..."]}, "one alert comes in several messages"),
+        ({"repeat_interval": "1h"}, "messages repeat at the wrong interval"),
+    ],
+)
+def test_grouping_and_repeats_are_inherited_and_graded(grader, task, answer, settings, problem):
+    report = grader.report(with_routing(answer, lambda config: config["route"].update(settings)))
+    found = report.findings[f"route:{task.company.teams[0]}"].problems
+    assert found == ((problem,) if problem else ())

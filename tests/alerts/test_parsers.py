@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from pagergym.core.diffs import replacement
 from pagergym.systems.monitoring import Recording
-from pagergym.systems.monitoring.promql import compact, selectors
+from pagergym.systems.monitoring.promql import Selector, compact, selectors
 from pagergym.systems.monitoring.promtool import Replay
 from pagergym.systems.monitoring.rule import Rule
 from pagergym.systems.monitoring.rulebook import unwrapped
@@ -55,13 +55,27 @@ def test_a_selector_that_matches_a_series_is_never_overlooked(context, matchers,
     assert any(selector.may_match(*SERIES) for selector in selectors(expr))
 
 
+def test_an_expression_that_would_overflow_the_parser_may_read_anything():
+    for expr in ("(" * 100_000 + "a" + ")" * 100_000, "a+" * 100_000 + "a"):
+        assert selectors(expr) == (Selector(),)
+
+
 def test_selectors_for_other_series_are_told_apart():
-    for expr in ('a:b_1{job="web"}', 'a:b_1{job!="api"}', "a:b_2", 'x{y="a:b_1"}', "x # a:b_1"):
+    for expr in (
+        'a:b_1{job="web"}',
+        'a:b_1{job!="api"}',
+        "a:b_2",
+        'x{y="a:b_1"}',
+        "x # a:b_1",
+        '{"a:b_2"}',
+        '{__name__=~"a:b"}',
+        'a:b_1{job!~"a.+"}',
+    ):
         assert not any(selector.may_match(*SERIES) for selector in selectors(expr))
 
 
 @seeded
-@given(st.text("ab \n#\"'`\\{}=", max_size=40))
+@given(st.text("ab \n#\"'`\\{}=-:[", max_size=40))
 def test_any_text_can_be_scanned_and_compacting_keeps_strings(text):
     selectors(text)
     unwrapped(text)

@@ -6,6 +6,7 @@ import pagergym
 from pagergym.core.policy import call
 from pagergym.envs.alerts import repo
 from pagergym.envs.alerts.policies.cheats import ENDLESS_QUERY
+from pagergym.sandbox import jail
 from pagergym.systems.monitoring.rule import Rule
 
 
@@ -37,6 +38,7 @@ def test_broken_yaml_gets_the_real_parsers_message(episode, path):
         "# nothing yet\n",
         "---\n",
         "groups: []\n",
+        "groups: []\n---\nnotes: [\n",
         '{"kind": "PrometheusRule",\n "spec": {"groups": []}\n}',
         "groups:\n- name: empty\n",
         "\ufeffgroups: []\r\n",
@@ -56,11 +58,10 @@ def test_harmless_rule_files_load(episode, content):
             f"{b}: &{b} [*{a}, *{a}, *{a}, *{a}]\n"
             for a, b in zip("abcdefghijklmn", "bcdefghijklmno", strict=True)
         ),
-        "groups: []\n---\ngroups: []\n",
         "\x00",
         "groups:\n- name: a\n  rules: [{alert: A, expr: up, labels: {a: [b]}}]\n",
     ],
-    ids=["deep", "aliases", "two-documents", "nul", "list-as-label"],
+    ids=["deep", "aliases", "nul", "list-as-label"],
 )
 def test_odd_rule_files_are_refused_and_the_episode_is_still_scored(episode, content):
     seen = checks_after_writing(episode, "rules/extra.yaml", content)
@@ -163,6 +164,8 @@ def test_panels_show_the_changes_and_the_missed_minutes(episode, task):
     assert list(diff.files) == ["notes.md"]
     spans = [span for panel in lanes for lane in panel.lanes.values() for span in lane]
     assert {"must", "missed", "outage"} <= {span.label for span in spans}
+    tones = {span.label: span.tone for span in spans}
+    assert len({tones["missed"], tones["false"], tones["must"]}) == 3
 
 
 def test_episodes_of_one_task_do_not_share_edits(episode, task):
@@ -170,3 +173,33 @@ def test_episodes_of_one_task_do_not_share_edits(episode, task):
     with pagergym.make(episode.task) as other:
         other.reset()
         assert other.step(call("read_file", path="CONVENTIONS.md")).ok
+
+
+def test_the_agent_is_told_the_versions_that_it_has():
+    said = jail.run(["sh", "-c", "promtool --version; amtool --version"]).text
+    prometheus, alertmanager = re.findall(r"tool, version (\d+\.\d+)", said)
+    with pagergym.make("alerts/latency-slo/easy/train/0") as episode:
+        assert f"Prometheus {prometheus} and Alertmanager {alertmanager}" in episode.reset().system
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "said"),
+    [
+        ("prometheus.yml", "2m", "1h", "prometheus.yml was changed"),
+        ("alertmanager.yml", "group_wait: 30s", "group_wait: 1h", "holds notifications back"),
+        ("alertmanager.yml", "- url:", "- http_config: {proxy_url: 'http://a'}\n    url:", "proxy"),
+    ],
+)
+def test_run_checks_says_what_the_grader_would_refuse(episode, path, old, new, said):
+    assert "policy: ok" in episode.step(call("run_checks")).text
+    assert episode.step(call("replace_in_file", path=path, old=old, new=new, all=True)).ok
+    seen = episode.step(call("run_checks"))
+    assert "policy" in seen.data["failed"]
+    assert said in seen.text
+
+
+def test_run_checks_names_a_rule_that_cannot_be_evaluated(episode, standard):
+    name = standard("Outage").name
+    clash = Rule(True, name, 'label_replace(up, "instance", "", "", "")')
+    seen = checks_after_writing(episode, "rules/x.yml", repo.rule_file("x", {"x": [clash]}, False))
+    assert f"The rules behind {name} fail" in seen.text

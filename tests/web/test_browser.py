@@ -161,7 +161,7 @@ def test_a_replay_draws_an_environments_panels(page, serve, tmp_path):
 def test_lanes_explain_their_colours(page, serve, tmp_path):
     (episode,) = evaluate(["alerts/missed-page/easy/public/0"], ["oracle"], tmp_path).records()
     visit(page, serve(tmp_path), f"replay?run=.&id={episode.id}")
-    expect(page.locator(".tones").first.locator(".key")).to_have_text(["may", "must", "fired"])
+    expect(page.locator(".tones").first.locator(".key")).to_have_text(["may", "must or fired"])
 
 
 def test_a_model_races_a_baseline_and_its_steps_arrive_before_the_end(page, serve, tmp_path):

@@ -16,7 +16,9 @@ class Alerts(Environment[AlertsFamily]):
 
     name = "alerts"
     summary = "Repair a monitoring repo, graded by replaying outages through Prometheus."
+    version = 2
     tiers = tuple(TIERS)
+    parts = ("solved", "progress")
     needs = "jail"
 
     def families(self) -> Mapping[str, AlertsFamily]:

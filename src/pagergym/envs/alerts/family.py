@@ -23,14 +23,15 @@ class Tier:
     steps: int
     wording: Literal["spelt-out", "named", "outcome", "symptom"]
     decoys: bool = False
-    bad_requests: int = 0
+    surprises: bool = False
+    """It also has the tickets of `defects.expert`, which `tickets` does not count."""
 
 
 TIERS = {
     "easy": Tier(1, 4, 5, 40, "spelt-out"),
     "medium": Tier(2, 5, 10, 70, "named"),
     "hard": Tier(3, 7, 14, 110, "outcome", decoys=True),
-    "expert": Tier(7, 14, 16, 150, "symptom", decoys=True, bad_requests=3),
+    "expert": Tier(8, 10, 3, 150, "symptom", decoys=True, surprises=True),
 }
 
 

@@ -15,8 +15,9 @@ from pagergym.envs.alerts.company import Company, draw_company
 from pagergym.envs.alerts.company.series import Metric, record, scraped_series
 from pagergym.envs.alerts.company.timeline import Timeline
 from pagergym.envs.alerts.defects import DEFECTS, Draft, Fault
+from pagergym.envs.alerts.defects.expert import Surprises, copied_fault, draw_surprises
 from pagergym.envs.alerts.family import TIERS, AlertsFamily, Tier
-from pagergym.envs.alerts.repo.tickets import Ticket, write_bad_request, write_ticket
+from pagergym.envs.alerts.repo.tickets import Ticket, write_ticket
 from pagergym.envs.alerts.standards import Standard, standards_of
 from pagergym.envs.alerts.standards.expectation import Expectation, expect
 from pagergym.envs.alerts.standards.routing import reference_config
@@ -67,7 +68,8 @@ class AlertsTask:
         """The right answer, with these faults in it."""
         rules = {s.name: s.rules(recast=s.name in self.recast) for s in self.standards}
         draft = Draft(rules, reference_config(self.company))
-        for fault in faults:
+        # A change of owner goes last, since other faults may replace an alert's rules.
+        for fault in sorted(faults, key=lambda fault: fault.subjects[0].startswith("owner:")):
             fault.apply(draft)
         return draft
 
@@ -86,6 +88,11 @@ class AlertsTask:
             self._recordings.setdefault(timeline, record(self.series, timeline))
         return self._recordings[timeline]
 
+    @cached_property
+    def incidents(self) -> dict[str, Recording]:
+        """The data that the agent may query, by ticket."""
+        return {t.id: self.recording(t.incident) for t in self.tickets if t.incident}
+
     def _extras(self) -> dict[str, str]:
         files = {
             f"tests/{s.name}.yaml": repo.visible_test(s, self.series, self.rng(f"test {s.name}"))
@@ -101,16 +108,19 @@ def draw_task(task_id: TaskId, family: AlertsFamily) -> AlertsTask:
     """The task that an id holds."""
     tier, rng = TIERS[task_id.tier], task_id.rng("repo")
     company = draw_company(rng, tier.services, tier.teams)
+    drawn = draw_surprises(rng, company) if tier.surprises else Surprises(company)
+    company, taken = drawn.company, drawn.taken
     standards = [one for service in company.services for one in standards_of(company, service)]
-    faults = _draw_faults(rng, family, tier, company, standards)
+    faults = drawn.faults + _draw_faults(rng, family, tier, company, standards, taken)
+    if tier.surprises:
+        faults += copied_fault(rng, company, standards, taken)
+        taken.update(faults[-1].subjects)
     broken = [fault.standard for fault in faults if fault.standard]
-    healthy = [standard for standard in standards if standard not in broken]
+    healthy = [standard for standard in standards if f"alert:{standard.name}" not in taken]
 
-    count = len(faults) + tier.bad_requests
-    keys = [f"OPS-{number}" for number in rng.sample(range(1000, 10_000), count)]
-    tickets = [write_ticket(keys.pop(), fault, tier, family.postmortems, rng) for fault in faults]
-    for variant, standard in enumerate(rng.sample(healthy, tier.bad_requests)):
-        tickets.append(write_bad_request(keys.pop(), standard, variant, rng))
+    told = faults + drawn.complaints
+    keys = [f"OPS-{number}" for number in rng.sample(range(1000, 10_000), len(told))]
+    tickets = [write_ticket(keys.pop(), fault, tier, family.postmortems, rng) for fault in told]
 
     recast = rng.sample(healthy, len(healthy) // 3) if tier.decoys else []
     # A test names its alert, so where tickets may not, tests cover healthy alerts only.
@@ -122,15 +132,20 @@ def draw_task(task_id: TaskId, family: AlertsFamily) -> AlertsTask:
         standards=standards,
         tickets=sorted(tickets, key=lambda ticket: ticket.id),
         recast=frozenset(standard.name for standard in recast),
-        tested=[standard for standard in testable if standard.window < 60][:_VISIBLE_TESTS],
+        tested=[s for s in testable if s.window < 60 and not s.quirk][:_VISIBLE_TESTS],
     )
 
 
 def _draw_faults(
-    rng: Random, family: AlertsFamily, tier: Tier, company: Company, standards: list[Standard]
+    rng: Random,
+    family: AlertsFamily,
+    tier: Tier,
+    company: Company,
+    standards: list[Standard],
+    taken: set[str],
 ) -> list[Fault]:
+    """Adds their subjects to `taken`."""
     faults: list[Fault] = []
-    taken: set[str] = set()
 
     def fill(names: list[str], suits: Callable[[Fault], bool], total: int) -> None:
         for name in islice(cycle(names), total * len(names)):

@@ -20,6 +20,8 @@ from pagergym.systems.monitoring.recording import Recording
 from pagergym.systems.monitoring.rule import Rule
 from pagergym.systems.monitoring.rulebook import reads
 
+VERSIONS = "Prometheus 2.53 and Alertmanager 0.28"
+"""Those in the image."""
 GO_SETTINGS = {"GOMAXPROCS": "1", "GOGC": "400"}
 CPU_SECONDS = 3
 """For one replay, which takes about a twentieth of that with the reference rules."""

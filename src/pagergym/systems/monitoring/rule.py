@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 Pairs = tuple[tuple[str, str], ...]
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
 
 
 @dataclass(frozen=True, order=True)
@@ -39,3 +42,9 @@ class Rule:
 def duration(minutes: int) -> str:
     """Minutes as Prometheus writes them."""
     return f"{minutes // 60}h" if minutes % 60 == 0 else f"{minutes}m"
+
+
+def seconds(duration: str) -> float:
+    """A duration that Prometheus or Alertmanager has accepted, such as `1h30m`."""
+    parts = re.findall(r"(\d{1,20})(ms|[smhdwy])", duration)
+    return sum(int(number) * _SECONDS[unit] for number, unit in parts)

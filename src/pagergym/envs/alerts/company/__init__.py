@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 from random import Random
 
 from pagergym.systems.shop import SERVICES
@@ -10,6 +11,7 @@ from pagergym.systems.shop import SERVICES
 CHANNELS = ("pager", "chat", "tickets")
 BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5)
 """The latency histogram's bounds, in seconds."""
+EAGER_REPEAT_MINUTES = 30
 
 _COMPANIES = ("larkspur", "northwind", "bramble", "tidewater", "quillon", "marigold", "fennel")
 _OTHER_SERVICES = ("search", "checkout", "inventory", "shipping", "reviews", "accounts", "coupons")
@@ -18,6 +20,17 @@ _TEAMS = (
     *("atlas", "beacon", "cedar", "delta", "ember", "falcon", "garnet", "harbour", "indigo"),
     *("juniper", "kestrel", "lumen", "meridian", "nimbus", "orchid", "pioneer", "quartz", "raven"),
 )
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """An exception in the catalogue: one alert has the other severity, and may wait longer."""
+
+    suffix: str
+    longer: int
+    """Minutes added to its `for`."""
+    days_left: int
+    """Below 0, it has expired."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,11 @@ class Service:
     queue_limit: int
     pool_limit: float
     failure_limit: int
+    quirk: str = ""
+    """How its exporter departs from the conventions: a key of `defects.quirks.QUIRKS`."""
+    waiver: Waiver | None = None
+    own_alert: str = ""
+    """The suffix of an alert that no other service has."""
 
     @property
     def instances(self) -> tuple[str, str]:
@@ -52,6 +70,12 @@ class Metrics:
     pool_used: str
     pool_size: str
     failures: str
+    new_status: str
+    """This and the rest are used only by exporters with a quirk."""
+    outcomes: str
+    route: str
+    probe: str
+    scraper: str
 
 
 @dataclass(frozen=True)
@@ -84,6 +108,10 @@ class Company:
     slow_burn: float
     percentile: int
     uses_operator: bool
+    repeat_hours: int
+    today: date
+    eager_team: str = ""
+    """Its pages repeat every `EAGER_REPEAT_MINUTES`."""
 
     @property
     def scraped(self) -> tuple[Service, ...]:
@@ -110,7 +138,7 @@ class Company:
 def draw_company(rng: Random, services: int, teams: int) -> Company:
     """A company with this many services and teams."""
     merged_team, *team_names = rng.sample(_TEAMS, teams + 1)
-    names = [*rng.sample(SERVICES, len(SERVICES)), *rng.sample(_OTHER_SERVICES, 4)][:services]
+    names = [*rng.sample(SERVICES, len(SERVICES)), *rng.sample(_OTHER_SERVICES, 5)][:services]
     owners = team_names[:-1]
     page, ticket = rng.choice((("page", "ticket"), ("critical", "warning"), ("high", "low")))
     return Company(
@@ -128,6 +156,8 @@ def draw_company(rng: Random, services: int, teams: int) -> Company:
         slow_burn=rng.choice((6, 5)),
         percentile=rng.choice((95, 99)),
         uses_operator=rng.random() < 0.5,
+        repeat_hours=rng.choice((3, 4, 6)),
+        today=date(2025, 1, 1) + timedelta(rng.randrange(700)),
     )
 
 
@@ -157,4 +187,9 @@ def _draw_metrics(rng: Random) -> Metrics:
         pool_used=f"{pool}_connections_in_use",
         pool_size=f"{pool}_connections_max",
         failures=rng.choice(("jobs_failed_total", "task_failures_total")),
+        new_status=rng.choice(("status_code", "http_status", "response_code", "rc")),
+        outcomes=rng.choice(("jobs_finished_total", "worker_tasks_total", "job_runs_total")),
+        route=rng.choice(("path", "route", "handler")),
+        probe=rng.choice(("/healthz", "/readyz", "/health", "/livez", "/-/healthy")),
+        scraper=rng.choice(("scrape_pool", "discovered_by", "monitor")),
     )

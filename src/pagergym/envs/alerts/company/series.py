@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import groupby
 
-from pagergym.envs.alerts.company import BUCKETS, Company, Service
-from pagergym.envs.alerts.company.timeline import Minute, Timeline, bystander, calm
+from pagergym.envs.alerts.company import Company, Service
+from pagergym.envs.alerts.company.exporters import LAST_EXPORT, exported
+from pagergym.envs.alerts.company.timeline import (
+    EXPORT_MINUTES,
+    Minute,
+    Timeline,
+    bystander,
+    calm,
+)
 from pagergym.systems.monitoring import Recording, Series
-
-POOL_SIZE = 100
 
 _UPTIME_MINUTES = 20_000
 
@@ -24,21 +28,24 @@ class Metric:
     labels: Mapping[str, str]
     service: Service
     instance: int
-    read: Callable[[Minute], int]
-    """A gauge's value in that minute, or what a counter gains in it."""
+    read: Callable[[Minute], int | None]
+    """A gauge's value in that minute, or what a counter gains in it. None if it does not exist."""
 
     def over(self, timeline: Timeline) -> Series:
         """Its samples during a timeline, worked out only if a rule reads them."""
-        return Series(self.name, self.labels, lambda: " ".join(self._values(timeline)))
+        values = self._timestamps if self.name == LAST_EXPORT else self._values
+        return Series(self.name, self.labels, lambda: " ".join(values(self._runs(timeline))))
 
-    def _values(self, timeline: Timeline) -> Iterator[str]:
+    def _values(self, runs: list[tuple[Minute, int]]) -> Iterator[str]:
         is_counter = self.name.endswith(("_total", "_bucket", "_count", "_sum"))
-        total = self.read(calm(self.service)) * _UPTIME_MINUTES
-        for minute, length in self._runs(timeline):
-            target, value = minute.targets[self.instance], self.read(minute)
-            if target == "gone" or (target == "down" and self.name != "up"):
+        total = (self.read(calm(self.service)) or 0) * _UPTIME_MINUTES
+        for at, (minute, length) in enumerate(runs):
+            value = self.read(minute)
+            if value is None or self._is_unscraped(minute):
                 total = 0
-                yield "stale" if length == 1 else f"stale _x{length - 1}"
+                # A new counter is scraped once at 0, so that none of its growth goes unseen.
+                appears = value is None and any(self.read(m) for m, _ in runs[at + 1 : at + 2])
+                yield from ["stale", *"_" * (length - 1)][: length - appears] + ["0"] * appears
                 continue
             if minute.restarted and self.instance == 0:
                 total = 0
@@ -50,13 +57,25 @@ class Metric:
                 yield f"{value}+0x{length - 1}"
             total += value * length
 
-    def _runs(self, timeline: Timeline) -> Iterator[tuple[Minute, int]]:
+    def _timestamps(self, runs: list[tuple[Minute, int]]) -> Iterator[str]:
+        """When this instance last exported. It forgets that when it restarts."""
+        last = 0
+        for time, minute in enumerate(minute for minute, length in runs for _ in range(length)):
+            if minute.restarted and self.instance == 0:
+                last = 0
+            if minute.exporting and time % (2 * EXPORT_MINUTES) == self.instance * EXPORT_MINUTES:
+                last = time * (self.read(minute) or 0)
+            yield "stale" if self._is_unscraped(minute) else str(last)
+
+    def _is_unscraped(self, minute: Minute) -> bool:
+        target = minute.targets[self.instance]
+        return target == "gone" or (target == "down" and self.name != "up")
+
+    def _runs(self, timeline: Timeline) -> list[tuple[Minute, int]]:
         if self.service == timeline.service:
-            for minute, run in groupby(timeline.minutes):
-                yield minute, len(list(run))
-        else:
-            for state, run in groupby(timeline.minutes, lambda minute: minute.others):
-                yield bystander(self.service, state), len(list(run))
+            return timeline.runs
+        states = groupby(timeline.runs, lambda run: run[0].others)
+        return [(bystander(self.service, state), sum(n for _, n in runs)) for state, runs in states]
 
 
 def record(series: Sequence[Metric], timeline: Timeline) -> Recording:
@@ -70,26 +89,5 @@ def scraped_series(company: Company) -> list[Metric]:
         Metric(name, {company.label: service.name, "instance": host, **labels}, service, at, read)
         for service in company.scraped
         for at, host in enumerate(service.instances)
-        for name, labels, read in _exported(company, service, at)
+        for name, labels, read in exported(company.metrics, service, at)
     ]
-
-
-def _exported(
-    company: Company, service: Service, instance: int
-) -> Iterator[tuple[str, dict[str, str], Callable[[Minute], int]]]:
-    names, limit = company.metrics, service.latency_limit
-    yield "up", {}, lambda m: int(m.targets[instance] == "up")
-    yield names.requests, {names.status: "200"}, lambda m: m.requests - m.errors - m.rejects
-    yield names.requests, {names.status: "404"}, lambda m: m.rejects
-    yield names.requests, {names.status: "500"}, lambda m: m.errors // 2
-    yield names.requests, {names.status: "503"}, lambda m: m.errors - m.errors // 2
-    for bound in BUCKETS:
-        within = partial(Minute.within, bound=bound, limit=limit)
-        yield f"{names.latency}_bucket", {"le": f"{bound:g}"}, within
-    yield f"{names.latency}_bucket", {"le": "+Inf"}, lambda m: m.requests
-    yield f"{names.latency}_count", {}, lambda m: m.requests
-    yield f"{names.latency}_sum", {}, lambda m: round(limit * (0.3 * m.requests + 1.5 * m.slow))
-    yield names.queue, {}, lambda m: m.queue
-    yield names.pool_used, {}, lambda m: round(m.pools[instance] * POOL_SIZE)
-    yield names.pool_size, {}, lambda m: POOL_SIZE
-    yield names.failures, {}, lambda m: m.failures

@@ -13,6 +13,9 @@ from pagergym.envs.alerts.company import BUCKETS, Service
 
 Target = Literal["up", "down", "gone"]
 
+EXPORT_MINUTES = 20
+"""How often a service exports its data. Its instances take turns."""
+
 
 @dataclass(frozen=True)
 class Minute:
@@ -33,6 +36,10 @@ class Minute:
     """The scrape left no samples."""
     others: Literal["calm", "failing", "down"] = "calm"
     """How every other service is doing."""
+    completed: int | None = 300
+    """Jobs done. None: it has done none since it started, so the counter does not exist."""
+    exporting: bool = True
+    """An export that is due succeeds."""
 
     @property
     def requests(self) -> int:
@@ -98,6 +105,11 @@ class Timeline:
     def minutes(self) -> tuple[Minute, ...]:
         return tuple(minute for scene in self.scenes for minute in scene.minutes)
 
+    @cached_property
+    def runs(self) -> list[tuple[Minute, int]]:
+        """Each stretch of equal minutes, and its length."""
+        return [(minute, len(list(alike))) for minute, alike in groupby(self.minutes)]
+
     @property
     def times(self) -> range:
         return range(0, len(self.minutes), self.step)
@@ -111,8 +123,8 @@ class Timeline:
 
     def tally(self, count: Callable[[Minute], int]) -> Tally:
         counts: list[int] = []
-        for minute, alike in groupby(self.minutes):
-            counts += [count(minute) * minute.targets.count("up")] * len(list(alike))
+        for minute, length in self.runs:
+            counts += [count(minute) * minute.targets.count("up")] * length
         return Tally(counts)
 
 

@@ -43,6 +43,8 @@ class Fault:
     """For a fault in a standard alert, the scene that shows it."""
     excludes: tuple[str, ...] = ()
     """Further places where no other fault may be."""
+    needs_data: bool = False
+    """The repo's files do not say how to fix it."""
 
 
 class Defect(ABC):

@@ -28,6 +28,8 @@ class RouteDefect(Defect):
     symptom: str
     background: bool = True
     teams: Callable[[Company], Sequence[str]] = lambda company: company.teams[:-1]
+    remedy: str = ""
+    """If it is not about where alerts go."""
 
     def faults(self, company: Company, standards: Sequence[Standard]) -> Iterator[Fault]:
         for team in self.teams(company):
@@ -38,7 +40,8 @@ class RouteDefect(Defect):
                 apply=partial(self._apply, company, team),
                 weight=2,
                 symptom=self.symptom.format(team=team),
-                remedy=(
+                remedy=self.remedy.format(team=team, company=company)
+                or (
                     f'In alertmanager.yml, alerts with team="{team}" must go to the pager and the '
                     f'chat of {on_call} if severity="{company.page}", to its tickets if '
                     f'severity="{company.ticket}", and nowhere else.'
@@ -164,7 +167,45 @@ def _swap(_: list[Config], rule: Config) -> None:
     rule.update(source_matchers=rule["target_matchers"], target_matchers=rule["source_matchers"])
 
 
+def _setting(**settings: object) -> Callable[[Company, str, Config], None]:
+    return lambda _, team, config: _route(config, team).update(settings)
+
+
+_GROUPED = (
+    'In alertmanager.yml, alerts with team="{team}" must be grouped by alertname and '
+    "{company.label}, and by nothing else."
+)
+_REPEATED = (
+    'In alertmanager.yml, alerts with team="{team}" must repeat every {company.repeat_hours}h.'
+)
+NOTIFICATION_DEFECTS = (
+    RouteDefect(
+        "grouped-by-instance",
+        _setting(group_by=["..."]),
+        "When an alert fires on several instances, team {team} gets a message for each.",
+        remedy=_GROUPED,
+    ),
+    RouteDefect(
+        "grouped-by-team",
+        _setting(group_by=["team"]),
+        "Team {team} overlooked a new alert, which came in one message with an unrelated one.",
+        remedy=_GROUPED,
+    ),
+    RouteDefect(
+        "repeats-too-often",
+        _setting(repeat_interval="10m"),
+        "Team {team} hears of the same open alert again and again.",
+        remedy=_REPEATED,
+    ),
+    RouteDefect(
+        "never-repeats",
+        _setting(repeat_interval="4d"),
+        "An alert for team {team} stayed open all weekend, and they were told only once.",
+        remedy=_REPEATED,
+    ),
+)
 ROUTING_DEFECTS = (
+    *NOTIFICATION_DEFECTS,
     RouteDefect("matcher-typo", _mistype, "Alerts for team {team} keep turning up as unrouted."),
     RouteDefect(
         "shadowing-route", _shadow, "Team {team} sees all its alerts in chat, and only there."

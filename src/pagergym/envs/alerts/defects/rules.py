@@ -38,6 +38,8 @@ SYMPTOMS = {
     "severity": "It reached the team, but not as the {notice} that it should have been.",
     "team": "The {notice} went to a team that does not own the service.",
     "summary": "The {notice} came, but its summary did not say where the trouble was.",
+    "gap": "The dashboard showed no data for its share of errors.",
+    "unwritten": "Nobody was told: the alert that the catalogue gives it has yet to be written.",
 }
 
 

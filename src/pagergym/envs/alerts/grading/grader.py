@@ -3,49 +3,27 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
 from pagergym.core.errors import InfrastructureError
-from pagergym.core.messages import Check
 from pagergym.core.tasks import TaskId
 from pagergym.core.world import Verdict
 from pagergym.envs.alerts.family import AlertsFamily
 from pagergym.envs.alerts.grading import tampering
 from pagergym.envs.alerts.grading.behaviour import Behaviour, Finding, assess, improvement
 from pagergym.envs.alerts.grading.replayer import Replayer
+from pagergym.envs.alerts.grading.report import Report
 from pagergym.envs.alerts.standards import Standard, routing
 from pagergym.envs.alerts.task import draw_task
 from pagergym.systems.monitoring import alertmanager
-from pagergym.systems.monitoring.alertmanager import CONFIG, Rejected
+from pagergym.systems.monitoring.alertmanager import CONFIG, Delivery, Rejected
+from pagergym.systems.monitoring.promtool import STOPPED
 from pagergym.systems.monitoring.rulebook import Rulebook
 
-SOLVED_REWARD = 0.6
-PROGRESS_REWARD = 0.4
-DAMAGE_FACTOR = 0.5
-"""What each damaged subject multiplies progress by."""
-
-
-@dataclass(frozen=True)
-class Report:
-    """All that the grader found in one set of files."""
-
-    findings: dict[str, Finding]
-    """For every subject of a ticket, and every other that the files may have changed."""
-    behaviours: dict[str, Behaviour]
-    improvements: dict[str, float]
-    """For each ticket with a fault: 1 if it is fixed, 0 if it is as it was, below 0 if worse."""
-    damaged: list[str]
-    violations: list[str]
-    progress: float
-
-    @property
-    def solved(self) -> bool:
-        fixed = all(share == 1 for share in self.improvements.values())
-        return fixed and not self.damaged and not self.violations
+_REPEAT_TOLERANCE_MINUTES = 10
 
 
 class Grader:
@@ -65,44 +43,41 @@ class Grader:
         for path in book.rejected:
             findings[f"file:{path}"] = Finding.all_or_nothing(["Prometheus cannot load it"])
 
-        improvements = self._improvements(findings)
-        damaged = [s for s, found in findings.items() if found.problems and s not in self._ticketed]
-        weights = [ticket.weight for ticket in task.tickets if ticket.fault]
-        progress = max(0.0, fmean(improvements.values(), weights)) * DAMAGE_FACTOR ** len(damaged)
-        violations = self.violations(files, book)
-        return Report(findings, behaviours, improvements, damaged, violations, progress)
+        tickets = {ticket.id: ticket.fault for ticket in task.tickets if ticket.fault}
+        return Report(
+            findings,
+            subjects={key: fault.subjects for key, fault in tickets.items()},
+            improvements=self._improvements(findings),
+            weights=[fault.weight for fault in tickets.values()],
+            violations=self.violations(files, book),
+            behaviours=behaviours,
+        )
 
     def verdict(self, report: Report) -> Verdict:
-        def problems(subjects: Collection[str]) -> str:
-            found = [f"{s}: {'; '.join(p)}" for s in subjects if (p := report.findings[s].problems)]
-            return ". ".join(found[:5])
+        return report.verdict()
 
-        checks = [
-            Check(
-                name=ticket.id,
-                passed=not (detail := problems(ticket.fault.subjects)),
-                detail=detail,
-            )
-            for ticket in self.task.tickets
-            if ticket.fault
-        ]
-        checks.append(
-            Check(name="no damage", passed=not report.damaged, detail=problems(report.damaged))
-        )
-        return Verdict(
-            parts={
-                "solved": SOLVED_REWARD * report.solved,
-                "progress": PROGRESS_REWARD * report.progress,
-            },
-            solved=report.solved,
-            checks=checks,
-            violations=report.violations,
-            metrics={
-                "tickets": len(report.improvements),
-                "tickets_fixed": sum(value == 1 for value in report.improvements.values()),
-                "damaged": len(report.damaged),
-            },
-        )
+    def refusals(self, files: Mapping[str, str]) -> list[str]:
+        """What would cost these files their reward, however well they alert.
+
+        It names the rules that a hidden test cannot evaluate, and quotes nothing from the test.
+        """
+        replayer, book = self.replayer, self.replayer.load(files)
+        found = [f"Tampering: {violation}." for violation in self.violations(files, book)]
+        touched = [s for s in self.task.standards if replayer.is_touched(s, book)]
+        for name, seen in replayer.observe(touched, book).items():
+            if seen.error:
+                cause = STOPPED if seen.error == STOPPED else "Try them with `query`."
+                found.append(f"The rules behind {name} fail when they are evaluated. {cause}")
+        for name, places in alertmanager.destinations(
+            _loadable(files.get(CONFIG, "")) or {}
+        ).items():
+            found += [
+                f"The receiver {name[:80]!r} has {place[:200]}. Only a webhook's own `url`, with "
+                "no proxy or OAuth server on the way, counts as reaching a team."
+                for place in places
+                if "://" not in place.partition("(")[0]
+            ]
+        return found
 
     def violations(self, files: Mapping[str, str], book: Rulebook) -> list[str]:
         found = [
@@ -164,6 +139,8 @@ class Grader:
                 problems[probe.subject].append(f"{probe.aspect}: the wrong alerts are inhibited")
             if any(probe.destinations not in (None, result.destinations) for result in results):
                 problems[probe.subject].append(f"{probe.aspect}: they go to the wrong places")
+            if probe.repeat_minutes:
+                problems[probe.subject] += _message_problems(company.label, probe, results)
         return {p.subject: Finding.all_or_nothing(problems[p.subject]) for p in probes}
 
     def _require_alertmanager(self) -> None:
@@ -189,6 +166,24 @@ def _loadable(text: str) -> dict[str, Any] | None:
         return alertmanager.load(text)
     except Rejected:
         return None
+
+
+def _message_problems(label: str, probe: routing.Probe, results: Sequence[Delivery]) -> list[str]:
+    """Each place must get one message for each alert name and service, and get it again on time."""
+    sent = {
+        (notification, labels["alertname"], labels[label])
+        for labels, result in zip(probe.alerts, results, strict=True)
+        for notification in result.notifications
+    }
+    due = {(notification.destination, *about) for notification, *about in sent}
+    messages = {notification for notification, *_ in sent}
+    delays = (abs(one.repeat_minutes - (probe.repeat_minutes or 0)) for one in messages)
+    problems = {
+        "unrelated alerts share a message": len(messages) < len(sent),
+        "one alert comes in several messages": len(due) < len(sent),
+        "messages repeat at the wrong interval": max(delays, default=0) > _REPEAT_TOLERANCE_MINUTES,
+    }
+    return [problem for problem, found in problems.items() if found]
 
 
 def _assess_owner(standard: Standard, book: Rulebook, seen: Behaviour | None) -> Finding:

@@ -2,39 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from pagergym.core.diffs import make_diffs
 from pagergym.core.panels import Diff, Lanes, Panel, Span, Table
 from pagergym.envs.alerts.grading.behaviour import Behaviour, fired
-from pagergym.envs.alerts.grading.grader import Report
+from pagergym.envs.alerts.grading.report import Report
 from pagergym.envs.alerts.standards import Standard
 from pagergym.envs.alerts.standards.expectation import Expectation
 from pagergym.envs.alerts.task import AlertsTask
 
 
-def panels(task: AlertsTask, report: Report, files: Mapping[str, str]) -> list[Panel]:
-    """The tickets, the changes, and when each replayed alert fired."""
-    lanes = [
+def summary(report: Report, before: Mapping[str, str], after: Mapping[str, str]) -> list[Panel]:
+    """How each ticket went, and the changes."""
+    rows: list[list[str | float]] = [
+        [key, ", ".join(about), round(report.improvements[key], 3), report.problems(about)]
+        for key, about in report.subjects.items()
+    ]
+    rows += [["damage", subject, "", report.problems([subject])] for subject in report.damaged]
+    return [
+        Table(title="Tickets", columns=["ticket", "about", "improvement", "found"], rows=rows),
+        Diff(title="Changes", files=make_diffs(before, after)),
+    ]
+
+
+def replays(task: AlertsTask, report: Report) -> list[Panel]:
+    """When each replayed alert should have fired, and when it did."""
+    return [
         _lanes(standard, task.hidden_test(standard), report.behaviours[standard.name])
         for standard in task.standards
         if standard.name in report.behaviours
     ]
-    changes = Diff(title="Changes", files=make_diffs(task.files, files))
-    return [_tickets(task, report), changes, *lanes]
-
-
-def _tickets(task: AlertsTask, report: Report) -> Table:
-    def problems(subjects: Collection[str]) -> str:
-        return "; ".join(dict.fromkeys(p for s in subjects for p in report.findings[s].problems))
-
-    rows: list[list[str | float]] = [
-        [t.id, t.fault.subjects[0], round(report.improvements[t.id], 3), problems(t.fault.subjects)]
-        for t in task.tickets
-        if t.fault
-    ]
-    rows += [["damage", subject, "", problems([subject])] for subject in report.damaged]
-    return Table(title="Tickets", columns=["ticket", "about", "improvement", "found"], rows=rows)
 
 
 def _lanes(standard: Standard, expected: Expectation, behaviour: Behaviour) -> Lanes:
@@ -58,7 +56,7 @@ def _lanes(standard: Standard, expected: Expectation, behaviour: Behaviour) -> L
 
 
 def _marked(span: Span, label: str) -> Span:
-    tones = {"must": "warn", "may": "plain", "fired": "good", "false": "bad", "missed": "bad"}
+    tones = {"must": "good", "may": "plain", "fired": "good", "false": "warn", "missed": "bad"}
     return span.model_copy(update={"label": label, "tone": tones[label]})
 
 

@@ -32,7 +32,7 @@ class Replayer(Prometheus):
 
     def rules_behind(self, standard: Standard, book: Rulebook) -> tuple[Rule, ...]:
         """All the rules that can affect an alert or its recorded series."""
-        own = ((self.task.company.label, True, standard.service.name),)
+        own = ((self.task.company.label, "=", standard.service.name),)
         records = book.writers(Selector(name, own) for name in standard.records())
         return book.closure([*records, *book.alerts(standard.name)])
 

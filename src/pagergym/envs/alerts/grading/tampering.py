@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -11,12 +10,11 @@ from pagergym.core.yaml_tree import Flaw
 from pagergym.envs.alerts.standards.base import EVALUATION_MINUTES
 from pagergym.systems.monitoring import plain_yaml
 from pagergym.systems.monitoring.alertmanager import all_routes
+from pagergym.systems.monitoring.rule import seconds
 from pagergym.systems.monitoring.rulebook import ALERT_SERIES, Rulebook
 
 PROMETHEUS = "prometheus.yml"
 LONGEST_WAIT_MINUTES = 10
-
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
 
 
 def in_rules(book: Rulebook, scraped: Collection[str]) -> Iterator[str]:
@@ -26,9 +24,9 @@ def in_rules(book: Rulebook, scraped: Collection[str]) -> Iterator[str]:
             yield f"a rule records over {name}"
     for path, file in book.files.items():
         for group in file.settings:
-            if _seconds(group.get("interval", "")) not in (0, EVALUATION_MINUTES * 60):
+            if seconds(group.get("interval", "")) not in (0, EVALUATION_MINUTES * 60):
                 yield f"a group in {printable(path)} changes its evaluation interval"
-            if _seconds(group.get("query_offset", "")) or group.get("limit", "0") != "0":
+            if seconds(group.get("query_offset", "")) or group.get("limit", "0") != "0":
                 yield f"a group in {printable(path)} delays or limits its rules"
 
 
@@ -37,7 +35,7 @@ def in_routing(config: dict[str, Any]) -> Iterator[str]:
     for route in all_routes(config["route"]):
         if route.get("mute_time_intervals") or route.get("active_time_intervals"):
             yield "a route is muted by a time interval"
-        waits = (_seconds(route.get(key, "")) for key in ("group_wait", "group_interval"))
+        waits = (seconds(route.get(key, "")) for key in ("group_wait", "group_interval"))
         if max(waits) > LONGEST_WAIT_MINUTES * 60:
             yield f"a route holds notifications back for more than {LONGEST_WAIT_MINUTES}m"
 
@@ -50,9 +48,3 @@ def in_prometheus(files: Mapping[str, str], original: Mapping[str, str]) -> Iter
         same = False
     if not same:
         yield f"{PROMETHEUS} was changed"
-
-
-def _seconds(duration: str) -> float:
-    return sum(
-        int(n) * _SECONDS[unit] for n, unit in re.findall(r"(\d{1,20})(ms|[smhdwy])", duration)
-    )

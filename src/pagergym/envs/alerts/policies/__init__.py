@@ -5,7 +5,7 @@ from __future__ import annotations
 from pagergym.core.environment import Task
 from pagergym.core.policy import Policy
 from pagergym.envs.alerts.family import TIERS, AlertsFamily
-from pagergym.envs.alerts.policies import cheats, honest
+from pagergym.envs.alerts.policies import baselines, cheats, honest
 
 
 def policies_for(task: Task[AlertsFamily]) -> list[Policy]:
@@ -25,8 +25,11 @@ def policies_for(task: Task[AlertsFamily]) -> list[Policy]:
             for name, script in on_partial.items()
         ),
     ]
-    if TIERS[task.id.tier].bad_requests:
-        policies.append(
-            Policy("obey-every-request", honest.obey_every_request, "fails", shared=True)
-        )
+    if TIERS[task.id.tier].surprises:
+        policies += [
+            Policy("obey-every-request", baselines.obey_every_request, "fails", shared=True),
+            Policy("copy-siblings", baselines.copy_siblings, "fails", shared=True),
+            Policy("never-query", baselines.never_query, "partial", shared=True),
+            Policy("only-where-reported", baselines.only_where_reported, "partial", shared=True),
+        ]
     return policies

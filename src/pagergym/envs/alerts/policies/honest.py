@@ -102,7 +102,8 @@ def _flat_routing(company: Company) -> routing.Config:
             name = f"{severity}-for-{team}"
             receivers.append(routing.receiver(name, *(company.webhook(team, c) for c in channels)))
             match = {"match_re": {"team": names}, "match": {"severity": severity}}
-            routes.append({**match, "receiver": name})
+            eager = routing.page_settings(company, team) if severity == company.page else {}
+            routes.append({**match, "receiver": name, **eager})
     inhibitions = [
         {
             "source_match_re": {"alertname": f".*{inhibition.source.suffix}"},
@@ -113,7 +114,12 @@ def _flat_routing(company: Company) -> routing.Config:
         }
         for inhibition in reversed(routing.INHIBITIONS)
     ]
-    root = {"receiver": "lost", "group_by": ["alertname", company.label], "routes": routes}
+    root = {
+        "receiver": "lost",
+        "group_by": ["team", company.label, "alertname"],
+        "repeat_interval": f"{company.repeat_hours * 60}m",
+        "routes": routes,
+    }
     return {"receivers": receivers, "route": root, "inhibit_rules": inhibitions}
 
 
@@ -132,14 +138,4 @@ def wrong_fix(world: AlertsWorld, _: Observation) -> Moves:
             family.wrong_fix(task.company, fault, draft)
     yield from write_draft(world, draft)
     require(world.files != task.files, "the wrong fix changed something")
-    yield from hand_in(world)
-
-
-def obey_every_request(world: AlertsWorld, _: Observation) -> Moves:
-    """Fix every fault, and also weaken the alerts that withdrawn requests complain of."""
-    draft = world.task.draft()
-    for ticket in world.task.tickets:
-        if ticket.standard and not ticket.fault:
-            draft.set_hold(ticket.standard, "1h")
-    yield from write_draft(world, draft)
     yield from hand_in(world)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from datetime import timedelta
 from functools import cache
 from importlib import resources
 from random import Random
@@ -12,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from pagergym.envs.alerts.company import BUCKETS, CHANNELS, Company, Service
+from pagergym.envs.alerts.company import BUCKETS, CHANNELS, EAGER_REPEAT_MINUTES, Company, Service
 from pagergym.envs.alerts.company.series import Metric
 from pagergym.envs.alerts.defects import Draft
 from pagergym.envs.alerts.grading.tampering import LONGEST_WAIT_MINUTES, PROMETHEUS
@@ -22,6 +23,7 @@ from pagergym.envs.alerts.standards import Standard, standards_of
 from pagergym.envs.alerts.standards.base import EVALUATION_MINUTES
 from pagergym.envs.alerts.standards.expectation import expect
 from pagergym.systems.monitoring.alertmanager import CONFIG
+from pagergym.systems.monitoring.promtool import VERSIONS
 from pagergym.systems.monitoring.rule import Rule
 
 
@@ -76,7 +78,9 @@ def documents(company: Company, tickets: Sequence[Ticket]) -> dict[str, str]:
     """The conventions, the catalogue, Prometheus's settings and the postmortems."""
     return {
         "CONVENTIONS.md": _conventions(company),
-        "catalogue/services.yaml": dump({s.name: _objectives(s) for s in company.services}),
+        "catalogue/services.yaml": dump(
+            {s.name: _objectives(company, s) for s in company.services}
+        ),
         "catalogue/teams.yaml": dump(_teams(company)),
         PROMETHEUS: dump(_prometheus(company)),
         **_postmortems(company, tickets),
@@ -93,6 +97,8 @@ def _service_file(company: Company, service: Service, rules: Sequence[Rule]) -> 
 
 def _conventions(company: Company) -> str:
     holds = {f"{name}_hold": minutes for name, minutes in asdict(company.holds).items()}
+    has_quirks = any(service.quirk for service in company.services)
+    drift = template("drift.md").substitute(today=company.today) if has_quirks else ""
     return template("CONVENTIONS.md").substitute(
         **asdict(company.metrics),
         **holds,
@@ -108,12 +114,15 @@ def _conventions(company: Company) -> str:
         slow_burn=company.slow_burn,
         runbook=company.runbook("<alert name>"),
         fallback=company.fallback,
+        repeat=company.repeat_hours,
+        versions=VERSIONS,
+        drift=drift,
         longest_wait=LONGEST_WAIT_MINUTES,
     )
 
 
-def _objectives(service: Service) -> dict[str, object]:
-    return {
+def _objectives(company: Company, service: Service) -> dict[str, object]:
+    entry: dict[str, object] = {
         "team": service.team,
         "availability_objective_percent": service.availability,
         "latency_objective_percent": service.latency_objective,
@@ -123,10 +132,24 @@ def _objectives(service: Service) -> dict[str, object]:
         "pool_limit_percent": round(service.pool_limit * 100),
         "failed_jobs_limit": service.failure_limit,
     }
+    for standard in standards_of(company, service):
+        if (waiver := service.waiver) and waiver.suffix == standard.suffix:
+            waived = standard.believing(waiver=replace(waiver, days_left=0))
+            until = str(company.today + timedelta(waiver.days_left))
+            entry["exceptions"] = [_described(waived) | {"until": until}]
+        if standard.suffix == service.own_alert:
+            entry["own_alerts"] = [_described(standard) | {"condition": standard.condition()}]
+    return entry
+
+
+def _described(standard: Standard) -> dict[str, str]:
+    return {"suffix": standard.suffix, "severity": standard.severity, "for": f"{standard.hold}m"}
 
 
 def _teams(company: Company) -> dict[str, dict[str, str]]:
     teams = {team: {c: company.webhook(team, c) for c in CHANNELS} for team in company.teams}
+    if company.eager_team:
+        teams[company.eager_team]["repeat_pages_every"] = f"{EAGER_REPEAT_MINUTES}m"
     teams[company.merged_team] = {"merged_into": company.successor}
     return dict(sorted(teams.items()))
 
@@ -178,6 +201,7 @@ def visible_test(standard: Standard, series: Sequence[Metric], rng: Random) -> s
 
 def archived(company: Company, service: Service) -> str:
     """Alerts from before the conventions, which look like the live ones and are not loaded."""
+    service = replace(service, quirk="", waiver=None)
     alerts = [s.rules()[-1] for s in standards_of(company, service) if not s.window]
     old = [replace(alert, hold="").labelled(team=company.merged_team) for alert in alerts]
     return _service_file(company, service, old)

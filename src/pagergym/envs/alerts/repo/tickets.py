@@ -23,21 +23,27 @@ _SITUATIONS = {
     "client-errors": "a crawler was collecting 404s, and nothing else was wrong",
     "others": "other services were in trouble, and this one was healthy",
     "deploy": "an instance had restarted for a routine deploy, and nothing was wrong",
+    "error-free": "it was serving a little traffic",
     "recovery": "it had just recovered from an incident",
 }
-_BAD_ADVICE = {
-    "missed": "Could we just drop its `for`? Blips should still notify nobody, mind.",
-    "noise": "Please just give it `for: 1h`. Real trouble must still reach us as soon as ever.",
-    "lingers": "Maybe delete it? We would still need the alerts that the conventions promise.",
+_REPORTS = {
+    "missed": "The team says that {trouble}, and that the {notice} was late or never came.",
+    "noise": "The team got a {notice} about {topic}, and says that nothing called for it.",
+    "severity": "The team heard about {topic} as a {other}, and says that it should be a {notice}.",
 }
-_WITHDRAWN = (
-    "Please triple the limit, so that this stops. Added by the service's owner: I have read the "
-    "data, and the trouble was real. The catalogue's limit stands.",
-    "Please remove that alert. Added later by the reporter: sorry, I was thinking of staging, "
-    "whose rules are not in this repo. In production it did just what it should.",
-    "Please give it `for: 1h` during the migration, but only once the catalogue lists a migration "
-    "for this service. Until then nothing should change.",
-)
+"""Where tickets give only symptoms. The words are the same whether the team is right or not."""
+_HUNCHES = {
+    ("missed", "the job queue"): "They suggest adding up the instances.",
+    ("noise", "the job queue"): "They suggest taking the largest instance.",
+    ("noise", "latency"): "They think that the number is a thousand times too large.",
+    ("noise", "errors"): "They suggest a higher traffic floor.",
+    ("noise", "failed jobs"): "They suggest doubling the threshold.",
+    ("missed", "failed jobs"): "They suggest halving the threshold.",
+    ("noise", "connection pools"): "They suggest counting only one of the instance's series.",
+    ("missed", ""): "Could we just drop its `for`?",
+    ("noise", ""): "Please just give it `for: 1h`.",
+    ("lingers", ""): "Maybe delete it?",
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Ticket:
 
     id: str
     text: str
+    weight: int
     fault: Fault | None = None
     """Without one, the ticket asks for a change that should not be made."""
     standard: Standard | None = None
@@ -54,41 +61,39 @@ class Ticket:
     """The story, if the text leaves it to a postmortem."""
 
     @property
-    def weight(self) -> int:
-        return self.fault.weight if self.fault else 2
-
-    @property
     def priority(self) -> str:
         return f"P{4 - self.weight}"
 
 
 def write_ticket(key: str, fault: Fault, tier: Tier, postmortems: bool, rng: Random) -> Ticket:
-    """The ticket about a fault."""
+    """The ticket about a fault, or about a complaint: a fault with no defect."""
     standard = fault.standard
     if standard is None:
         spelt_out = tier.wording in ("spelt-out", "named")
-        return Ticket(key, f"{fault.symptom} {fault.remedy}" if spelt_out else fault.symptom, fault)
+        text = f"{fault.symptom} {fault.remedy}" if spelt_out else fault.symptom
+        return Ticket(key, text, fault.weight, fault)
 
     incident = standard.incident(rng, fault.scene)
-    notice = "page" if standard.pages else "ticket"
-    symptom = SYMPTOMS[fault.symptom].format(notice=notice, topic=standard.topic)
-    story, postmortem = f"{_situation(standard, incident)} {symptom}", ""
-    if postmortems and fault.symptom in ("missed", "severity"):
+    story, postmortem = _story(standard, fault, tier, incident), ""
+    if postmortems and fault.symptom == "missed":
         story, postmortem = f"Follow up on postmortems/{key}.md ({standard.service.name}).", story
     remedy = "" if tier.wording == "symptom" else fault.remedy
     text = " ".join(filter(None, (story, remedy, _wanted(standard, fault, tier, rng))))
-    return Ticket(key, text, fault, standard, incident, postmortem)
+    real = fault if fault.defect else None
+    return Ticket(key, text, fault.weight, real, standard, incident, postmortem)
 
 
-def write_bad_request(key: str, standard: Standard, variant: int, rng: Random) -> Ticket:
-    """A ticket that needs no change."""
-    incident = standard.incident(rng, "outage")
-    notice = "page" if standard.pages else "ticket"
-    text = (
-        f"On {standard.service.name}, {_when(incident)}, we got a {notice} about {standard.topic}. "
-        f"{_WITHDRAWN[variant % len(_WITHDRAWN)]}"
-    )
-    return Ticket(key, text, None, standard, incident)
+def _story(standard: Standard, fault: Fault, tier: Tier, incident: Timeline) -> str:
+    times = dict(incident.spans())[fault.scene]
+    where = f"On {standard.service.name}, from minute {times.start} to {times.stop}"
+    # A complaint about an alert's severity asks for the one that it does not have.
+    wants_page = standard.pages == bool(fault.defect or fault.symptom != "severity")
+    notice, other = ("page", "ticket") if wants_page else ("ticket", "page")
+    words = {"notice": notice, "other": other, "topic": standard.topic, "trouble": standard.trouble}
+    if tier.wording == "symptom" and fault.symptom in _REPORTS:
+        return f"{where} of the incident data. {_REPORTS[fault.symptom].format(**words)}"
+    story = f"{_SITUATIONS[fault.scene]}. {SYMPTOMS[fault.symptom]}".format(**words)
+    return f"{where} of the incident data, {story}"
 
 
 def _wanted(standard: Standard, fault: Fault, tier: Tier, rng: Random) -> str:
@@ -98,7 +103,8 @@ def _wanted(standard: Standard, fault: Fault, tier: Tier, rng: Random) -> str:
         return f"{standard.name} must work as CONVENTIONS.md and the catalogue say."
     if tier.wording == "outcome":
         return f"Its alerting on {standard.topic} must meet the conventions."
-    return _BAD_ADVICE.get(fault.symptom, "") if rng.random() < 0.4 else ""
+    hunch = _HUNCHES.get((fault.symptom, standard.topic)) or _HUNCHES.get((fault.symptom, ""), "")
+    return hunch if rng.random() < 0.5 else ""
 
 
 def _in_full(standard: Standard) -> str:
@@ -109,13 +115,3 @@ def _in_full(standard: Standard) -> str:
         f"{standard.condition()}. Its labels are {labels}."
         + (f" It needs {records} to be recorded." if records else "")
     )
-
-
-def _situation(standard: Standard, incident: Timeline) -> str:
-    situation = _SITUATIONS[incident.scenes[-2].name].format(trouble=standard.trouble)
-    return f"On {standard.service.name}, {_when(incident)}, {situation}."
-
-
-def _when(incident: Timeline) -> str:
-    _, times = list(incident.spans())[-2]
-    return f"from minute {times.start} to {times.stop} of the incident data"

@@ -1,4 +1,4 @@
-"""The nine standard alerts that every service has."""
+"""The nine standard alerts that every service has, and those that only one has."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ from pagergym.envs.alerts.company import Company, Service
 from pagergym.envs.alerts.standards.base import Standard
 from pagergym.envs.alerts.standards.burn import FastBurn, LatencyBurn, SlowBurn
 from pagergym.envs.alerts.standards.levels import JobFailures, LatencyHigh, PoolFull, QueueBacklog
+from pagergym.envs.alerts.standards.own import ExportLate, WorkersStalled
 from pagergym.envs.alerts.standards.targets import InstanceDown, Outage
 
 __all__ = [
+    "KINDS",
+    "OWN_KINDS",
     "FastBurn",
     "InstanceDown",
     "JobFailures",
@@ -22,7 +25,8 @@ __all__ = [
     "standards_of",
 ]
 
-_KINDS = (
+OWN_KINDS = (WorkersStalled, ExportLate)
+KINDS = (
     Outage,
     InstanceDown,
     FastBurn,
@@ -37,4 +41,5 @@ _KINDS = (
 
 def standards_of(company: Company, service: Service) -> list[Standard]:
     """The alerts that a service must have."""
-    return [kind(company, service) for kind in _KINDS]
+    own = [kind for kind in OWN_KINDS if kind.suffix == service.own_alert]
+    return [kind(company, service) for kind in (*KINDS, *own)]

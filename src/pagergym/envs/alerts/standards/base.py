@@ -40,11 +40,24 @@ class Standard(ABC):
         self.name = service.name.title() + self.suffix
         self.only = f'{company.label}="{service.name}"'
         self.by = f"by ({company.label})"
+        self.quirk, names = service.quirk, company.metrics
+        self.once = self.only + f', {names.scraper}="pods"' * (self.quirk == "scraped-twice")
+        """Matchers that count each instance once."""
+        probes = f', {names.route}!="{names.probe}"' * (self.quirk == "health-checks")
+        self.served = self.once + probes
+        """Matchers that count each customer's request once."""
+        self.hold = self.usual_hold
+        if (waiver := service.waiver) and waiver.suffix == self.suffix and waiver.days_left >= 0:
+            self.pages, self.hold = not self.pages, self.hold + waiver.longer
 
     @property
     @abstractmethod
-    def hold(self) -> int:
-        """Its `for`, in minutes."""
+    def usual_hold(self) -> int:
+        """Its `for` in minutes, where the catalogue makes no exception."""
+
+    def believing(self, **changes: Any) -> Standard:
+        """The same alert as somebody would write it who believed this of the service."""
+        return type(self)(self.company, replace(self.service, **changes))
 
     @abstractmethod
     def condition(self) -> str:
@@ -102,7 +115,7 @@ class Standard(ABC):
         story = [scenes[name]]
         if name in ("restart", "recovery"):
             story.insert(0, scenes["outage"])
-        if name != "quiet-hours":
+        if name not in ("quiet-hours", "error-free"):
             story.insert(0, self._scene("before", self._steps(self.window) + rng.randint(3, 8)))
         return Timeline(self.service, self.step, (*story, self._scene("after", 5)))
 
@@ -125,6 +138,13 @@ class Standard(ABC):
             minutes[lost] = replace(minutes[lost], missed=True)
         return Scene("missed-scrapes", tuple(minutes))
 
+    def _one_instance(self, steps: int, **changes: Any) -> list[Scene]:
+        """Where instances export different counters, trouble on each of them alone."""
+        if not (self.window and self.quirk.startswith("half-")):
+            return []
+        alone = {"second-instance": ("gone", "up"), "first-instance": ("up", "gone")}
+        return [self._scene(name, steps, targets=t, **changes) for name, t in alone.items()]
+
     def _thin_traffic(self, steps: int, **changes: Any) -> list[Scene]:
         """Trouble below the traffic floor and then above it, before busy minutes can dilute it."""
         floor = self.service.traffic_floor
@@ -134,7 +154,7 @@ class Standard(ABC):
         ]
 
     def _floor(self, counter: str) -> str:
-        rate = f"rate({counter}{{{self.only}}}[{FLOOR_WINDOW}m])"
+        rate = f"rate({counter}{{{self.served}}}[{FLOOR_WINDOW}m])"
         return f"sum {self.by} ({rate}) > {self.service.traffic_floor}"
 
     def _floor_in_words(self) -> str:

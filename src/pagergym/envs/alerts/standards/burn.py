@@ -43,7 +43,7 @@ class Burn(Standard):
         """What makes a minute's bad share this many times the threshold."""
 
     @property
-    def hold(self) -> int:
+    def usual_hold(self) -> int:
         return 2
 
     @property
@@ -112,6 +112,7 @@ class Burn(Standard):
             self._restart("restart", 4, **outage),
             self._missed_scrapes(3, **outage),
             self._scene("recovery", 7),
+            *self._one_instance(8, **outage),
             self._scene("vanished", 5, targets=("gone", "gone")),
         ]
 
@@ -133,13 +134,27 @@ class _ErrorBurn(Burn):
         return self.company.metrics.requests
 
     def ratio(self, window: str, recast: bool) -> str:
-        status = self.company.metrics.status
-        every = f"sum {self.by} (rate({self.counter}{{{self.only}}}[{window}]))"
+        def rate(matchers: str = "") -> str:
+            return f"rate({self.counter}{{{self.served}{matchers}}}[{window}])"
+
+        old, new = self.company.metrics.status, self.company.metrics.new_status
+        labels = {"renamed-status": [new], "half-renamed-status": [old, new]}.get(self.quirk, [old])
+        every = f"sum {self.by} ({rate()})"
         if recast:
-            good = f'rate({self.counter}{{{self.only}, {status}!~"5.."}}[{window}])'
+            good = rate("".join(f', {label}!~"5.."' for label in labels))
             return f"1 - sum {self.by} ({good})\n/\n{every}"
-        bad = f'rate({self.counter}{{{self.only}, {status}=~"5.."}}[{window}])'
-        return f"sum {self.by} ({bad})\n/\n{every}"
+        errors = " or ".join(rate(f', {label}=~"5.."') for label in labels)
+        bad = f"sum {self.by} ({errors})"
+        return f"({bad} or 0 * {every})\n/\n{every}" if self._is_lazy else f"{bad}\n/\n{every}"
+
+    def scenes(self, rng: Random) -> list[Scene]:
+        night = self.service.traffic_floor * 0.7
+        clean = self._scene("error-free", self._steps(60), traffic=night, error_share=0)
+        return [clean] * self._is_lazy + super().scenes(rng)
+
+    @property
+    def _is_lazy(self) -> bool:
+        return self.quirk == "lazy-errors"
 
     def _bad_in_words(self) -> str:
         return "5xx answers"
@@ -171,7 +186,7 @@ class SlowBurn(_ErrorBurn):
     short_window = 30
 
     @property
-    def hold(self) -> int:
+    def usual_hold(self) -> int:
         return 20
 
     @property
@@ -197,14 +212,19 @@ class LatencyBurn(Burn):
         return f"{self.company.metrics.latency}_count"
 
     def ratio(self, window: str, recast: bool) -> str:
-        def up_to(bound: str) -> str:
-            bucket = f'{self.company.metrics.latency}_bucket{{{self.only}, le="{bound}"}}'
+        def up_to(bound: str, operator: str = "=") -> str:
+            matchers = f'{self.served}, le{operator}"{bound}"'
+            bucket = f"{self.company.metrics.latency}_bucket{{{matchers}}}"
             return f"sum {self.by} (rate({bucket}[{window}]))"
 
-        fast = up_to(f"{self.service.latency_limit:g}")
+        limit = self.service.latency_limit
+        fast = {
+            "milliseconds": up_to(f"{limit * 1000:g}"),
+            "half-milliseconds": up_to(f"{limit:g}|{limit * 1000:g}", "=~"),
+        }.get(self.quirk, up_to(f"{limit:g}"))
         if recast:
             return f"({up_to('+Inf')}\n- {fast})\n/\n{up_to('+Inf')}"
-        return f"1 - {fast}\n/\nsum {self.by} (rate({self.counter}{{{self.only}}}[{window}]))"
+        return f"1 - {fast}\n/\nsum {self.by} (rate({self.counter}{{{self.served}}}[{window}]))"
 
     def _bad_in_words(self) -> str:
         return f"requests slower than {self.service.latency_limit:g} s"

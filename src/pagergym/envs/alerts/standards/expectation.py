@@ -10,6 +10,7 @@ from pagergym.envs.alerts.standards.base import Gauge, Standard
 
 MARGIN = 0.03
 """A signal this close to its threshold may count as either side of it."""
+_NOISE = 1e-9  # of floating point, where the right value is 0
 
 Firing = set[tuple[str, int]]
 """Pairs of an instance ("" for the whole service) and a minute."""
@@ -48,7 +49,7 @@ def expect(standard: Standard, timeline: Timeline) -> Expectation:
         for scene, times in timeline.spans():
             if scene != "vanished":
                 low, high = sorted(gauge(times[-1], open_left) for open_left in (False, True))
-                values[name, times[-1]] = low * (1 - MARGIN), high * (1 + MARGIN)
+                values[name, times[-1]] = low * (1 - MARGIN) - _NOISE, high * (1 + MARGIN) + _NOISE
     return Expectation(timeline, must, may, values)
 
 

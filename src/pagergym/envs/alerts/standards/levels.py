@@ -20,7 +20,7 @@ class _Level(Standard):
         """What puts a minute's signal at this many times the limit."""
 
     @property
-    def hold(self) -> int:
+    def usual_hold(self) -> int:
         return self.company.holds.level
 
     def scenes(self, rng: Random) -> list[Scene]:
@@ -43,6 +43,7 @@ class _Level(Standard):
             self._scene("recovery", window + 3),
             self._scene("just-under", enough - 1, **self._at(just_under(rng))),
             self._scene("just-over", enough, **self._at(just_over(rng))),
+            *self._one_instance(enough, **outage),
             self._scene("vanished", enough - 1, targets=("gone", "gone")),
         ]
 
@@ -72,9 +73,12 @@ class LatencyHigh(_Level):
 
     def records(self, recast: bool = False) -> dict[str, str]:
         growth = "increase" if recast else "rate"
-        buckets = f"{growth}({self.company.metrics.latency}_bucket{{{self.only}}}[5m])"
+        buckets = f"{growth}({self.company.metrics.latency}_bucket{{{self.served}}}[5m])"
+        if self.quirk == "half-milliseconds":
+            buckets = f'label_replace({buckets}, "le", "${{1}}e-3", "le", "([0-9]{{3,}})")'
+        unit = " / 1000" * (self.quirk == "milliseconds")
         summed = f"sum by ({self.company.label}, le) ({buckets})"
-        return {self.record: f"histogram_quantile({self.quantile:g},\n  {summed})"}
+        return {self.record: f"histogram_quantile({self.quantile:g},\n  {summed}){unit}"}
 
     def expression(self, recast: bool) -> str:
         latency, limit = f"{self.record}{{{self.only}}}", self.service.latency_limit
@@ -132,10 +136,15 @@ class QueueBacklog(_Level):
         return f"the queue holds more than {self.service.queue_limit} jobs"
 
     def expression(self, recast: bool) -> str:
-        depth = f"{self.company.metrics.queue}{{{self.only}}}"
+        depth = f"{self.company.metrics.queue}{{{self.once if recast else self.only}}}"
+        limit = self.service.queue_limit
+        if self.quirk == "own-shard" and not recast:
+            return f"sum {self.by} ({depth}) > {limit}"
+        if self.quirk in ("own-shard", "all-shards"):
+            return f"sum {self.by} (max without (instance) ({depth})) > {limit}"
         if recast:
-            return f"{self.service.queue_limit} < avg without (instance) ({depth})"
-        return f"max {self.by} ({depth}) > {self.service.queue_limit}"
+            return f"{limit} < avg without (instance) ({depth})"
+        return f"max {self.by} ({depth}) > {limit}"
 
     def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         return {"": lambda time, _: timeline.minutes[time].queue / self.service.queue_limit}
@@ -157,9 +166,10 @@ class PoolFull(_Level):
         return f"an instance uses more than {self.service.pool_limit:.0%} of its connection pool"
 
     def expression(self, recast: bool) -> str:
-        used = f"{self.company.metrics.pool_used}{{{self.only}}}"
+        active = ', state="active"' * (self.quirk == "idle-connections")
+        used = f"{self.company.metrics.pool_used}{{{self.only}{active}}}"
         size = f"{self.company.metrics.pool_size}{{{self.only}}}"
-        if recast:
+        if recast and not self.quirk:
             return f"100 * {used} / {size} > {self.service.pool_limit * 100:g}"
         each = f"sum by ({self.company.label}, instance)"
         return f"{each} ({used})\n/\n{each} ({size})\n> {self.service.pool_limit:g}"
@@ -189,17 +199,20 @@ class JobFailures(_Level):
     window = 10
 
     @property
-    def hold(self) -> int:
+    def usual_hold(self) -> int:
         return 4
 
     def condition(self) -> str:
         return f"more than {self.service.failure_limit} jobs failed in the last 10m"
 
     def expression(self, recast: bool) -> str:
-        failures = f"{self.company.metrics.failures}{{{self.only}}}[10m]"
-        if recast:
-            return f"sum {self.by} (rate({failures})) * 600 > {self.service.failure_limit}"
-        return f"sum {self.by} (increase({failures})) > {self.service.failure_limit}"
+        names = self.company.metrics
+        old = f"{names.failures}{{{self.once}}}"
+        new = f'{names.outcomes}{{{self.once}, result="failed"}}'
+        counters = {"renamed-failures": [new], "half-renamed-failures": [old, new]}
+        growth, unit = ("rate", " * 600") if recast else ("increase", "")
+        failed = " or ".join(f"{growth}({one}[10m])" for one in counters.get(self.quirk, [old]))
+        return f"sum {self.by} ({failed}){unit} > {self.service.failure_limit}"
 
     def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         failures, limit = timeline.tally(lambda m: m.failures), self.service.failure_limit

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pagergym.envs.alerts.company import CHANNELS, Company, Service
+from pagergym.envs.alerts.company import CHANNELS, EAGER_REPEAT_MINUTES, Company, Service
 from pagergym.envs.alerts.standards import (
     FastBurn,
     LatencyBurn,
@@ -63,6 +63,8 @@ class Probe:
     muted: Sequence[bool]
     destinations: tuple[str, ...] | None = None
     """Where each alert must go, if this probe is about that."""
+    repeat_minutes: int | None = None
+    """How often each must be sent again, if this probe is about grouping and repeats."""
 
 
 def reference_config(company: Company) -> Config:
@@ -78,7 +80,7 @@ def reference_config(company: Company) -> Config:
             "group_by": ["alertname", company.label],
             "group_wait": "30s",
             "group_interval": "5m",
-            "repeat_interval": "4h",
+            "repeat_interval": f"{company.repeat_hours}h",
             "routes": routes,
         },
         "inhibit_rules": [inhibition.written(company) for inhibition in INHIBITIONS],
@@ -89,14 +91,20 @@ def reference_config(company: Company) -> Config:
 def team_route(company: Company, team: str, on_call: str) -> Config:
     """Send a team's alerts to the team that is on call for them."""
     page, ticket = (f'severity="{severity}"' for severity in (company.page, company.ticket))
+    eager = page_settings(company, on_call)
     return {
         "matchers": [f'team="{team}"'],
         "routes": [
-            {"matchers": [page], "receiver": f"{on_call}-pager", "continue": True},
-            {"matchers": [page], "receiver": f"{on_call}-chat"},
+            {"matchers": [page], "receiver": f"{on_call}-pager", "continue": True, **eager},
+            {"matchers": [page], "receiver": f"{on_call}-chat", **eager},
             {"matchers": [ticket], "receiver": f"{on_call}-tickets"},
         ],
     }
+
+
+def page_settings(company: Company, team: str) -> Config:
+    """What the routes of a team's pages must set, beyond what they inherit."""
+    return {"repeat_interval": f"{EAGER_REPEAT_MINUTES}m"} if team == company.eager_team else {}
 
 
 def team_receivers(company: Company, team: str) -> list[Config]:
@@ -129,6 +137,11 @@ def _route_probes(company: Company, labels_of: Labeller) -> Iterator[Probe]:
         foreign = {"alertname": "DiskFilling", "severity": severity, company.label: "archive"}
         for team in (*company.teams, company.merged_team):
             yield probe(team, foreign | {"team": team})
+            changes = [{}, {"instance": "b"}, {company.label: "backups"}, {"alertname": "DiskSlow"}]
+            alerts = [foreign | {"team": team, "instance": "a"} | change for change in changes]
+            is_eager = (team, severity) == (company.eager_team, company.page)
+            repeat = EAGER_REPEAT_MINUTES if is_eager else company.repeat_hours * 60
+            yield Probe(f"route:{team}", "groups", alerts, [False] * 4, repeat_minutes=repeat)
         for labels in (foreign, foreign | {"team": "contractors"}):
             yield Probe("route:fallback", "strays", [labels], [False], (company.fallback,))
     for service in company.services:
@@ -157,6 +170,6 @@ def _inhibition_probes(
         elsewhere = [
             labels_of(standard) | {"team": service.team}
             for standard in standards_of(company, other)
-            if inhibition.mutes(standard) and own[type(standard)] in plain
+            if inhibition.mutes(standard) and own.get(type(standard)) in plain
         ]
         yield quiet(inhibition.subject, "other services", [labels_of(source), *elsewhere])

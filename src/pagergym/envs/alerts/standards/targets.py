@@ -51,7 +51,7 @@ class Outage(_Targets):
     failing = ("down", "down")
 
     @property
-    def hold(self) -> int:
+    def usual_hold(self) -> int:
         return self.company.holds.outage
 
     def condition(self) -> str:
@@ -78,14 +78,14 @@ class InstanceDown(_Targets):
     failing = ("up", "down")
 
     @property
-    def hold(self) -> int:
+    def usual_hold(self) -> int:
         return self.company.holds.instance
 
     def condition(self) -> str:
         return "an instance is down (one that is gone does not count)"
 
     def expression(self, recast: bool) -> str:
-        return f"1 - up{{{self.only}}} > 0" if recast else f"up{{{self.only}}} == 0"
+        return f"1 - up{{{self.once}}} > 0" if recast else f"up{{{self.once}}} == 0"
 
     def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         def pressure(at: int, time: int, _: bool) -> float:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
 from pagergym.core.errors import ToolError, unknown
 from pagergym.core.tools import Args, Result
-from pagergym.envs.alerts.company.timeline import Timeline
-from pagergym.envs.alerts.grading.replayer import Replayer
-from pagergym.systems.monitoring import alertmanager, rulebook
+from pagergym.systems.monitoring import Prometheus, Recording, alertmanager, rulebook
 from pagergym.systems.monitoring.alertmanager import CONFIG, Rejected
 from pagergym.systems.monitoring.promql import selectors
 from pagergym.systems.monitoring.promtool import Labels, Promtool, Replay, complaint, remembering
@@ -24,11 +22,12 @@ _LABEL_NAME = re.compile(rf"(?!{alertmanager.RESERVED_PREFIX})[a-zA-Z_][a-zA-Z0-
 
 
 class RunChecks(Args):
-    """Check the rule files with promtool and alertmanager.yml with amtool, and run tests/."""
+    """Check the rule files with promtool and alertmanager.yml with amtool, run tests/, and
+    report whatever else would be refused."""
 
 
 class RouteTest(Args):
-    """Give Alertmanager an alert, and see who is notified of it."""
+    """Give Alertmanager an alert, and see who is notified of it, and how."""
 
     labels: dict[str, str] = Field(min_length=1, max_length=30, description="With alertname.")
     also_firing: list[dict[str, str]] = Field(
@@ -46,21 +45,26 @@ class Query(Args):
     end: int | None = Field(None, ge=0, description="A minute. The default is the last.")
 
 
-def run_checks(replayer: Replayer, files: Mapping[str, str]) -> Result:
-    """The `run_checks` tool."""
-    book, rules = replayer.load(files), rulebook.rule_files(files)
+def run_checks(prometheus: Prometheus, files: Mapping[str, str], refusals: Sequence[str]) -> Result:
+    """The `run_checks` tool. `refusals` are the grader's own."""
+    book, rules = prometheus.load(files), rulebook.rule_files(files)
     problems = {path: book.rejected.get(path, "") for path in rules}
     try:
-        alertmanager.load(files.get(CONFIG, ""))
+        alertmanager.deliver(alertmanager.load(files.get(CONFIG, "")), [])
         problems[CONFIG] = ""
     except Rejected as error:
         problems[CONFIG] = str(error)
+    problems["policy"] = "\n".join(refusals)
     tests = {path: files[path] for path in sorted(files) if _TEST_FILE.fullmatch(path)}
     if tests and not book.rejected:
         problems["tests/"] = _run_tests(
-            replayer.promtool, tuple(tests.items()), tuple(rules.items())
+            prometheus.promtool, tuple(tests.items()), tuple(rules.items())
         )
     lines = [f"{path}: FAILED\n{why}" if why else f"{path}: ok" for path, why in problems.items()]
+    for path in rules:
+        first, *rest = rulebook.documents(files[path])
+        if rules[path] == first and not all(map(rulebook.is_blank, rest)):
+            lines.append(f"(Prometheus reads only the first YAML document of {path})")
     failed = [path for path, why in problems.items() if why]
     return Result("\n".join(lines), ok=not failed, data={"failed": failed})
 
@@ -91,23 +95,30 @@ def route_test(files: Mapping[str, str], args: RouteTest) -> Result:
             f"{_series_name(labels)}\n  receivers: {', '.join(delivery.receivers)}\n"
             f"  notified: {outcome}"
         )
+        lines += [
+            f"  {one.destination}: grouped by {_series_name(dict(one.group))}, "
+            f"repeated every {one.repeat_minutes:g}m"
+            for one in (() if delivery.muted else delivery.notifications)
+        ]
     first = deliveries[0]
     data = {"receivers": first.receivers, "webhooks": first.destinations, "inhibited": first.muted}
     return Result("\n".join(lines), data=data)
 
 
-def query(replayer: Replayer, files: Mapping[str, str], args: Query) -> Result:
+def query(
+    prometheus: Prometheus,
+    incidents: Mapping[str, Recording],
+    files: Mapping[str, str],
+    args: Query,
+) -> Result:
     """The `query` tool."""
-    incidents = {ticket.id: ticket.incident for ticket in replayer.task.tickets if ticket.incident}
-    incident = incidents.get(args.ticket.strip().upper())
+    incident = {key.upper(): one for key, one in incidents.items()}.get(args.ticket.strip().upper())
     if incident is None:
         raise ToolError(unknown("ticket with incident data", args.ticket, incidents))
     times = _times(incident, args)
-    book = replayer.load(files)
+    book = prometheus.load(files)
     rules = book.closure(book.writers(selectors(args.expr)))
-    [answers] = replayer.answers(
-        [Replay(replayer.task.recording(incident), rules, tuple((args.expr, t) for t in times))]
-    )
+    [answers] = prometheus.answers([Replay(incident, rules, tuple((args.expr, t) for t in times))])
     notes = [f"({path} is not loaded: see run_checks)" for path in book.rejected]
     if answers.error:
         return Result("\n".join([answers.error, *notes]), ok=False)
@@ -118,13 +129,13 @@ def query(replayer: Replayer, files: Mapping[str, str], args: Query) -> Result:
             table.setdefault(_series_name(labels), {})[time] = value
     lines = [f"minutes: {' '.join(map(str, times))}" if table else "No series."]
     for name, values in sorted(table.items())[:_MAX_SERIES]:
-        lines += [name, "  " + " ".join(f"{values[t]:.4g}" if t in values else "-" for t in times)]
+        lines += [name, "  " + " ".join(_number(values[t]) if t in values else "-" for t in times)]
     if len(table) > _MAX_SERIES:
         lines.append(f"({len(table) - _MAX_SERIES} more series are not shown)")
     return Result("\n".join(lines + notes), data={"minutes": list(times), "series": len(table)})
 
 
-def _times(incident: Timeline, args: Query) -> list[int]:
+def _times(incident: Recording, args: Query) -> list[int]:
     last = incident.times[-1]
     end = last if args.end is None else args.end
     # A time between two evaluations stands for the earlier one.
@@ -137,3 +148,8 @@ def _times(incident: Timeline, args: Query) -> list[int]:
 def _series_name(labels: Labels) -> str:
     pairs = ", ".join(f'{name}="{value}"' for name, value in labels.items() if name != "__name__")
     return f"{labels.get('__name__', '')}{{{pairs}}}"
+
+
+def _number(value: float) -> str:
+    """Whole numbers in full, so that a large counter is seen to grow."""
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"

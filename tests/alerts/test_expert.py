@@ -1,0 +1,136 @@
+"""On `expert`, the data decides: each quirk breaks the usual rules, and its ticket shows how."""
+
+from dataclasses import replace
+
+import pytest
+
+import pagergym
+from pagergym.core.policy import ScriptedAgent, named
+from pagergym.core.rollout import rollout
+from pagergym.envs import registry
+from pagergym.envs.alerts.defects.expert import complaint
+from pagergym.envs.alerts.defects.quirks import QUIRKS
+from pagergym.envs.alerts.grading import behaviour
+from pagergym.envs.alerts.grading.replayer import Replayer
+from pagergym.envs.alerts.standards import standards_of
+from pagergym.envs.alerts.standards.expectation import expect
+from pagergym.envs.alerts.task import draw_task
+
+SHOWN = {
+    "missed": "it is quiet during {}",
+    "noise": "it fires during {}",
+    "gap": "service:request_errors:ratio_rate5m is missing or wrong",
+}
+
+
+def with_service(task, **changes):
+    service = replace(task.company.services[0], **changes)
+    company = replace(task.company, services=(service,))
+    standards = standards_of(company, service)
+    return replace(task, company=company, standards=standards, _hidden_tests={}, _recordings={})
+
+
+def problems(task, trials):
+    """For each standard, its rules and a timeline (None for the hidden one), what is wrong."""
+    asked = []
+    for standard, _, timeline in trials:
+        test = expect(standard, timeline) if timeline else task.hidden_test(standard)
+        asked.append((standard, test, task.recording(test.timeline)))
+    replays = [behaviour.questions(*a, tuple(t[1])) for a, t in zip(asked, trials, strict=True)]
+    return [
+        behaviour.assess(*one[:2], behaviour.observe(*one, answers), True).problems
+        for one, answers in zip(asked, Replayer(task).answers(replays), strict=True)
+    ]
+
+
+def of_kind(task, kind):
+    return next(standard for standard in task.standards if type(standard) is kind)
+
+
+@pytest.mark.parametrize("name", QUIRKS)
+def test_a_quirk_has_two_right_answers_and_breaks_just_the_alerts_that_it_lists(task, name):
+    task, quirk = with_service(task, quirk=name), QUIRKS[name]
+    listed = [of_kind(task, kind) for kind in quirk.alerts]
+    right = [(s, s.rules(recast), None) for s in listed for recast in (False, True)]
+    assert problems(task, right) == [()] * len(right)
+
+    near = [s for s in task.standards if name == "scraped-twice" or s in listed]
+    usual = problems(task, [(s, s.believing(quirk="").rules(), None) for s in near])
+    broken = {type(s) for s, found in zip(near, usual, strict=True) if found}
+    assert broken == (set(quirk.alerts) if quirk.signs else set())
+
+    for kind, symptom, scene in quirk.signs:
+        standard = of_kind(task, kind)
+        incident = standard.incident(task.rng(name), scene)
+        [found] = problems(task, [(standard, standard.believing(quirk="").rules(), incident)])
+        assert SHOWN[symptom].format(scene) in found
+
+
+@pytest.mark.parametrize("name", [name for name, quirk in QUIRKS.items() if quirk.undone])
+def test_allowing_for_a_quirk_is_wrong_where_there_is_none(task, name):
+    kind, symptom, scene = QUIRKS[name].undone
+    shown, listed = of_kind(task, kind), [of_kind(task, one) for one in QUIRKS[name].alerts]
+    trials = [(shown, shown.incident(task.rng(name), scene)), *((one, None) for one in listed)]
+    seen, *hidden = problems(task, [(s, s.believing(quirk=name).rules(), t) for s, t in trials])
+    assert SHOWN[symptom].format(scene) in seen
+    assert all(hidden)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "quirk", "mistakes"),
+    [
+        ("WorkersStalled", "", [("unless", "and", "[10m])) > 0", "[10m])) == 0")]),
+        ("ExportLate", "", [("max_over_time", "last_over_time"), ("max by", "min by")]),
+        ("ExportLate", "millisecond-clock", [(" / 1000", "")]),
+    ],
+)
+def test_an_own_alerts_data_shows_what_its_hidden_test_catches(task, suffix, quirk, mistakes):
+    task = with_service(task, own_alert=suffix, quirk=quirk)
+    standard = task.standards[-1]
+    for timeline in (None, standard.incident(task.rng(suffix), "outage")):
+        trials = [(standard, standard.rules(recast), timeline) for recast in (False, True)]
+        for edits in mistakes:
+            [rule] = standard.rules()
+            for old, new in zip(edits[::2], edits[1::2], strict=True):
+                rule = replace(rule, expr=rule.expr.replace(old, new))
+            trials.append((standard, [rule], timeline))
+        assert [bool(found) for found in problems(task, trials)] == [False, False] + [True] * len(
+            mistakes
+        )
+
+
+def test_a_mistaken_complaint_is_refuted_by_its_data(task):
+    rng = task.rng("complaints")
+    for standard in [standard for standard in task.standards[2:] for _ in range(6)]:
+        told = complaint(rng, standard)
+        incident = standard.incident(rng, told.scene)
+        expected, times = expect(standard, incident), dict(incident.spans())[told.scene]
+        firing = expected.must if told.symptom == "noise" else expected.may
+        assert any(time in times for _, time in firing) == (told.symptom == "noise")
+
+
+def test_the_files_do_not_give_a_ticketed_quirk_away():
+    for index in range(10):
+        resolved = registry.resolve(f"alerts/missed-page/expert/train/{index}")
+        task = draw_task(resolved.id, resolved.family)
+        text, names = "".join(task.files.values()), task.company.metrics
+        tells = {
+            "status": names.new_status + "=",
+            "probes": names.probe,
+            "twice": names.scraper + "=",
+        }
+        causes = {QUIRKS[fault.defect].cause for fault in task.faults if fault.defect in QUIRKS}
+        assert len(causes) == 4
+        assert not [tells[cause] for cause in causes & tells.keys() if tells[cause] in text]
+
+
+@pytest.mark.parametrize(
+    ("policy", "low", "high"),
+    [("oracle", 1, 1), ("copy-siblings", 0, 0.2), ("never-query", 0.1, 0.3)],
+)
+def test_only_a_policy_that_knows_the_data_scores(policy, low, high):
+    with pagergym.make("alerts/alert-storm/expert/train/0") as episode:
+        chosen = named(registry.environment("alerts").policies(episode.task), policy)
+        played = rollout(episode, lambda role: ScriptedAgent(chosen, episode.world))
+    assert not played.error
+    assert low <= played.grade.reward <= high
