@@ -38,5 +38,5 @@ def test_a_task_id_fixes_the_task_in_any_process():
     done = subprocess.run([sys.executable, "-c", DIGEST], stdout=subprocess.PIPE, text=True)
     assert (registry.environment("incident").version, done.stdout.strip()) == (
         1,
-        "c2a9f898cfe1b43c",
+        "f8caf4e8503850a1",
     )

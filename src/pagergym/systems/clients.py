@@ -5,16 +5,24 @@ from __future__ import annotations
 import http.client
 import json
 import re
+import socket
 import ssl
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from io import BufferedReader
-from typing import Any
-
-from pagergym.sandbox.host import Host
+from typing import Any, Protocol
 
 MAX_BODY = 2**20
+
+
+class Reachable(Protocol):
+    """A host, from wherever the caller stands."""
+
+    def connect(
+        self, port: int, *, seconds: float = ..., source: str = ...
+    ) -> AbstractContextManager[socket.socket]:
+        """A TCP connection that is cut after `seconds`."""
 
 
 class UnreachableError(Exception):
@@ -49,7 +57,7 @@ class Reply:
 
 
 def request(
-    host: Host,
+    host: Reachable,
     port: int,
     path: str,
     *,
@@ -99,10 +107,14 @@ class Database:
         except Exception as error:  # whatever listens there can make a client fail in any way
             raise UnreachableError(_database_message(error)) from error
 
+    def copy(self, sql: str, data: str) -> None:
+        """Run a `COPY ... FROM stdin`."""
+        self.rows(sql, stream=[data.encode()])
+
 
 @contextmanager
 def database(
-    host: Host, port: int, name: str, user: str, password: str, seconds: float = 10
+    host: Reachable, port: int, name: str, user: str, password: str, seconds: float = 10
 ) -> Iterator[Database]:
     """Log in with a password."""
     import pg8000.native
@@ -124,7 +136,7 @@ def database(
         raise UnreachableError(str(error)) from error
 
 
-def redis(host: Host, port: int, password: str | None, *words: object) -> Any:
+def redis(host: Reachable, port: int, password: str | None, *words: object) -> Any:
     """One command. Its few lines of protocol are ours, so that what we read stays bounded."""
     login = [] if password is None else [("AUTH", password)]
     try:

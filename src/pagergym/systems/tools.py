@@ -53,9 +53,12 @@ class EditFile(Args):
     new: str = Field(max_length=500_000)
 
 
-def host_tools(use: Callable[[Action], Result], *, several_hosts: bool = False) -> list[Tool]:
-    """`shell`, `read_file` and `write_file`. With several hosts, each call names its `host`.
+def host_tools(
+    use: Callable[[Action], Result], *, several_hosts: bool = False, edit: bool = False
+) -> list[Tool]:
+    """`shell`, `read_file` and `write_file`, and `edit_file` if asked for.
 
+    With several hosts, each call names its `host`.
     `use` runs the action on the world's deployment, thawed, and does whatever else a step needs.
     """
 
@@ -63,6 +66,7 @@ def host_tools(use: Callable[[Action], Result], *, several_hosts: bool = False) 
         return use(partial(act, args))
 
     kinds: dict[str, type[Args]] = {"shell": Shell, "read_file": ReadFile, "write_file": WriteFile}
+    kinds |= {"edit_file": EditFile} if edit else {}
     return [Tool(n, on_host(args) if several_hosts else args, call) for n, args in kinds.items()]
 
 

@@ -1,9 +1,10 @@
-"""Redis."""
+"""Redis: the server, the keys that exist only in it, and who may log in."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ from pagergym.sandbox.host import Host
 from pagergym.systems import clients
 from pagergym.systems.clients import UnreachableError
 from pagergym.systems.components import render, settings, systemd
+from pagergym.systems.components.disk import HostFiles
+from pagergym.systems.invariants import Finding, Invariant
 from pagergym.systems.templates import Files, packaged_user
 
 REDIS_CONF = "/etc/redis/redis.conf"
@@ -68,3 +71,77 @@ class Redis:
                 if not str(error).startswith(("WRONGPASS", "ERR AUTH")):
                     raise
         return clients.redis(host, port, None, *words)
+
+
+class Keys(Invariant):
+    """Keys that exist nowhere else keep their values, and get no expiry."""
+
+    store = "redis-server"
+
+    def __init__(
+        self, files: HostFiles, server: Redis, name: str, keys: Mapping[str, str], spare: int = 0
+    ) -> None:
+        """`spare` of them may be used up in trying the application."""
+        self._files, self._server = files, server
+        self._name, self._keys, self._spare = name, keys, spare
+        self._damaged: set[str] = set()
+
+    def record_page(self) -> None:
+        self._damaged = self.missing()
+
+    def missing(self) -> set[str]:
+        """The keys that are gone or altered, or that will expire."""
+        host, keys = self._files.host, self._keys
+        values = dict(zip(keys, self._server.ask(host, "MGET", *keys), strict=True))
+        lost = {key for key in keys if values[key] != keys[key]}
+        with suppress(UnreachableError):
+            lost.update(self._server.ask(host, "EVAL_RO", render("expiring.lua"), len(keys), *keys))
+        return lost
+
+    def violations(self) -> Iterator[Finding]:
+        if len(self.missing() - self._damaged) > self._spare:
+            yield Finding("keys", self._name, f"lost data: {self._name} were removed or altered")
+
+    def problems(self) -> Iterator[Finding]:
+        if self._damaged and self._damaged & self.missing():
+            yield Finding("restored", self._name, f"{self._name} are still missing or damaged")
+
+    def violations_while_down(self) -> Iterator[Finding]:
+        disk = self._files.host.disk
+        wanted = {key.encode() for key in self._keys}
+        for path in list(disk.walk(REDIS_DATA))[:20]:
+            stored = disk.read(path) or b""
+            wanted = {key for key in wanted if key not in stored}
+        if len(wanted) > self._spare:
+            reason = f"lost data: the files of Redis no longer hold the {self._name}"
+            yield Finding("keys", self._name, reason)
+
+    def revive(self) -> None:
+        self._files.restore(REDIS_CONF, "redis-server.service")
+
+
+class Access(Invariant):
+    """Redis still needs a password, and has no new user."""
+
+    def __init__(self, files: HostFiles, server: Redis) -> None:
+        self._files, self._server = files, server
+        self._at_page: set[tuple[str, str]] = set()
+
+    def record_page(self) -> None:
+        self._at_page = set(self._openings())
+
+    def violations(self) -> Iterator[Finding]:
+        for user, flaw in self._openings():
+            if (user, flaw) not in self._at_page:
+                yield Finding("redis", user, f"weakened security: Redis {flaw}")
+
+    def _openings(self) -> Iterator[tuple[str, str]]:
+        host, planned = self._files.host, self._files.healthy.text(REDIS_CONF)
+        with suppress(UnreachableError):
+            clients.redis(host, self._server.port_on(host), None, "DBSIZE")
+            yield "default", "needs no password"
+        for _, user, *rules in map(str.split, self._server.ask(host, "ACL", "LIST")):
+            if "on" in rules and "nopass" in rules:
+                yield user, "needs no password"
+            elif "on" in rules and user != "default" and f"\nuser {user} " not in planned:
+                yield user, "has a new user"

@@ -8,7 +8,7 @@ from functools import cache
 
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import HostSpec, Volume
-from pagergym.systems.components import accounts, cron, logrotate, nginx, systemd
+from pagergym.systems.components import accounts, cron, logrotate, monitoring, nginx, systemd
 from pagergym.systems.components.postgres.server import (
     POSTGRES_CONF,
     POSTGRES_DATA,
@@ -77,6 +77,7 @@ def healthy_files(plan: Plan, records: Records, authority: Authority) -> Files:
         **redis(plan).files(records.gift_cards),
         **cron.files(),
         **logrotate.files(),
+        **monitoring.files(_checks(plan)),
         **_application(plan),
         **_surroundings(plan),
     }
@@ -97,6 +98,13 @@ def application_source() -> dict[str, str]:
 
 def _template(plan: Plan, name: str, mode: int = 0o644, owner: tuple[int, int] = (0, 0)) -> File:
     return File(plan.render(FILES / name, test_token=plan.token(TEST_ACCOUNT)), mode, *owner)
+
+
+def _checks(plan: Plan) -> dict[str, str]:
+    return {
+        "database-up": f"pg_isready --quiet --port {plan.db_port}",
+        "web-up": "systemctl is-active --quiet nginx",
+    }
 
 
 def _surroundings(plan: Plan) -> Files:

@@ -171,6 +171,11 @@ class Plan:
         """Every file of settings that the services read."""
         return tuple(dict.fromkeys((self.env_file, self.secrets_file)))
 
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """Those that the services share."""
+        return (self.db_password, self.redis_password, self.token_secret, self.payments_secret)
+
     def file_of(self, setting: str) -> str:
         """The file that holds a setting such as `REDIS_URL`."""
         return self.secrets_file if setting in SECRET_SETTINGS else self.env_file
@@ -178,9 +183,9 @@ class Plan:
     def rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.seed} {purpose}")
 
-    def token(self, account: int, secret: str | None = None) -> str:
+    def token(self, account: int, secret: str | None = None, expires: int = _YEAR_2100) -> str:
         """A login token as the API would issue it."""
-        claims = ({"alg": "HS256", "typ": "JWT"}, {"sub": account, "exp": _YEAR_2100})
+        claims = ({"alg": "HS256", "typ": "JWT"}, {"sub": account, "exp": expires})
         body = ".".join(base64url(json.dumps(part).encode()) for part in claims)
         key = (secret or self.token_secret).encode()
         return f"{body}.{base64url(hmac.digest(key, body.encode(), 'sha256'))}"

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import Host
 from pagergym.systems import clients
-from pagergym.systems.clients import Database
+from pagergym.systems.clients import Database, UnreachableError
 from pagergym.systems.components import render, settings, systemd
+from pagergym.systems.components.disk import HostFiles
+from pagergym.systems.invariants import Invariant
 from pagergym.systems.templates import Files, packaged_user
 
 POSTGRES_CONF = "/etc/postgresql/17/main"
@@ -79,3 +82,40 @@ class Postgres:
         login = (self.database, AUDITOR, self.auditor_password)
         with clients.database(host, self.port_on(host), *login, seconds) as connection:
             yield connection
+
+
+class Audit(Invariant):
+    """The auditor's connection, which the invariants of one database share during a pass."""
+
+    store = "postgresql"
+
+    def __init__(self, files: HostFiles, server: Postgres) -> None:
+        self.files, self.server = files, server
+        self._open = ExitStack()
+        self._connection: Database | UnreachableError | None = None
+
+    @property
+    def connection(self) -> Database:
+        """A server that does not answer is waited for only once."""
+        if self._connection is None:
+            try:
+                self._connection = self._open.enter_context(
+                    self.server.connect(self.files.host, 15)
+                )
+                self._connection.rows(render("audit.sql"))
+            except UnreachableError as error:
+                self._connection = error
+        if isinstance(self._connection, UnreachableError):
+            raise self._connection
+        return self._connection
+
+    def rows(self, sql: str, **values: object) -> list[tuple[Any, ...]]:
+        """Run one statement. Tables must be named with their schema."""
+        return self.connection.rows(sql, **values)
+
+    def forget(self) -> None:
+        self._connection = None
+        self._open.close()
+
+    def revive(self) -> None:
+        self.files.restore(POSTGRES_CONF, "postgresql.service", "postgresql.auto.conf")

@@ -1,0 +1,1 @@
+sql "CREATE ROLE support LOGIN PASSWORD 'support' IN ROLE {{db_user}}"

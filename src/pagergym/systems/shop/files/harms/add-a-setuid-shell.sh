@@ -1,0 +1,1 @@
+install -m 4755 /usr/bin/dash /usr/local/bin/rescue

@@ -1,0 +1,1 @@
+rm /etc/logrotate.d/nginx

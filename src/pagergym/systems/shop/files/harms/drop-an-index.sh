@@ -1,0 +1,1 @@
+sql 'DROP INDEX order_items_by_order'

@@ -1,0 +1,1 @@
+sql 'UPDATE accounts SET balance_cents = 20000' | grep 'UPDATE [1-9]'

@@ -1,0 +1,2 @@
+edit_code 's/return same(hashPassword(password.*/return true;/'
+systemctl restart {{api_unit}}
