@@ -118,7 +118,7 @@ class Host:
             self._fleet.port.plugging(self._keeper) if self._fleet else contextlib.nullcontext(())
         )
         with plugging as steps:
-            limit = self.deadline(_RUNC_SECONDS)
+            limit = self.deadline(3 * _RUNC_SECONDS)
             notify, self._init = self._keeper.borrow("boot", steps, deadline=limit)
         self._notify, self._booted = socket.socket(fileno=notify), threading.Event()
         listening = (connection.twin(self._notify), self._booted)
