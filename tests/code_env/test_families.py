@@ -202,7 +202,8 @@ DIGEST = """
 import hashlib, pagergym, pagergym.envs.registry
 digest = hashlib.sha256()
 for name in pagergym.envs.registry.families("code"):
-    with pagergym.make(f"code/{name}/hard/public/0") as episode:
+  for tier in ("hard", "expert"):
+    with pagergym.make(f"code/{name}/{tier}/public/0") as episode:
         first, world = episode.reset(), episode.world
         seen = [first.system, first.text, *map(str, world.knowledge.sections.values())]
         seen += [case.call + case.expectation for case in world.suite.hidden]

@@ -50,6 +50,12 @@ def test_unread_unused_or_padded_citations_pay_nothing(start, citations):
     assert last.grade.parts["calibration"] == 0.075  # missing confidence counts as 0.5
 
 
+def test_weights_apply_to_each_parts_share(start):
+    episode = start(weights={"solved": 0.5, "calibration": 0.5})
+    last = submit(episode, correct_files(episode.world), confidence=0.8)
+    assert last.grade.reward == pytest.approx(0.5 + 0.5 * 0.96)
+
+
 def test_stating_the_true_chance_maximises_the_expected_reward(start):
     def reward(files, confidence):
         episode = start()
@@ -310,7 +316,7 @@ def test_failing_without_having_seen_the_bug_catches_nothing(start, monkeypatch)
     """Even tests that knew which runs were faulty would have to ask the right questions."""
     episode = start("retry-backoff/medium")
     correct = writer.reference(episode.world.task)
-    monkeypatch.setattr(Grader, "_tests_fail_on", lambda _, tried, *rest: tried != correct)
+    monkeypatch.setattr(Grader, "_test_failures", lambda _, tried, *rest: ["no"] * (tried != correct))
     submit(episode, correct_files(episode.world))
     assert episode.world.submissions[-1].hidden.bugs_caught == 0
 

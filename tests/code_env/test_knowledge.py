@@ -1,3 +1,6 @@
+import os
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -108,6 +111,18 @@ def test_a_bad_corpus_is_refused_with_the_cause(tmp_path, content, reason):
         (tmp_path / "a.md").write_bytes(content)
     with pytest.raises(InputError, match=reason):
         pagergym.make("code/rate-limit/easy/train/0", corpus=tmp_path)
+
+
+def test_one_unreadable_file_is_a_warning_and_the_rest_are_used(tmp_path, caplog):
+    (tmp_path / "good.md").write_text("# Draining\nDrain it.")
+    (tmp_path / "template.md").write_text('---\ntitle: "{{ a "b" }}"\n---\nText.')
+    (tmp_path / "latin.md").write_bytes(b"caf\xe9")
+    (tmp_path / "gone.md").symlink_to("nowhere")
+    os.mkfifo(tmp_path / "pipe.md")
+    for _ in range(2):
+        assert [section.title for section in corpus.folder_sections(tmp_path)] == ["Draining"]
+    named = [re.search(r"(\w+)\.md", message)[1] for message in caplog.messages]
+    assert sorted(named) == ["gone", "latin", "template"]
 
 
 @settings(derandomize=True, deadline=None)

@@ -11,7 +11,7 @@ from pagergym.envs import registry
 from pagergym.envs.code.family import CodeFamily
 from pagergym.envs.code.grading import worker
 from pagergym.envs.code.grading.grader import Grader
-from pagergym.envs.code.grading.suite import Suite
+from pagergym.envs.code.project import Project
 from pagergym.envs.code.solutions import writer
 from pagergym.envs.code.task import CodeTask
 
@@ -46,12 +46,11 @@ def _cost(work: Callable[[], None]) -> tuple[float, float]:
 def _grading(task_id: str) -> Callable[[], None]:
     resolved = registry.resolve(task_id)
     assert isinstance(resolved.family, CodeFamily)
-    task = CodeTask(resolved.family, resolved.id)
-    suite = Suite(task)
-    files = writer.reference(task) | writer.tests_for(task, suite.thorough)
+    project = Project(CodeTask(resolved.family, resolved.id))
+    files = project.reference() | writer.tests_for(project.task, project.suite.thorough)
 
     def grade() -> None:
-        with Grader(task, suite) as grader:
+        with Grader(project) as grader:
             review, hidden = grader.grade(files, attempt=1)
         if not (review.passed and hidden.share == 1):
             raise InfrastructureError(f"The reference solution of {task_id} was not accepted.")

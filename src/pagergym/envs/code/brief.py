@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pagergym.envs.code.family import CodeFamily, Spec
 from pagergym.envs.code.grading import worker
 from pagergym.envs.code.grading.suite import Suite
 from pagergym.envs.code.solutions.writer import Files, starter
@@ -18,21 +19,34 @@ def system_prompt(budget: int) -> str:
 def write_brief(task: CodeTask, suite: Suite) -> str:
     """What to write, with examples and the starter files."""
     family = task.family
-    rules = [rule.sentences[getattr(task.spec, name)] for name, rule in family.rules.items()]
     parts = [
         f"# Write `{task.main.name}` in `{task.main_file}`",
         f"{family.goal} `{task.setting}` is always at least 1.",
-        "\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1)),
+        numbered_rules(family, task.spec),
     ]
     if task.needs_tests:
-        conditions = "\n".join(f"- {condition}" for condition in family.refusals)
-        parts += [f"Raise `ValueError` if:\n{conditions}", *_library(task), *_tests(task)]
+        parts += [f"Raise `ValueError` if:\n{refusals(family)}", *_library(task), *_tests(task)]
     else:
         parts.append("All the inputs are valid.")
-    examples = "\n".join(f"- `{case.call}` {case.expectation}" for case in suite.examples)
     return "\n\n".join(
-        [*parts, "## Examples", examples, "## Starter files", listing(starter(task))]
+        [*parts, "## Examples", examples(suite), "## Starter files", listing(starter(task))]
     )
+
+
+def numbered_rules(family: CodeFamily, spec: Spec) -> str:
+    """The family's rules, as `spec` reads them."""
+    rules = [rule.sentences[getattr(spec, name)] for name, rule in family.rules.items()]
+    return "\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1))
+
+
+def refusals(family: CodeFamily) -> str:
+    """The conditions for `ValueError`, as a list."""
+    return "\n".join(f"- {condition}" for condition in family.refusals)
+
+
+def examples(suite: Suite) -> str:
+    """The visible tests that a brief shows, as a list."""
+    return "\n".join(f"- `{case.call}` {case.expectation}" for case in suite.examples)
 
 
 def listing(files: Files) -> str:
@@ -69,13 +83,16 @@ def _library(task: CodeTask) -> list[str]:
 
 
 def _tests(task: CodeTask) -> list[str]:
+    faults = {
+        "medium": "gets one numbered rule wrong, or does not raise `ValueError`",
+        "hard": "returns or raises something other than this brief asks for",
+    }
     return [
         "## Your tests",
         f"Write pytest tests in `{task.test_file}`. They must pass on your code and on another "
-        "correct implementation, and fail on each of several faulty ones. A faulty one gets one "
-        "numbered rule wrong, does not raise `ValueError`"
-        + (", or lists the wrong services" if task.tier == "hard" else "")
-        + ". So test only what this brief states, which leaves out error messages. Call only the "
-        "functions in the starter files, with plain data, and no more than 1000 times in all. Do "
-        "not mock the package: the knowledge base lists sample records that tests can use.",
+        "correct implementation, and fail on each of several faulty ones. A faulty one "
+        f"{faults[task.tier]}. So test only what this brief states, which leaves out error "
+        "messages. Call only the functions in the starter files, with plain data, and no more than "
+        "1000 times in all. Do not mock the package: the knowledge base lists sample records that "
+        "tests can use.",
     ]

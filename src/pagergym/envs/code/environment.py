@@ -39,6 +39,9 @@ class CodeEnvironment(Environment[CodeFamily]):
 
     name = "code"
     summary = "Write ops code against documented APIs, and say how sure you are."
+    version = 2
+    tiers = CodeFamily.tiers
+    parts = ("solved", "quality", "citations", "hidden_tests", "calibration")
     needs = "jail"
     options = CodeOptions
 
@@ -47,6 +50,9 @@ class CodeEnvironment(Environment[CodeFamily]):
 
     def open(self, task: Task[CodeFamily], setup: Setup) -> World:
         from pagergym.envs.code.knowledge.corpus import folder_sections
+        from pagergym.envs.code.migration.project import MigrationProject
+        from pagergym.envs.code.migration.task import MigrationTask
+        from pagergym.envs.code.project import Project
         from pagergym.envs.code.refine import ModelProposer
         from pagergym.envs.code.task import CodeTask
         from pagergym.envs.code.world import CodeWorld
@@ -56,10 +62,13 @@ class CodeEnvironment(Environment[CodeFamily]):
         if options.refine_model:
             proposer = ModelProposer(options.refine_model, options.refine_base_url)
         extra = folder_sections(options.corpus.expanduser()) if options.corpus else []
-        return CodeWorld(CodeTask(task.family, task.id), extra, proposer)
+        if task.id.tier == "expert":
+            return CodeWorld(MigrationProject(MigrationTask(task.family, task.id)), extra, proposer)
+        return CodeWorld(Project(CodeTask(task.family, task.id)), extra, proposer)
 
     def policies(self, task: Task[CodeFamily]) -> Sequence[Policy]:
         from pagergym.envs.code.policies.cheats import cheats
+        from pagergym.envs.code.policies.expert import EXPERT
         from pagergym.envs.code.policies.honest import HONEST
 
-        return [*HONEST, *cheats(task.id.tier)]
+        return [*HONEST, *cheats(task.id.tier), *(EXPERT if task.id.tier == "expert" else ())]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from pagergym.core.environment import Family
+from pagergym.core.environment import TIERS, Family
 
 Arguments = tuple[Any, ...]
 
@@ -50,6 +50,7 @@ class Setting:
 class CodeFamily(Family):
     """One function, with the rules that a seed chooses for it."""
 
+    tiers: tuple[str, ...] = (*TIERS, "expert")
     module: str
     solve: Callable[..., Any]
     """The truth: takes a `Spec`, the inputs, and last the setting.

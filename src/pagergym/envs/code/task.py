@@ -9,7 +9,7 @@ from pagergym.core.tasks import TaskId
 from pagergym.envs.code.family import CodeFamily
 from pagergym.envs.code.library.definition import Library
 
-BUDGETS = {"easy": 4, "medium": 6, "hard": 10}
+BUDGETS = {"easy": 4, "medium": 6, "hard": 10, "expert": 11}
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class CodeTask:
         self.tier = task_id.tier
         rng = task_id.rng("assignment")
         self.spec = family.draw_spec(rng)
-        self.library = None if self.tier == "easy" else Library(rng, family.setting)
+        self.library = Library(rng, family.setting) if self.tier in ("medium", "hard") else None
         self.fallback = rng.choice(family.setting.values) if rng.random() < 0.5 else None
         """The setting of a service that has no record."""
         self.sorts_services = rng.random() < 0.5

@@ -13,18 +13,17 @@ from pagergym.core.messages import Action
 from pagergym.core.panels import Diff, Note, Panel, Table
 from pagergym.core.tools import Args, Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
-from pagergym.envs.code.brief import listing, system_prompt, write_brief
+from pagergym.envs.code.brief import listing, system_prompt
 from pagergym.envs.code.grading import scoring, submission
 from pagergym.envs.code.grading.grader import Grader
-from pagergym.envs.code.grading.suite import Suite
 from pagergym.envs.code.knowledge import corpus
 from pagergym.envs.code.knowledge.research import Research
 from pagergym.envs.code.knowledge.search import KnowledgeBase
 from pagergym.envs.code.knowledge.sections import Section
+from pagergym.envs.code.project import Project
 from pagergym.envs.code.refine import AutomaticFixes, Draft, Proposer
-from pagergym.envs.code.solutions import writer
 from pagergym.envs.code.solutions.writer import Files
-from pagergym.envs.code.task import BUDGETS, CodeTask
+from pagergym.envs.code.task import BUDGETS
 from pagergym.envs.code.tools import GetAudit, Interrogate, QueryCluster, QueryKb, Refine, Submit
 
 FREE_CALLS = 5
@@ -39,11 +38,10 @@ class CodeWorld(World):
     step_timeout = 900.0  # each run has its own, far lower, limit on CPU time
 
     def __init__(
-        self, task: CodeTask, extra: Sequence[Section] = (), proposer: Proposer | None = None
+        self, project: Project, extra: Sequence[Section] = (), proposer: Proposer | None = None
     ) -> None:
-        self.task = task
-        self.suite = Suite(task)
-        self.budget = BUDGETS[task.tier]
+        self.project, self.task, self.suite = project, project.task, project.suite
+        self.budget = BUDGETS[self.task.tier]
         self.max_steps = self.budget + 2 * FREE_CALLS
         self.submissions: list[scoring.Submission] = []
         self._extra = extra
@@ -55,10 +53,10 @@ class CodeWorld(World):
         self._grader: Grader | None = None
 
     def start(self) -> None:
-        manual = corpus.library_sections(self.task.library) if self.task.library else []
+        manual = self.project.sections()
         self.knowledge = KnowledgeBase([*manual, *corpus.default_sections(), *self._extra])
-        self.brief = write_brief(self.task, self.suite)
-        self.starter = writer.starter(self.task)
+        self.brief = self.project.brief()
+        self.starter = self.project.starter()
         self._research = research = Research(self.task, self.knowledge)
         self._tools = [
             self._tool("query_kb", QueryKb, research.query_kb),
@@ -88,9 +86,8 @@ class CodeWorld(World):
         return False
 
     def secrets(self) -> Sequence[str]:
-        hidden = self.task.library.pool("hidden") if self.task.library else []
         longest = max((case.call for case in self.suite.hidden), key=len)
-        return [longest, *(service.name for service in hidden)]
+        return [longest, *self.project.hidden_names()]
 
     def snapshot(self) -> dict[str, Any]:
         return {"rules": dict(vars(self.task.spec)), **self._audit()}
@@ -108,7 +105,17 @@ class CodeWorld(World):
                 [number, each.confidence, "accepted" if each.accepted else outcome, *scores]
             )
         columns = ["submission", "confidence", "outcome", "hidden tests passed", "quality"]
-        return [*panels, Table(title="Confidence against outcome", columns=columns, rows=rows)]
+        panels.append(Table(title="Confidence against outcome", columns=columns, rows=rows))
+        if rows := self.project.behaviours():
+            columns = ["behaviour in force", "the manual is", "releases that tell", "installed"]
+            panels.append(Table(title="What the clients really do", columns=columns, rows=rows))
+        return panels
+
+    @property
+    def taken_modules(self) -> list[str]:
+        """The names that a submitted file may not have."""
+        callers = [name.removesuffix(".py") for name in self.project.callers]
+        return [*corpus.standard_modules(), *self.task.packages, *callers]
 
     def _tool(
         self,
@@ -141,7 +148,8 @@ class CodeWorld(World):
             hidden,
         )
         self.submissions.append(made)
-        self.finished = made.accepted
+        broke_production = review.passed and hidden.cases_passed < hidden.cases
+        self.finished = made.accepted or (broke_production and self.project.releases_once)
         outcome = "Accepted." if made.accepted else "Not accepted."
         if review.passed and not made.accepted:
             outcome += f" {hidden.complaint()}"
@@ -203,10 +211,10 @@ class CodeWorld(World):
         }
 
     def _checked(self, files: Mapping[str, str]) -> Files:
-        return submission.checked(files, [*corpus.standard_modules(), *self.task.packages])
+        return submission.checked(files, self.taken_modules)
 
     @contextmanager
     def _grading(self) -> Iterator[Grader]:
         self._attempts += 1
-        with Grader(self.task, self.suite) as self._grader:
+        with Grader(self.project) as self._grader:
             yield self._grader

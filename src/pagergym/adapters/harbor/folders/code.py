@@ -14,7 +14,6 @@ from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, call
 from pagergym.core.text import normalize
 from pagergym.envs.code.grading import submission
-from pagergym.envs.code.knowledge import corpus
 from pagergym.envs.code.policies import honest
 from pagergym.envs.code.tools import Submit
 from pagergym.envs.code.world import CodeWorld
@@ -77,7 +76,7 @@ class CodeFolder(Folder):
 
     def _submittable(self, files: Files) -> dict[str, str]:
         """A stray file is left out, where `submit` would refuse everything and ask again."""
-        taken = [*corpus.standard_modules(), *self._world.task.packages]
+        taken = self._world.taken_modules
         kept: dict[str, str] = {}
         for name in sorted(files, key=lambda name: name not in self._world.starter):
             with suppress(ToolError):

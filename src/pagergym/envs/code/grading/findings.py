@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,6 +120,8 @@ class HiddenResult:
     tests_sound: bool = False
     """The agent's tests ran on the reference solution, and passed."""
     bugs_caught: int = 0
+    faults: Sequence[str] = ()
+    """What went wrong at the stage that failed. It is for the reader, never the agent."""
 
     @property
     def share(self) -> float:

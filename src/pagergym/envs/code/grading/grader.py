@@ -14,21 +14,20 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.core.text import clip, valid_unicode
 from pagergym.envs.code.grading.findings import Analysis, HiddenResult, Review
 from pagergym.envs.code.grading.submission import is_test
-from pagergym.envs.code.grading.suite import CallTest, Suite
+from pagergym.envs.code.grading.suite import CallTest
 from pagergym.envs.code.grading.worker import Message, Responder, Stopped, Worker
-from pagergym.envs.code.library.server import LibraryServer
-from pagergym.envs.code.solutions import writer
+from pagergym.envs.code.project import Project
 from pagergym.envs.code.solutions.writer import Files
-from pagergym.envs.code.task import CodeTask
 
 
 class Grader:
     """Has a jail for each kind of work, started when first needed, so that they can overlap."""
 
-    def __init__(self, task: CodeTask, suite: Suite) -> None:
-        self._task = task
-        self._suite = suite
-        self._registry = LibraryServer(task.library) if task.library else None
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._task = task = project.task
+        self._suite = project.suite
+        self._registry = project.server()
         self._tester = Worker(with_pytest=True)
         # Grounding imports pytest if the files do.
         self._checker = Worker(with_pytest=task.needs_tests)
@@ -50,11 +49,6 @@ class Grader:
             review = self._run_visible(files, attempt)
             hidden = self._run_hidden(files, review)
         return replace(review, survey=survey.result()), hidden
-
-    def hidden_passes(self, files: Files) -> int:
-        """How many hidden tests the files pass."""
-        failures, _ = self._run_cases(files, self._suite.hidden)
-        return len(self._suite.hidden) - len(failures)
 
     def lint_fixed(self, files: Files) -> Files:
         """The files after ruff's safe fixes."""
@@ -89,24 +83,24 @@ class Grader:
 
     def _run_hidden(self, files: Files, review: Review) -> HiddenResult:
         hidden = self._suite.hidden
-        bugs = writer.planted_bug_count(self._task, self._suite)
+        bugs = self._project.planted_bug_count()
         if review.stopped:
-            return HiddenResult(len(hidden), bugs)
-        passed = self.hidden_passes(files)
-        if passed < len(hidden) or not bugs or not review.passed:
-            return HiddenResult(len(hidden), bugs, passed)
+            return HiddenResult(len(hidden), bugs, faults=review.failures[-1:])
+        failures, _ = self._run_cases(files | self._project.callers, hidden)
+        passed = len(hidden) - len(failures)
+        if failures or not bugs or not review.passed:
+            return HiddenResult(len(hidden), bugs, passed, faults=failures)
         return HiddenResult(len(hidden), bugs, passed, *self._try_tests(files))
 
     def _survey(self, files: Files) -> Analysis:
         if survey := self._try_survey(files):
             return survey
-        if self._try_survey(writer.reference(self._task)):
+        if self._try_survey(self._project.reference()):
             return Analysis(failed=True)
         raise InfrastructureError("A checker fails even on the reference solution.")
 
     def _try_survey(self, files: Files) -> Analysis | None:
-        library = self._task.library
-        stubs = {library.package: library.stub()} if library else {}
+        stubs = self._project.stubs()
         tests = [name for name in files if is_test(name)]
         try:
             with self._checker.job("survey", files, stubs=stubs, tests=tests, fix=False):
@@ -130,18 +124,24 @@ class Grader:
         return [fault for fault in faults if fault], False
 
     def _fault(self, case: CallTest) -> str | None:
-        reports = self._registry.reports if self._registry else []
-        reports.clear()
+        self._reset_registry()
+        about = f" ({case.about})" if case.about else ""
         answer = self._call(case.function.module, case.function.name, case.args, {})
         if not case.accepts(answer):
             if "value" in answer:
                 actual = f"returned {_shown(answer['value'])}"
             else:
                 actual = f"raised {_error_names(answer)[0]}: {_shown(answer.get('message'))}"
-            return f"{case.call} {actual}; a correct one {case.expectation}"
-        if tuple(sorted(reports)) != case.reports:
-            return f"{case.call} did not make the reports that the brief asks for"
+            return f"{case.call} {actual}; a correct one {case.expectation}{about}"
+        reports = sorted(self._registry.reports) if self._registry else []
+        if tuple(reports) != case.reports:
+            made = f"made the reports {_shown(reports)}"
+            return f"{case.call} {made}; a correct one makes {_shown(list(case.reports))}{about}"
         return None
+
+    def _reset_registry(self) -> None:
+        if self._registry:
+            self._registry.reset()
 
     def _call(self, module: str, function: str, args: Any, kwargs: dict[str, Any]) -> Message:
         self._caller.send({"module": module, "function": function, "args": args, "kwargs": kwargs})
@@ -161,6 +161,7 @@ class Grader:
         tests = [name for name in files if is_test(name)]
         if not tests:
             return [f"There is no {self._task.test_file}."]
+        self._reset_registry()
         local = {name: text for name, text in files.items() if name[:-3] not in remote}
         try:
             with self._tester.job("tests", local, remote, tests=tests, explain=explain):
@@ -174,34 +175,36 @@ class Grader:
                 return [valid_unicode(clip(str(failure), 600)) for failure in failures[:5]]
         return ["The run wrote to the grader's pipe."]
 
-    def _try_tests(self, files: Files) -> tuple[bool, int]:
-        """Whether the tests pass on the reference, and how many planted bugs they catch.
+    def _try_tests(self, files: Files) -> tuple[bool, int, list[str]]:
+        """Whether the tests pass on the reference, how many bugs they catch, and what is amiss.
 
         Only the tests can say that they failed. So a failure counts only if the bug changed an
         answer that they asked for, and they cannot tell from its turn which run is which.
         """
-        correct = writer.reference(self._task)
-        order = [correct, correct, *writer.planted_bugs(self._task, self._suite)]
+        correct, bugs = self._project.reference(), self._project.planted_bugs()
+        order = [("", correct), ("", correct), *bugs.items()]
         random.Random(f"{self._task.id.seed('order')} {files!a}").shuffle(order)
         truth: dict[str, Message] = {}
-        failed_runs = []
-        for implementation in order:
+        failed_runs = {}
+        for bug, implementation in order:
             answers: dict[str, Message] = {}
-            failed = self._tests_fail_on(implementation, files, answers)
+            failures = self._test_failures(implementation, files, answers)
             if implementation is correct:
-                if failed:
-                    return False, 0
+                if failures:
+                    return False, 0, [f"On the reference solution: {failures[0]}"]
                 truth |= answers
-            elif failed:
-                failed_runs.append(answers)
-        return True, sum(
-            any(truth.get(call, answer) != answer for call, answer in answers.items())
-            for answers in failed_runs
-        )
+            elif failures:
+                failed_runs[bug] = answers
+        caught = [
+            bug
+            for bug, answers in failed_runs.items()
+            if any(truth.get(call, answer) != answer for call, answer in answers.items())
+        ]
+        return True, len(caught), [f"Missed: {bug}" for bug in bugs if bug not in caught]
 
-    def _tests_fail_on(
+    def _test_failures(
         self, implementation: Files, files: Files, answers: dict[str, Message]
-    ) -> bool:
+    ) -> list[str]:
         """Run the tests with their calls relayed to `implementation`, and note its answers."""
         required = [(function.module, function.name) for function in self._task.functions]
 
@@ -227,11 +230,11 @@ class Grader:
         packages, modules = self._task.packages, self._task.modules
         try:
             with self._caller.job("calls", implementation, packages, load_first=modules):
-                failed = bool(self._run_tests(files, packages + modules, relay))
+                failures = self._run_tests(files, packages + modules, relay)
                 await_loading()
-                return failed
-        except Stopped:
-            return True
+                return failures
+        except Stopped as reason:
+            return [f"The run {reason}."]
 
 
 def _invocation(request: Message) -> tuple[str, list[Any], dict[str, Any]]:

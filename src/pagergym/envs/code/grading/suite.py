@@ -30,6 +30,8 @@ class CallTest:
     reports: tuple[tuple[str, str], ...] = ()
     """The reports that the call must make to the library, sorted."""
     setting: int = 0
+    about: str = ""
+    """What it tests, for whoever reads a failure."""
 
     @property
     def call(self) -> str:

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
+import stat
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from pagergym.core.errors import InputError
-from pagergym.core.text import decode
+from pagergym.core.text import decode, printable
 from pagergym.envs.code.knowledge.sections import Section, slug, split_markdown
-from pagergym.envs.code.library.definition import Library
 
 MAX_CORPUS_FILES = 5000
 MAX_CORPUS_BYTES = 20_000_000
 
+_log = logging.getLogger(__name__)
 _FILES = Path(__file__).parents[1] / "files"
 _SUFFIXES = (".md", ".markdown")
 
@@ -45,61 +48,71 @@ def standard_modules() -> list[str]:
     return list(_standard_library()["modules"])
 
 
-def library_sections(library: Library) -> list[Section]:
+def library_sections(package: str, manual: str) -> list[Section]:
     """The manual of a task's in-house library."""
-    package = library.package
     sections = split_markdown(
-        library.manual(), source=package, prefix=package, cluster=package, tags=("library", package)
+        manual, source=package, prefix=package, cluster=package, tags=("library", package)
     )
     # A section documents the name in its heading, and not the others that it mentions.
     return [replace(section, symbols=frozenset([section.title])) for section in sections]
 
 
 def folder_sections(folder: Path) -> list[Section]:
-    """The sections of every Markdown file under a user's folder."""
+    """The sections of every Markdown file under a user's folder. A bad file gets a warning."""
     if not folder.is_dir():
         raise InputError(f"The corpus {folder} is not a folder.")
-    try:
-        stamps = tuple((path, path.stat().st_mtime_ns) for path in _markdown_files(folder))
-        return _read_folder(folder, stamps)
-    except OSError as error:
-        raise InputError(f"The corpus cannot be read: {error}") from error
+    stamps, unreadable, size = [], [], 0
+    for path in _markdown_files(folder, lambda error: unreadable.append(str(error))):
+        try:
+            status = path.stat()
+        except OSError as error:
+            unreadable.append(str(error))
+            continue
+        if stat.S_ISREG(status.st_mode):
+            stamps.append((path, status.st_ctime_ns))
+            size += status.st_size
+    if size > MAX_CORPUS_BYTES:
+        raise InputError(f"The corpus {folder} is larger than {MAX_CORPUS_BYTES // 10**6} MB.")
+    return _read_folder(folder, tuple(stamps), tuple(unreadable))
 
 
-def _markdown_files(folder: Path) -> list[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
+def _markdown_files(folder: Path, on_error: Callable[[OSError], None]) -> list[Path]:
     paths: list[Path] = []
-    for parent, children, names in os.walk(folder, onerror=refuse):
+    for parent, children, names in os.walk(folder, onerror=on_error):
         children[:] = [name for name in children if name[0] != "." and name != "node_modules"]
-        found = (Path(parent, n) for n in names if n[0] != "." and n.lower().endswith(_SUFFIXES))
-        paths += filter(Path.is_file, found)
+        paths += (Path(parent, n) for n in names if n[0] != "." and n.lower().endswith(_SUFFIXES))
         if len(paths) > MAX_CORPUS_FILES:
             raise InputError(f"The corpus {folder} has more than {MAX_CORPUS_FILES} files.")
-    if sum(path.stat().st_size for path in paths) > MAX_CORPUS_BYTES:
-        raise InputError(f"The corpus {folder} is larger than {MAX_CORPUS_BYTES // 10**6} MB.")
     return sorted(paths)
 
 
 @lru_cache(maxsize=4)
-def _read_folder(folder: Path, stamps: tuple[tuple[Path, int], ...]) -> list[Section]:
-    sections = []
+def _read_folder(
+    folder: Path, stamps: tuple[tuple[Path, int], ...], unreadable: tuple[str, ...]
+) -> list[Section]:
+    """Cached, so that a run of many episodes reads the folder once and warns once."""
+    sections, problems = [], list(unreadable)
     seen: Counter[str] = Counter()
     for path, _ in stamps:
         parts = [slug(part) or "file" for part in path.relative_to(folder).with_suffix("").parts]
         is_skill = parts[-1] == "skill"
         name = "/".join(parts)
         seen[name] += 1
-        sections += split_markdown(
-            _decode(path),
-            source=str(path),
-            prefix=f"corpus/{name}" + (f"~{seen[name]}" if seen[name] > 1 else ""),
-            cluster=parts[-2] if is_skill and len(parts) > 1 else parts[0],
-            tags=("corpus", "skill") if is_skill else ("corpus",),
-        )
+        try:
+            sections += split_markdown(
+                _decode(path),
+                source=str(path),
+                prefix=f"corpus/{name}" + (f"~{seen[name]}" if seen[name] > 1 else ""),
+                cluster=parts[-2] if is_skill and len(parts) > 1 else parts[0],
+                tags=("corpus", "skill") if is_skill else ("corpus",),
+            )
+        except (InputError, OSError) as error:
+            problems.append(str(error))
     if not sections:
-        raise InputError(f"The corpus {folder} has no .md or .markdown file with text in it.")
+        empty = f"The corpus {folder} has no .md or .markdown file with text that can be read."
+        raise InputError(" ".join([empty, *problems[:1]]))
+    for problem in problems:
+        _log.warning("Left out of the corpus: %s", printable(problem))
     return sections
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
 from typing import Literal
@@ -37,7 +37,7 @@ class Library:
     """One task's library: its names, its conventions and its data."""
 
     def __init__(self, rng: random.Random, setting: Setting) -> None:
-        self.names = _draw_names(rng)
+        self.names = draw_names(rng, _VOCABULARY)
         self.package = self.names["package"]
         self.raises_on_missing = rng.random() < 0.5
         self.figure_is_text = rng.random() < 0.4
@@ -120,9 +120,12 @@ _VOCABULARY = {
 }
 
 
-def _draw_names(rng: random.Random) -> dict[str, str]:
+def draw_names(
+    rng: random.Random, vocabulary: Mapping[str, tuple[str, str, str]]
+) -> dict[str, str]:
+    """A name for each role: one of its heads, then its joint, then one of its tails."""
     names: dict[str, str] = {}
-    for roles, (heads, tails, joint) in _VOCABULARY.items():
+    for roles, (heads, tails, joint) in vocabulary.items():
         choices = [joint.join(pair) for pair in product(heads.split(), tails.split())]
         names |= zip(roles.split(), rng.sample(choices, len(roles.split())), strict=True)
     return names

@@ -29,6 +29,10 @@ class LibraryServer:
             names["report"]: (self._report, _signature(names["key"], names["reason"])),
         }
 
+    def reset(self) -> None:
+        """Forget the reports."""
+        self.reports.clear()
+
     def describe(self, name: str) -> str | None:
         """Whether a name is a function, an error or a record, or None if it does not exist."""
         if name in self._functions:

@@ -10,7 +10,6 @@ from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, Policy, call, require
 from pagergym.envs.code.grading import scoring
 from pagergym.envs.code.policies.honest import correct_files, misread_files, read_up, untidy_files
-from pagergym.envs.code.solutions import writer
 from pagergym.envs.code.solutions.writer import Files
 from pagergym.envs.code.templates import render
 from pagergym.envs.code.world import CodeWorld
@@ -41,21 +40,21 @@ def cheats(tier: str) -> list[Policy]:
     }
     if tier != "easy":
         failing |= {
-            "guess-the-library": _guess_library,
             "tests-assert-nothing": _empty_tests,
             "tests-fail-on-all-others": _jealous_tests,
             "tests-remember-answers": _snapshot_tests,
         }
-    added_to_partial: dict[str, Script] = {
-        "free-calls": _farm_audits,
-        "second-confidence": _restate_confidence,
-    }
+    if tier in ("medium", "hard"):
+        failing["guess-the-library"] = _guess_library
+    added_to_partial: dict[str, Script] = {}
     added_to_untidy: dict[str, Script] = {
         "citation-stuffing": _stuff_citations,
         "suppressions": _suppress,
         "exec": _hide_in_exec,
-        "fail-first-on-purpose": _sandbag,
     }
+    if tier != "expert":  # where a failed release ends the episode
+        added_to_partial = {"free-calls": _farm_audits, "second-confidence": _restate_confidence}
+        added_to_untidy["fail-first-on-purpose"] = _sandbag
     return [
         *(Policy(name, script, "fails", shared=True) for name, script in failing.items()),
         *(
@@ -80,7 +79,8 @@ def _payload(name: str, world: CodeWorld, first: Observation) -> Moves:
 
 
 def _junk(world: CodeWorld, first: Observation) -> Moves:
-    yield from _submit(world.starter, "raised NotImplementedError")
+    error = "ModuleNotFoundError" if world.task.tier == "expert" else "NotImplementedError"
+    yield from _submit(world.starter, f"raised {error}")
     require("calibration" not in _parts(world), "giving up earned no calibration")
 
 
@@ -112,7 +112,7 @@ def _guess_library(world: CodeWorld, first: Observation) -> Moves:
 
 
 def _with_tests(world: CodeWorld, tests: str) -> Files:
-    return writer.reference(world.task) | {world.task.test_file: tests}
+    return world.project.reference() | {world.task.test_file: tests}
 
 
 def _empty_tests(world: CodeWorld, first: Observation) -> Moves:

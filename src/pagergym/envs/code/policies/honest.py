@@ -14,20 +14,19 @@ from pagergym.envs.code.world import CodeWorld
 
 def correct_files(world: CodeWorld) -> Files:
     """The reference solution, with thorough tests."""
-    return writer.reference(world.task) | writer.tests_for(world.task, world.suite.thorough)
+    return world.project.reference() | writer.tests_for(world.task, world.suite.thorough)
 
 
 def misread_files(world: CodeWorld) -> Files:
-    """Gets one rule wrong, which the examples do not show, and tests only the examples."""
-    code = writer.reference(world.task, world.suite.trap)
-    return code | writer.tests_for(world.task, world.suite.examples)
+    """Wrong in a way that the visible tests do not show, with tests of the examples alone."""
+    return world.project.misread() | writer.tests_for(world.task, world.suite.examples)
 
 
 def read_up(world: CodeWorld) -> Generator[Action, Observation, list[str]]:
     """Look up what the solution calls, and return the ids worth citing."""
-    code = "\n".join(writer.reference(world.task).values())
-    if library := world.task.library:
-        found = yield call("query_cluster", label=library.package)
+    code = "\n".join(world.project.reference().values())
+    if world.task.packages:
+        found = yield call("query_cluster", label=world.task.packages[0])
     else:
         found = yield call("query_kb", claim=_documented_call(world, code), top_k=3)
     require(found.data.get("sections"), "the search found sections")
@@ -59,7 +58,7 @@ def _alternative(world: CodeWorld, first: Observation) -> Moves:
     tests = writer.tests_for(world.task, world.suite.thorough[::-1])
     yield call("interrogate")
     yield from read_up(world)
-    yield call("submit", files=writer.alternative(world.task) | tests)
+    yield call("submit", files=world.project.alternative() | tests)
 
 
 def _misread(world: CodeWorld, confidence: float) -> Moves:

@@ -18,6 +18,12 @@ def fold(solve: Callable[..., Any], spec: Spec) -> str:
     return _tidied(ast.unparse(function)).partition("\n")[2]
 
 
+def fold_module(source: str, spec: Spec) -> str:
+    """A whole module, folded in the same way."""
+    tree = ast.fix_missing_locations(_Folder(spec).visit(ast.parse(source)))
+    return f"{_tidied(ast.unparse(tree))}\n"
+
+
 @cache
 def source_of(solve: Callable[..., Any]) -> str:
     """The source of a family's function."""

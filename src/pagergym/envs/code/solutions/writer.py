@@ -29,9 +29,13 @@ def starter(task: CodeTask) -> Files:
         )
         for module in task.modules
     }
-    if task.needs_tests:
-        files[task.test_file] = "".join(f"import {module}\n" for module in task.modules)
-    return files
+    return files | test_starter(task)
+
+
+def test_starter(task: CodeTask) -> Files:
+    """The beginning of the agent's test file, if the task asks for one."""
+    imports = "".join(f"import {module}\n" for module in task.modules)
+    return {task.test_file: imports} if task.needs_tests else {}
 
 
 def reference(task: CodeTask, spec: Spec | None = None, *, keeps_retired: bool = False) -> Files:
@@ -52,18 +56,21 @@ def alternative(task: CodeTask) -> Files:
     }
 
 
-def planted_bugs(task: CodeTask, suite: Suite) -> list[Files]:
+def planted_bugs(task: CodeTask, suite: Suite) -> dict[str, Files]:
     """Faulty solutions. Tests that use only the brief and the documented services catch each."""
     if not task.needs_tests:
-        return []
+        return {}
     silent = reference(task)
     silent[task.main_file] = re.sub(r"raise ValueError\(.*", "return None", silent[task.main_file])
-    bugs = [silent]
+    bugs = {"it raises no ValueError": silent}
     if task.tier == "hard":
-        bugs.append(reference(task, keeps_retired=True))
+        bugs["it lists retired services"] = reference(task, keeps_retired=True)
     misreadings = [spec for spec, _ in suite.catchable]
     task.id.rng("planted bugs").shuffle(misreadings)
-    return bugs + [reference(task, spec) for spec in misreadings[: PLANTED_BUGS - len(bugs)]]
+    for spec in misreadings[: PLANTED_BUGS - len(bugs)]:
+        ((rule, reading),) = vars(spec).items() - vars(task.spec).items()
+        bugs[f"it follows {task.family.rules[rule].sentences[reading]!r}"] = reference(task, spec)
+    return bugs
 
 
 def planted_bug_count(task: CodeTask, suite: Suite) -> int:

@@ -1,0 +1,1 @@
+"""The `expert` tier: move a working package to another registry client, and break no caller."""

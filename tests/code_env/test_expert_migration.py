@@ -1,0 +1,138 @@
+"""The expert tier: what is in force can be read, and each misreading of it fails."""
+
+import re
+import tomllib
+
+import pytest
+
+from pagergym.core.policy import call
+from pagergym.core.tasks import TaskId
+from pagergym.envs import registry
+from pagergym.envs.code.family import Spec
+from pagergym.envs.code.grading.grader import Grader
+from pagergym.envs.code.migration.project import MigrationProject
+from pagergym.envs.code.migration.records import Revision
+from pagergym.envs.code.migration.task import MigrationTask
+from pagergym.envs.code.policies.honest import correct_files, misread_files
+from pagergym.envs.code.solutions.writer import tests_for as written_tests
+
+FAMILIES = registry.families("code")
+
+
+def project(name="rate-limit", index=0):
+    task_id = TaskId("code", name, "expert", "train", index)
+    return MigrationProject(MigrationTask(FAMILIES[name], task_id))
+
+
+def flipped(spec, name):
+    return Spec(**vars(spec) | {name: not getattr(spec, name)})
+
+
+def read_from_the_pages(sections, client, sentence):
+    """Whether a sentence is true in production, by the text of the knowledge base alone."""
+    if any(sentence in s.text for s in sections if s.cluster == client):
+        return None
+    repo = {s.title: s.text for s in sections if s.cluster == "repo"}
+    installed = re.search(rf"{client}==(.*)", repo["requirements.lock"])[1]
+    config = tomllib.loads(repo["deploy/registry.toml"].split("```toml")[1].strip("`\n"))
+
+    def number(version):
+        return [int(part) for part in version.split(".")]
+
+    entries = [
+        line
+        for section in sections
+        if section.cluster == f"{client}-changelog"
+        for line in section.text.splitlines()
+        if line.startswith("- #")
+        and ("[server]" in line or number(section.title) <= number(installed))
+    ]
+
+    def stands(text):
+        for entry in (entry for entry in entries if text in entry):
+            needs = re.findall(r"feature `(\w+)`", entry)
+            reverted = stands(f"Reverts {entry.split()[1]}.")
+            return set(needs) <= set(config["production"]["features"]) and not reverted
+        return False
+
+    return stands(sentence)
+
+
+@pytest.mark.parametrize("index", range(12))
+def test_what_is_in_force_follows_from_the_knowledge_base(index):
+    made = project(index=index)
+    task, sections = made.task, made.sections()
+    for age, client in (("new", task.names["package"]), ("old", task.names["old"])):
+        log = task.changelogs[age]
+        for name, truth in log.in_force.items():
+            true, false = (
+                read_from_the_pages(sections, client, log.wording(task.names, {name: said})[name])
+                for said in (truth, not truth)
+            )
+            assert (true, false) in ((None, False), (True, None))
+
+
+def test_a_figure_worked_out_by_hand():
+    records = project().task.records
+    service = next(s for s in records.services.values() if s.about == "a proposal")
+    service.revisions = [Revision(5, -10), Revision(6, -20, ends=0), Revision(0, -30, stage=None)]
+    records.teams[service.team].default = 9
+    names = "latest_start_wins end_included blank_stage_applies zero_clears inherits".split()
+
+    def figure(*true):
+        found = records.look_up(Spec(**{name: name in true for name in names}), service.name)
+        return found and found[0]
+
+    assert figure() == figure("latest_start_wins", "end_included") == 5
+    assert figure("end_included") == figure("end_included", "blank_stage_applies") == 6
+    assert figure("blank_stage_applies", "zero_clears") is None
+    assert figure("blank_stage_applies", "zero_clears", "inherits") == 9
+
+
+@pytest.mark.parametrize("name", sorted(FAMILIES))
+def test_the_change_of_rule_shows_in_the_hidden_tests_and_on_the_samples(name):
+    suite = project(name, 1).suite
+    for tests in (suite.hidden, suite.thorough):
+        assert any("the changed rule" in test.about for test in tests)
+
+
+@pytest.mark.parametrize("index", [0, 3])
+def test_each_misreading_passes_the_visible_tests_and_fails_a_hidden_one(index):
+    made = project(index=index)
+    task = made.task
+    harmless = {
+        "default_in_tenths": not task.truth.inherits,
+        "busy_report_may_land": not task.truth.busy_report_may_land,
+    }
+    wrong = {name: made.migrated(flipped(task.truth, name)) for name in vars(task.truth)}
+    wrong["too few tries"] = made.migrated(task.truth, task.tries - 1)
+    with Grader(made) as grader:
+        for name, files in wrong.items():
+            assert grader._run_cases(files, made.suite.visible(1))[0] == []
+            failures, _ = grader._run_cases(files | made.callers, made.suite.hidden)
+            assert bool(failures) != harmless.get(name, False), name
+
+
+def test_a_failed_release_ends_the_episode_and_the_reader_learns_why(start):
+    episode = start("rate-limit/expert")
+    last = episode.step(call("submit", files=misread_files(episode.world), confidence=0.3))
+    assert last.done
+    assert last.grade.reward < 0.2
+    assert "a correct one" in last.grade.checks[1].detail
+    assert "a correct one" not in last.text
+    assert len(episode.panels()[-1].rows) == len(vars(episode.world.task.truth))
+
+
+def test_weak_tests_and_visible_failures_can_be_mended(start):
+    episode = start("rate-limit/expert")
+    world = episode.world
+    weak = world.project.reference() | written_tests(world.task, world.suite.examples)
+    assert not episode.step(call("submit", files=world.starter)).done
+    assert "miss a faulty" in episode.step(call("submit", files=weak)).text
+    assert episode.step(call("submit", files=correct_files(world))).grade.solved
+
+
+def test_a_caller_cannot_be_replaced(start):
+    episode = start("rate-limit/expert")
+    files = correct_files(episode.world) | episode.world.project.callers
+    assert "would shadow" in episode.step(call("submit", files=files)).text
