@@ -39,19 +39,17 @@ def read_from_the_pages(sections, client, sentence):
     def number(version):
         return [int(part) for part in version.split(".")]
 
-    entries = [
-        line
+    entries = {
+        section.id.rpartition("#")[2]: section.text
         for section in sections
         if section.cluster == f"{client}-changelog"
-        for line in section.text.splitlines()
-        if line.startswith("- #")
-        and ("[server]" in line or number(section.title) <= number(installed))
-    ]
+        and ("[server]" in section.text or number(section.title) <= number(installed))
+    }
 
     def stands(text):
-        for entry in (entry for entry in entries if text in entry):
+        for change, entry in ((n, entry) for n, entry in entries.items() if text in entry):
             needs = re.findall(r"feature `(\w+)`", entry)
-            reverted = stands(f"Reverts {entry.split()[1]}.")
+            reverted = stands(f"Reverts #{change}.")
             return set(needs) <= set(config["production"]["features"]) and not reverted
         return False
 
@@ -77,7 +75,7 @@ def test_a_figure_worked_out_by_hand():
     service = next(s for s in records.services.values() if s.about == "a proposal")
     service.revisions = [Revision(5, -10), Revision(6, -20, ends=0), Revision(0, -30, stage=None)]
     records.teams[service.team].default = 9
-    names = "latest_start_wins end_included blank_stage_applies zero_clears inherits".split()
+    names = ["latest_start_wins", "end_included", "blank_stage_applies", "zero_clears", "inherits"]
 
     def figure(*true):
         found = records.look_up(Spec(**{name: name in true for name in names}), service.name)
@@ -87,6 +85,25 @@ def test_a_figure_worked_out_by_hand():
     assert figure("end_included") == figure("end_included", "blank_stage_applies") == 6
     assert figure("blank_stage_applies", "zero_clears") is None
     assert figure("blank_stage_applies", "zero_clears", "inherits") == 9
+
+
+@pytest.mark.parametrize("index", range(6))
+def test_the_samples_show_every_misreading_of_a_figure(index):
+    task = project(index=index).task
+    names = [service.name for service in task.records.of_pool("documented")[0]]
+
+    def figures(spec):
+        return [task.records.look_up(spec, name) for name in names]
+
+    shown = [b for b in vars(task.truth) if figures(flipped(task.truth, b)) != figures(task.truth)]
+    assert shown == [
+        "end_included",
+        "blank_stage_applies",
+        "zero_clears",
+        "latest_start_wins",
+        "inherits",
+        "follows_renames",
+    ]
 
 
 @pytest.mark.parametrize("name", sorted(FAMILIES))

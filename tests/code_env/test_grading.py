@@ -316,7 +316,9 @@ def test_failing_without_having_seen_the_bug_catches_nothing(start, monkeypatch)
     """Even tests that knew which runs were faulty would have to ask the right questions."""
     episode = start("retry-backoff/medium")
     correct = writer.reference(episode.world.task)
-    monkeypatch.setattr(Grader, "_test_failures", lambda _, tried, *rest: ["no"] * (tried != correct))
+    monkeypatch.setattr(
+        Grader, "_test_failures", lambda _, tried, *rest: ["no"] * (tried != correct)
+    )
     submit(episode, correct_files(episode.world))
     assert episode.world.submissions[-1].hidden.bugs_caught == 0
 

@@ -71,7 +71,7 @@ class Project:
         return [service.name for service in library.pool("hidden")] if library else []
 
     def behaviours(self) -> list[list[str | float]]:
-        """For a reader: each behaviour in force, the manual's state, and the releases that tell."""
+        """For a reader: each behaviour in force, the manual's state, and the entries that tell."""
         return []
 
     def starter(self) -> Files:

@@ -9,7 +9,7 @@ from pagergym.core.tasks import TaskId
 from pagergym.envs.code.family import CodeFamily
 from pagergym.envs.code.library.definition import Library
 
-BUDGETS = {"easy": 4, "medium": 6, "hard": 10, "expert": 11}
+BUDGETS = {"easy": 4, "medium": 6, "hard": 10, "expert": 12}
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ class CodeWorld(World):
         columns = ["submission", "confidence", "outcome", "hidden tests passed", "quality"]
         panels.append(Table(title="Confidence against outcome", columns=columns, rows=rows))
         if rows := self.project.behaviours():
-            columns = ["behaviour in force", "the manual is", "releases that tell", "installed"]
+            columns = ["behaviour in force", "the manual is", "changelog entries", "installed"]
             panels.append(Table(title="What the clients really do", columns=columns, rows=rows))
         return panels
 

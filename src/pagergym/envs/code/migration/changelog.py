@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import random
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
-from pagergym.envs.code.templates import render
-
 _FILES = Path(__file__).parents[1] / "files" / "migration"
 _BIRDS = ("auk", "crane", "egret", "finch", "heron", "ibis", "kite", "lark", "owl", "rook", "wren")
-_COLOURS = ("ash", "blue", "gold", "grey", "moss", "plum", "rust", "teal")
-_OTHER_CHANGES_PER_RELEASE = 2
+_COLOURS = ("ash", "blue", "gold", "grey", "moss", "plum", "rust", "teal", "sand", "rose")
+
+
+class Entry(NamedTuple):
+    """One line of a changelog."""
+
+    number: int
+    version: str
+    text: str
 
 
 class Story(NamedTuple):
@@ -56,14 +61,14 @@ _STORIES = (
 class Changelog:
     """The releases of the `old` or the `new` client."""
 
-    def __init__(self, rng: random.Random, client: str, releases: int) -> None:
+    def __init__(self, rng: random.Random, client: str, releases: int, others: int) -> None:
         self._rng = rng
         self._readings = _read("behaviours")[client]
         self._stories = [s for s in _STORIES if client == "new" or not s.on_server]
         self.versions = _draw_versions(rng, releases + 1)
         self._installed = rng.randint(releases // 2, releases * 3 // 4)
-        self._entries: list[list[str]] = [[] for _ in self.versions]
-        self._numbers = iter(rng.sample(range(1000, 10_000), 10 * releases + 50))
+        self._entries: list[list[Entry]] = [[] for _ in self.versions]
+        self._numbers = iter(rng.sample(range(1000, 10_000), 3 * (others + len(self._readings))))
         names = [f"{client}_{a}_{b}" for a, b in product(_COLOURS, _BIRDS)]
         self._features = iter(rng.sample(names, len(names)))
         self.features: dict[str, bool] = {}
@@ -76,8 +81,8 @@ class Changelog:
             name: self._tell(self.sentence(name, not self.documented[name]), story)
             for name, story in stories.items()
         }
-        """For each behaviour, the versions whose entries bear on it."""
-        self._add_other_changes(releases * _OTHER_CHANGES_PER_RELEASE)
+        """For each behaviour, the entries that bear on it."""
+        self._add_other_changes(others)
 
     @property
     def installed(self) -> str:
@@ -95,16 +100,12 @@ class Changelog:
             for name, reading in readings.items()
         }
 
-    def text(self, client: str, functions: Sequence[str], names: Mapping[str, str]) -> str:
-        """The changelog as Markdown. Entries that do not matter mention three `functions`."""
-        releases = [
-            "\n".join([f"## {version}\n", *(f"- {entry}" for entry in sorted(entries))])
-            for version, entries in zip(self.versions, self._entries, strict=True)
-            if entries
-        ]
+    def entries(self, functions: Sequence[str], names: Mapping[str, str]) -> Iterator[Entry]:
+        """The newest first. Entries that do not matter mention three `functions`."""
         others = dict(zip(("first", "second", "third"), functions, strict=True))
-        filled = Template("\n\n".join(reversed(releases))).substitute(names, **others)
-        return render("migration/changelog.md", client=client, releases=filled)
+        for entries in reversed(self._entries):
+            for entry in sorted(entries):
+                yield entry._replace(text=Template(entry.text).substitute(names, **others))
 
     def _draw_stories(self) -> dict[str, Story]:
         """The manual is out of date on about half of the behaviours, and never on few or on all."""
@@ -123,7 +124,7 @@ class Changelog:
             plain = Story((self._rng.random() < 0.65,))
             self._tell(change, self._rng.choice([plain, self._rng.choice(self._stories)]))
 
-    def _tell(self, change: str, story: Story) -> list[str]:
+    def _tell(self, change: str, story: Story) -> list[Entry]:
         early, late = range(1, self._installed + 1), range(self._installed + 1, len(self.versions))
         places = sorted(
             self._rng.sample(early, story.installed.count(True))
@@ -133,11 +134,13 @@ class Changelog:
             feature = next(self._features)
             self.features[feature] = story.feature_on
             change += f" Needs the feature `{feature}`."
+        told = []
         for place in places:
-            number = next(self._numbers)
-            self._entries[place].append(f"#{number} {'[server] ' * story.on_server}{change}")
-            change = f"Reverts #{number}."
-        return [self.versions[place] for place in places]
+            text = f"[server] {change}" if story.on_server else change
+            told.append(Entry(next(self._numbers), self.versions[place], text))
+            self._entries[place].append(told[-1])
+            change = f"Reverts #{told[-1].number}."
+        return told
 
 
 def _draw_versions(rng: random.Random, count: int) -> list[str]:

@@ -24,8 +24,9 @@ def sections(task: MigrationTask, callers: Files) -> Iterator[Section]:
         wording |= {"meaning": task.family.setting.meaning, "first_version": changelog.versions[0]}
         manual = render(f"migration/{age}_manual.md", **wording, tries=task.tries)
         yield from library_sections(client, manual)
-        text = changelog.text(client, [names[role] for role in _MENTIONED[age]], names)
-        yield from _cluster(f"{client}-changelog", text, "changelog", client)
+        cluster, tags = f"{client}-changelog", ("changelog", client)
+        for number, version, text in changelog.entries([names[r] for r in _MENTIONED[age]], names):
+            yield Section(f"{cluster}#{number}", version, text, cluster, tags, frozenset())
     yield from _cluster(f"{names['package']}-samples", _samples(task), "samples")
     yield from _cluster("repo", _repository(task, callers), "repo")
 

@@ -85,7 +85,8 @@ class MigrationProject(Project):
             [
                 changelog.wording(task.names, changelog.in_force)[name],
                 "out of date" if changelog.documented[name] != reading else "right",
-                ", ".join(changelog.evidence[name]) or "none",
+                ", ".join(f"#{e.number} in {e.version}" for e in changelog.evidence[name])
+                or "none",
                 changelog.installed,
             ]
             for changelog in task.changelogs.values()

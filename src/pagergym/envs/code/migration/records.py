@@ -136,9 +136,10 @@ class Records:
         self._service(cut_off, "a profile that stays busy", [Revision(a)]).health = "down"
         self._service(moving, "no figure and no default", [Revision(a, ends=-9)])
         heir = self._service(cut_off, "no figure of its own", [Revision(a, state="withdrawn")])
-        once = self._service(moving, "renamed into another team", [Revision(c)])
-        twice = self._service(large, "renamed twice", [Revision(a)])
-        once.moved_to, twice.moved_to = heir.name, once.name
+        self._service(moving, "renamed into another team", [Revision(c)]).moved_to = heir.name
+        once = self._service(moving, "renamed", [Revision(c)])
+        once.moved_to = self._service(large, "one revision", [Revision(b)]).name
+        self._service(large, "renamed twice", [Revision(a)]).moved_to = once.name
         self._add_unknown(moving)
 
         large.pages = self._awkward_pages(large)

@@ -13,7 +13,8 @@ from pagergym.envs.code.migration.changelog import Changelog
 from pagergym.envs.code.migration.records import Records, Service, Team
 from pagergym.envs.code.task import CodeTask, Function
 
-_RELEASES = {"new": 32, "old": 12}
+# Releases, and changes that do not matter. Only the old client's changelog can be read through.
+_HISTORIES = {"new": (70, 300), "old": (12, 16)}
 _DRAWS = 300
 # An error that the callers catch, and a wider class that one of them may name instead.
 _OUTAGES = (
@@ -58,7 +59,7 @@ class MigrationTask(CodeTask):
         super().__init__(family, task_id)
         rng = task_id.rng("migration")
         self.names = names = draw_names(rng, _VOCABULARY)
-        self.changelogs = {name: Changelog(rng, name, count) for name, count in _RELEASES.items()}
+        self.changelogs = {age: Changelog(rng, age, *size) for age, size in _HISTORIES.items()}
         new, old = self.changelogs.values()
         self.truth = Spec(**new.in_force, **old.in_force)
         self.documented = Spec(**new.documented, **old.documented)

@@ -1,37 +1,48 @@
-"""Players of the `expert` tier alone: one that reads everything, and two that read too little."""
+"""Players of the `expert` tier alone: one that finds the evidence, and two that do not look."""
 
 from __future__ import annotations
 
-from collections.abc import Generator
-
-from pagergym.core.messages import Action, Observation
+from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, Policy, call, require
 from pagergym.envs.code.family import Spec
 from pagergym.envs.code.migration.project import MigrationProject
+from pagergym.envs.code.migration.task import MigrationTask
 from pagergym.envs.code.policies.honest import correct_files
 from pagergym.envs.code.solutions import writer
 from pagergym.envs.code.world import CodeWorld
 
-_IDS_PER_QUERY = 10
+_SEARCHES = 3
 _USUAL_TRIES = 3
 _USUAL_READINGS = ("end_included", "later_entry_wins", "latest_start_wins", "follows_renames")
 
 
-def _read_cluster(world: CodeWorld, label: str) -> Generator[Action, Observation, None]:
-    unread = [section.id for section in world.knowledge.clusters[label]]
-    seen = yield call("query_cluster", label=label)
-    while True:
-        shown = {section["id"] for section in seen.data["sections"]}
-        if not (unread := [each for each in unread if each not in shown]):
-            return
-        batch = unread[:_IDS_PER_QUERY]
-        seen = yield call("query_kb", claim=" ".join(batch), top_k=len(batch))
+def _search(world: CodeWorld, first: Observation) -> Moves:
+    """Find all the evidence with what a player can see, and leave budget for a dry run."""
+    task = world.task
+    assert isinstance(task, MigrationTask)
+    package, old, changelog = task.names["package"], task.names["old"], task.changelogs["new"]
+    for label in (package, old, f"{old}-changelog", f"{package}-samples", "repo"):
+        seen = yield call("query_cluster", label=label)
+        require("did not fit" not in seen.text, f"{label} was shown in full")
+    stories = [
+        [f"{package}-changelog#{entry.number}" for entry in entries]
+        for entries in changelog.evidence.values()
+    ]
+    found: set[str] = set()
 
+    def search(claim: str) -> Moves:
+        seen = yield call("query_kb", claim=claim, top_k=10, required_tags=["changelog", package])
+        found.update(section["id"] for section in seen.data["sections"])
 
-def _read_everything(world: CodeWorld, first: Observation) -> Moves:
-    """Shows that the budget covers all the evidence, a dry run and a release."""
-    for label in dict.fromkeys(section.cluster for section in world.project.sections()):
-        yield from _read_cluster(world, label)
+    sentences = list(changelog.wording(task.names, changelog.documented).values())
+    for start in range(_SEARCHES):
+        yield from search(" ".join(sentences[start::_SEARCHES]))
+    for step in range(2):
+        numbers = [
+            story[step].rpartition("#")[2] for story in stories if found & {*story[step:][:1]}
+        ]
+        yield from search(" ".join(["Reverts", *numbers]))
+    require(all(found.issuperset(story) for story in stories), "the searches found every entry")
     yield call("refine", files=correct_files(world))
     yield call("submit", files=correct_files(world), confidence=0.9)
 
@@ -59,7 +70,7 @@ def _break_callers(world: CodeWorld, first: Observation) -> Moves:
 
 
 EXPERT = [
-    Policy("read-everything", _read_everything, "solves", shared=True),
+    Policy("search-the-changelog", _search, "solves"),
     Policy("usual-scaffold", _usual_scaffold, "fails"),
     Policy("break-callers", _break_callers, "fails", shared=True),
 ]
