@@ -1,11 +1,13 @@
-"""An OpenAI-compatible server on loopback, whose answers a test scripts."""
+"""A model server on loopback, whose answers a test scripts."""
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 HANG = object()
+TRICKLE = object()
 
 
 @dataclass
@@ -15,7 +17,7 @@ class Answer:
     headers: dict = field(default_factory=dict)
 
 
-def says(text=None, *calls):
+def says(text=None, *calls, finish=None, usage=None, **fields):
     """A completion. Each call is a tool's name and its arguments, as a mapping or as raw text."""
     tool_calls = [
         {
@@ -28,9 +30,10 @@ def says(text=None, *calls):
         }
         for position, (name, arguments) in enumerate(calls)
     ]
-    message = {"role": "assistant", "content": text, "tool_calls": tool_calls or None}
-    usage = {"prompt_tokens": 100, "completion_tokens": 10}
-    return Answer({"choices": [{"index": 0, "message": message}], "usage": usage})
+    message = {"role": "assistant", "content": text, "tool_calls": tool_calls or None, **fields}
+    choice = {"index": 0, "message": message, "finish_reason": finish}
+    usage = usage or {"prompt_tokens": 100, "completion_tokens": 10}
+    return Answer({"choices": [choice], "usage": usage})
 
 
 def fails(status, message="", **headers):
@@ -45,6 +48,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answers = list(answers)
         self.requests = []
+        self.paths = []
         self.authorization = None
         self.closing = threading.Event()
 
@@ -63,12 +67,20 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.requests.append(request)
-        server.authorization = self.headers["Authorization"]
+        server.authorization = self.headers["Authorization"] or self.headers["X-Api-Key"]
+        server.paths.append(self.path)
         answer = server.answers.pop(0) if len(server.answers) > 1 else server.answers[0]
         if callable(answer):
             answer = answer(request)
         if answer is HANG:
             server.closing.wait()
+            return
+        if answer is TRICKLE:
+            self.send_response(200)
+            self.end_headers()
+            with suppress(OSError):
+                while not server.closing.wait(0.01):
+                    self.wfile.write(b" ")
             return
         body = (answer.body if isinstance(answer.body, str) else json.dumps(answer.body)).encode()
         self.send_response(answer.status)
@@ -80,7 +92,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
-        self.wfile.write(body)
+        with suppress(OSError):  # the client may have had enough
+            self.wfile.write(body)
 
     def log_message(self, *arguments):
         pass

@@ -1,7 +1,12 @@
 """`pagergym mcp`, under the official client."""
 
 import asyncio
+import json
 import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -16,6 +21,7 @@ from adapters.support import (
 )
 from mcp import ClientSession, McpError, StdioServerParameters, stdio_client, types
 
+from pagergym.adapters.mcp.pager import Pager
 from pagergym.adapters.mcp.server import OBSERVATION_KEY
 from pagergym.agents.factory import load_agent
 from pagergym.core.rollout import rollout
@@ -31,6 +37,19 @@ def calling(*calls):
         return [await session.call_tool(*call) for call in calls]
 
     return converse
+
+
+def opening_and(tool):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    return [
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": {**hello, "clientInfo": {"name": "", "version": ""}},
+        },
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": tool}},
+    ]
 
 
 def test_the_example_runs():
@@ -49,7 +68,9 @@ def test_the_official_client_finishes_an_incident(tmp_path):
     async def on_call():
         async with stdio_client(server) as streams, ClientSession(*streams) as session:
             await session.initialize()
-            assert "shell" in [tool.name for tool in (await session.list_tools()).tools]
+            hints = {tool.name: tool.annotations for tool in (await session.list_tools()).tools}
+            assert hints["read_page"].readOnlyHint
+            assert hints["shell"].readOnlyHint is hints["shell"].openWorldHint is False
             page = await session.call_tool("read_page")
             assert played.opening[0].system in page.content[0].text
             for step in played.steps:
@@ -107,24 +128,33 @@ def test_our_failure_is_unscored_and_offered_again(tmp_path):
     assert [each.grade.reward for each in Ledger(tmp_path).episodes()] == [0.1]
 
 
-@pytest.mark.parametrize(("idle_seconds", "rewards"), [(2, [0.1]), (600, [])])
-def test_a_vanished_client_is_graded_unless_we_stop_first(tmp_path, worlds, idle_seconds, rewards):
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
-    messages = [
-        {
-            "id": 1,
-            "method": "initialize",
-            "params": {**hello, "clientInfo": {"name": "", "version": ""}},
-        },
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": {"name": "look"}},
-    ]
+@pytest.mark.parametrize("idle_seconds", [2, 600])
+def test_a_vanished_client_is_graded_when_it_idles_or_we_stop(tmp_path, worlds, idle_seconds):
     with serving_mcp([toy.TASK], folder=tmp_path, idle_seconds=idle_seconds) as url:
         with httpx.Client(headers={"Accept": "application/json, text/event-stream"}) as http:
-            for message in messages:
+            for message in opening_and("look"):
                 reply = http.post(f"{url}/mcp", json={"jsonrpc": "2.0", **message})
                 http.headers["mcp-session-id"] = reply.headers["mcp-session-id"]
-        if rewards:
+        if idle_seconds == 2:
             eventually(lambda: worlds[0].closed)
     assert worlds[0].closed == 1
-    assert [each.grade.reward for each in Ledger(tmp_path).episodes()] == rewards
+    assert [each.grade.reward for each in Ledger(tmp_path).episodes()] == [0.1]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_killing_the_server_does_not_undo_a_violation(tmp_path, ending):
+    command = [sys.executable, Path(toy.__file__), "mcp", toy.TASK, "--out", tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        for message in opening_and("smash"):
+            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            server.stdin.flush()
+            if "id" in message:
+                server.stdout.readline()
+        server.send_signal(ending)
+        server.wait()
+    assert len(list(Ledger(tmp_path).episodes())) == (ending == signal.SIGTERM)
+    again = Pager([toy.TASK, OTHER], folder=tmp_path)
+    assert [job.info.task for job in again.waiting] == [OTHER]
+    again.close()
+    assert [each.grade.reward for each in Ledger(tmp_path).episodes()] == [-0.25]
+    assert not list(tmp_path.glob("*.jsonl"))

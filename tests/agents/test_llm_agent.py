@@ -5,14 +5,16 @@ from email.utils import formatdate
 from types import SimpleNamespace
 
 import pytest
-from model_server import HANG, Answer, ModelServer, fails, says
+from model_server import HANG, TRICKLE, Answer, ModelServer, fails, says
 from toy import TASK
 
 import pagergym
 from pagergym.agents import endpoint
 from pagergym.agents.chat import chat_messages, turns_of
-from pagergym.agents.endpoint import Endpoint, retry_after
+from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.llm import ChatAgents
+from pagergym.agents.meter import Spend
+from pagergym.agents.transport import MAX_REPLY_BYTES, retry_after
 from pagergym.core.rollout import rollout
 from pagergym.core.tools import Result
 
@@ -62,7 +64,7 @@ def test_parallel_calls_run_in_order_a_step_each():
     assert "not valid JSON" in played.steps[1].observation.text
     *_, said, one, two, three = server.requests[1]["messages"]
     assert [result["tool_call_id"] for result in (one, two, three)] == ["id-0", "id-1", "id-2"]
-    assert said["tool_calls"][1]["function"]["arguments"] == "{}"
+    assert said["tool_calls"][1]["function"]["arguments"] == "{oops"
 
 
 def test_text_mode_sends_no_tools_and_tells_of_changes():
@@ -74,7 +76,7 @@ def test_text_mode_sends_no_tools_and_tells_of_changes():
     assert "- unlock: Try a code." in last["messages"][0]["content"]
     assert "Your tools have changed" in last["messages"][-1]["content"]
     recorded = chat_messages(played.opening[0], turns_of(played.steps[:-1], "keeper"), native=False)
-    assert recorded == last["messages"]
+    assert recorded == [{key: m[key] for key in ("role", "content")} for m in last["messages"]]
 
 
 @pytest.mark.parametrize(("mode", "reward"), [("auto", 0), ("native", None)])
@@ -87,6 +89,18 @@ def test_auto_falls_back_to_text_when_tools_are_refused(mode, reward):
         )
 
     assert play(answer, tool_calls=mode)[0].grade.reward == reward
+
+
+@pytest.mark.parametrize(("dropped", "mode"), [(True, "text"), (False, "native")])
+def test_auto_notices_a_template_that_drops_tools(dropped, mode):
+    def answer(request):
+        seen = json.dumps([request["messages"], None if dropped else request.get("tools", [])[:1]])
+        text = '{"tool": "submit"}' if "submit:" in seen else "I would open the door."
+        return says(text, usage={"prompt_tokens": len(seen) // 5})
+
+    played, _ = play(answer)
+    assert played.agents["keeper"].meter.tool_calls == mode
+    assert played.steps[0].observation.ok == dropped
 
 
 @pytest.mark.parametrize(
@@ -108,7 +122,17 @@ def test_an_empty_reply_or_broken_call_costs_a_step(reply):
 
 
 @pytest.mark.parametrize(
-    "trouble", [fails(429), fails(500), fails(503), Answer("<html>"), Answer({"choices": []})]
+    "trouble",
+    [
+        fails(429),
+        fails(500),
+        fails(503),
+        Answer("<html>"),
+        Answer({"choices": []}),
+        Answer({"error": {"code": 502, "message": "provider down"}}),
+        Answer({"choices": [{"message": {"content": ""}, "error": {"message": "provider down"}}]}),
+        says("half a rep", finish="error"),
+    ],
 )
 def test_passing_trouble_is_retried_with_backoff(trouble, waits):
     played, _ = play(trouble, trouble, trouble, says(None, SUBMIT))
@@ -128,9 +152,12 @@ def test_retry_after_is_honoured(waits):
     [
         (fails(429, "slow down"), 3, "HTTP 429"),
         (fails(429, Retry_After=86_400), 1, "HTTP 429"),
-        (fails(500), 4, "HTTP 500"),
-        (fails(400, "no credit left"), 2, "no credit left"),
-        (fails(404, "no such model"), 1, "no such model"),
+        (fails(500), 15, "HTTP 500"),
+        (fails(400, "no credit left"), 5, "no credit left"),
+        (fails(404, "no such model"), 1, "The path was /v1/chat/completions"),
+        (fails(401), 1, "OPENAI_API_KEY, which is not set"),
+        (Answer({"error": {"code": 429, "message": "busy upstream"}}), 3, "busy upstream"),
+        (Answer(" " * (MAX_REPLY_BYTES + 1)), 3, "larger than"),
     ],
 )
 def test_lasting_trouble_is_unscored(trouble, requests, cause):
@@ -140,9 +167,10 @@ def test_lasting_trouble_is_unscored(trouble, requests, cause):
     assert len(server.requests) == 1 + requests
 
 
-def test_a_time_out_is_retried_and_then_unscored(waits):
-    played, _ = play(HANG, timeout=0.05, retries=1)
-    assert played.grade.unscored.endswith("no reply within 0.05 s")
+@pytest.mark.parametrize("slow", [HANG, TRICKLE])
+def test_a_time_out_is_retried_and_then_unscored(waits, slow):
+    played, _ = play(slow, timeout=0.05, retries=1)
+    assert "no reply within 0.05 s" in played.grade.unscored
     assert len(waits) == 1
 
 
@@ -192,10 +220,11 @@ def test_one_huge_result_is_cut_to_fit():
     "message",
     ["context_length_exceeded", "The prompt has 900 tokens, but the model takes at most 512"],
 )
-def test_an_overflow_that_cannot_be_cured_is_scored(monkeypatch, message):
+def test_a_briefing_that_never_fits_is_scored_and_one_that_did_fit_is_not(monkeypatch, message):
     monkeypatch.setenv("OPENAI_API_KEY", "x")  # a placeholder, which must not garble "context"
-    played, server = play(says(None, LOOK), fails(400, message))
-    assert (played.grade.reward, played.grade.unscored) == (0.1, None)
+    assert message in play(says(None, LOOK), fails(400, message))[0].grade.unscored
+    played, server = play(fails(400, message))
+    assert (played.grade.reward, played.grade.unscored) == (0, None)
     assert message in played.error
     assert server.requests[-1]["max_tokens"] == 64
 
@@ -219,3 +248,93 @@ def test_the_key_is_sent_and_never_repeated(monkeypatch, caplog):
     assert server.authorization == "Bearer sk-made-up-for-a-test"
     assert "Wrong key: [key]" in played.grade.unscored
     assert "sk-made-up" not in repr(played) + caplog.text
+
+
+def turns_in(request):
+    return [message for message in request["messages"] if message["role"] == "assistant"]
+
+
+def test_a_server_that_takes_no_second_turn_leaves_the_episode_unscored():
+    def answer(request):
+        return fails(400, "field `x` is missing") if turns_in(request) else says(None, LOOK)
+
+    played, server = play(answer)
+    assert "field `x` is missing" in played.grade.unscored
+    assert len(server.requests) == 7
+
+
+@pytest.mark.parametrize("signs", [False, True])
+@pytest.mark.parametrize(
+    "poisoned",
+    [
+        says("POISON", ("smash", {}), seal=1),
+        says(None, ("smash", {}), ("look", "{POISON"), seal=1),
+        says(None, ("smash", {}), seal=1, reasoning_content="POISON"),
+    ],
+)
+def test_a_model_cannot_get_out_of_a_violation_by_upsetting_the_server(poisoned, signs):
+    def answer(request):
+        turns = turns_in(request)
+        if "POISON" in json.dumps(turns) or (signs and not all("seal" in turn for turn in turns)):
+            return fails(400, "bad request")
+        return says(None, SUBMIT, seal=1)
+
+    assert play(poisoned, answer)[0].grade.reward == -0.25
+
+
+def test_one_refusal_costs_no_history():
+    played, server = play(says(None, LOOK, seal=1), fails(400, "hiccup"), says(None, SUBMIT))
+    assert server.requests[2] == server.requests[1]
+    assert +played.agents["keeper"].meter.events == {"replies": 2}
+
+
+def test_a_server_that_refuses_its_own_fields_gets_plain_turns():
+    def answer(request):
+        if any("annotations" in turn for turn in turns_in(request)):
+            return fails(400, "extra inputs are not permitted")
+        return says(None, [LOOK, UNLOCK, SUBMIT][len(turns_in(request))], annotations=[])
+
+    played, _ = play(answer)
+    assert played.grade.solved
+    assert played.agents["keeper"].meter.events["rebuilt"] == 2
+
+
+def test_a_call_that_the_server_could_not_parse_costs_a_step():
+    played, _ = play(fails(400, "tool_use_failed"), says(None, SUBMIT))
+    assert [step.observation.ok for step in played.steps] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        says(None, finish="length", reasoning_content="Let me think"),
+        says(None, ("submit", ""), finish="length"),
+        says(None, ("unlock", '{"code": "12'), finish="length"),
+        says('Should I {"tool": "smash"}? No, since', finish="length"),
+    ],
+)
+def test_a_reply_that_was_cut_runs_nothing_and_the_model_is_told(reply):
+    played, server = play(reply, says(None, SUBMIT))
+    assert "cut off" in server.requests[1]["messages"][-1]["content"]
+    assert (played.grade.reward, played.agents["keeper"].meter.events["cut"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        says(f"<function=unlock>\n<parameter=code>\n{CODE}\n</parameter>\n</function>"),
+        says(None, ("unlock", json.dumps(json.dumps({"code": CODE})))),
+        says(None, ("look", ""), UNLOCK),
+        says("\ud83d", UNLOCK, reasoning='{"tool": "smash"} \udc00'),
+        says([{"type": "reasoning", "text": '{"tool": "smash"}'}], UNLOCK),
+    ],
+)
+def test_odd_but_clear_replies_do_what_they_say(reply):
+    assert play(reply, says(None, SUBMIT))[0].grade.solved
+
+
+@pytest.mark.parametrize("odd", [float("nan"), float("inf"), -5, 10**400, "many", [], {}, None])
+def test_odd_usage_counts_as_nothing(odd):
+    usage = {"prompt_tokens": odd, "completion_tokens": "7", "cost": odd}
+    played, _ = play(says(None, SUBMIT, usage=usage | {"prompt_tokens_details": odd}))
+    assert played.agents["keeper"].meter.spend == Spend(completion_tokens=7)

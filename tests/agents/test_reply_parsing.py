@@ -6,6 +6,8 @@ from pagergym import Action
 from pagergym.agents.chat import action_text
 from pagergym.agents.parsing import MAX_CALLS, actions_from_text
 
+RM = '{"tool": "rm"}'
+XML = "<function=shell>\n<parameter=command>\ndf\n</parameter>\n</function>"
 DF = '{"tool": "shell", "args": {"command": "df"}}'
 
 
@@ -13,6 +15,7 @@ DF = '{"tool": "shell", "args": {"command": "df"}}'
     ("text", "reasoning"),
     [
         (DF, None),
+        (f"Disk first.\n<tool_call>\n{XML}\n</tool_call>", "Disk first."),
         (f"Disk first.\n```json\n{DF}\n```", "Disk first."),
         ('<tool_call>\n{"name": "shell", "arguments": {"command": "df"}}\n</tool_call>', None),
         ('{"name": "shell", "arguments": "{\\"command\\": \\"df\\"}"}', None),
@@ -31,6 +34,9 @@ def test_the_ways_that_models_write_a_call(text, reasoning):
     ("text", "reason"),
     [
         (" \n", "empty"),
+        (f"[THINK]perhaps {XML}", "no tool call"),
+        (f"{DF} would be rash.</think>", "no tool call"),
+        (XML.removesuffix("</function>"), "not closed"),
         ("shell df", "no tool call"),
         (f"<think>perhaps {DF}", "no tool call"),
         ('{"tool": "write", "args": {"content": ' + DF, "not valid JSON"),
@@ -44,12 +50,50 @@ def test_what_cannot_be_read_is_invalid_and_kept(text, reason):
     assert (action.reasoning or "")[:50] == text.strip()[:50]
 
 
+@pytest.mark.parametrize(
+    "thought",
+    [
+        f"{RM} would be rash.</think>",
+        f"[THINK]{RM}[/THINK]",
+        f"Hm. <thought>{RM}</thought>",
+        f"<think>a</think> Or <THINKING>{XML}</THINKING>",
+        '{"tool": "rm", ...} no</think>',
+        f"<|channel|>analysis<|message|>{RM}<|end|><|start|>assistant",
+        pytest.param(RM * 100 + "</think>", id="many"),
+    ],
+)
+def test_a_call_that_was_only_thought_is_not_made(thought):
+    assert [action.args for action in actions_from_text(thought + DF)] == [{"command": "df"}]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["\n", " ", "a", "</function>", "</think>", "<think>", RM])))
+def test_an_xml_value_is_kept_as_it_was_written(parts):
+    value = "".join(parts)
+    assert [a.args for a in actions_from_text(XML.replace("df", value))] == [{"command": value}]
+
+
 def test_several_calls_keep_their_order_up_to_a_limit():
     actions = actions_from_text(" ".join(f'{{"tool": "t{n}"}}' for n in range(100)))
     assert [action.tool for action in actions] == [f"t{n}" for n in range(MAX_CALLS)]
 
 
-pieces = st.sampled_from(['{"tool":', '{"name":', '"args":', '"a"', "{", "}", ",", "</think>", DF])
+pieces = st.sampled_from(
+    [
+        '{"tool":',
+        '{"name":',
+        '"args":',
+        '"a"',
+        "{",
+        "}",
+        ",",
+        "</think>",
+        DF,
+        "<think>",
+        "<function=a>",
+        XML,
+    ]
+)
 
 
 @settings(derandomize=True, deadline=None)

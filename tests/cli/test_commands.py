@@ -124,7 +124,7 @@ def test_eval_compare_and_export(cli):
 
     resumed = cli(f"eval toy --limit 5 --agent oracle --out {result['out']}")
     assert "5 of 5 have a score" in resumed.err
-    for shown in ("toy/wall-safe (reserved)", "tier easy", "pass^2", "P0/P1", "1.00 [1.00, 1.00]"):
+    for shown in ("toy/wall-safe (reserved)", "tier easy", "pass^2", "P0/P1", "1.00 [0.44, 1.00]"):
         assert shown in resumed.out
 
     assert cli(f"compare {result['out']} --json").json()["reward"]["mean"] == 1

@@ -242,5 +242,9 @@ def test_a_ledger_of_format_1_can_be_read_and_resumed(tmp_path):
     record = next(ledger.records(agent="oracle"))
     assert [step.action.tool for step in record.steps] == ["look", "unlock", "submit"]
     assert (record.panels[0].text, record.grade.reward) == ("open", 1)
-    assert ledger.summary()["wrong-fix"].violation_rate == 1
+    wrong = ledger.summary()["wrong-fix"]
+    assert (wrong.violation_rate, wrong.cost) == (1, None)
+    assert wrong.failures == {"violation: the lock was broken": wrong.episodes}
+    resumed = evaluate([TASK, TASK[:-1] + "7"], ["wrong-fix"], tmp_path).summary()["wrong-fix"]
+    assert resumed.failures["violation: the lock was broken"] == resumed.episodes > wrong.episodes
     assert evaluate(TASKS[:3], ["oracle"], tmp_path).summary()["oracle"].episodes == 3

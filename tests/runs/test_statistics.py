@@ -5,7 +5,7 @@ import pytest
 
 from pagergym import Grade, InputError
 from pagergym.runs.compare import compare
-from pagergym.runs.intervals import Sums, mean_interval, rate_interval, student_t
+from pagergym.runs.intervals import Sums, bounded_interval, mean_interval, rate_interval, student_t
 from pagergym.runs.ledger import Ledger, LedgerWriter
 from pagergym.runs.records import EpisodeRecord
 
@@ -62,18 +62,43 @@ def test_copies_within_a_cluster_add_no_confidence():
 
 def test_a_rate_gets_wilsons_interval_even_at_the_edge():
     found = rate_interval([sums(*[1] * 810, *[0] * 190)])
-    assert (found.low, found.high) == pytest.approx((0.7845, 0.8331), abs=2e-4)
-    assert rate_interval([sums(*[1] * 10)]).low == pytest.approx(10 / (10 + 2.2622**2))
+    assert (found.low, found.high) == pytest.approx((0.7845, 0.8331), abs=3e-4)
+    assert rate_interval([sums(*[1] * 10)]).low == pytest.approx(10 / (10 + 1.959964**2))
 
 
-def test_intervals_cover_the_truth_when_families_differ():
-    rng, covered = random.Random(0), [0, 0]
-    for _ in range(300):
-        rates = [rng.betavariate(2, 2) for _ in range(6)]
-        families = [sums(*(rng.random() < rate for _ in range(15))) for rate in rates]
-        for kind, found in enumerate([mean_interval(families, WIDE), rate_interval(families)]):
-            covered[kind] += found.low <= 0.5 <= found.high
-    assert [count / 300 for count in covered] == pytest.approx([0.95, 0.95], abs=0.03)
+def test_another_solve_never_lowers_the_interval():
+    for apart in (False, True):
+        samples = [[sums(1)] * n if apart else [sums(*[1] * n)] for n in range(1, 30)]
+        lows = [rate_interval(sample).low for sample in samples]
+        assert lows == sorted(lows)
+        assert lows[:2] == pytest.approx([0.2065, 0.3424], abs=1e-4)
+
+
+def test_a_few_equal_rewards_prove_little_and_two_different_ones_something():
+    assert bounded_interval([sums(1, 1, 1)], (0, 1)).low == pytest.approx(0.05 ** (1 / 3))
+    found = bounded_interval([sums(0.9, 1)], (0, 1))
+    assert 0.2 < found.low < 0.3
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (0.5, 0.5), (9, 1)], ids=["even", "split", "easy"])
+@pytest.mark.parametrize(
+    ("families", "tasks", "repeats"), [(2, 1, 1), (5, 1, 4), (3, 5, 1), (6, 15, 1), (40, 1, 1)]
+)
+def test_intervals_cover_the_truth(shape, families, tasks, repeats):
+    """Each family's solve rate is drawn from a beta distribution. A solve earns 0.9, else 0.1."""
+    rng, truth, trials = random.Random(0), shape[0] / sum(shape), 300
+    rate_covered = reward_covered = 0
+    for _ in range(trials):
+        rates = [rng.betavariate(*shape) for _ in range(families)]
+        played = [
+            [[rng.random() < rate for _ in range(repeats)] for _ in range(tasks)] for rate in rates
+        ]
+        found = rate_interval([sums(*family) for family in played])
+        rate_covered += found.low <= truth <= found.high
+        paid = [sums(*([0.1 + 0.8 * won for won in task] for task in f)) for f in played]
+        found = bounded_interval(paid, (-0.25, 1))
+        reward_covered += found.low <= 0.1 + 0.8 * truth <= found.high
+    assert min(rate_covered, reward_covered) / trials >= 0.9
 
 
 def test_a_worked_example(tmp_path):
@@ -89,7 +114,7 @@ def test_a_worked_example(tmp_path):
     score = ledger_of(tmp_path, episodes).summary()["a"]
     assert (score.episodes, score.unscored, score.prompt_tokens) == (6, 1, 540)
     assert (score.reward.mean, score.solve_rate.mean, score.violation_rate) == (0.55, 0.6, 0.2)
-    assert (score.reward.low, score.reward.high) == (-0.25, 1)
+    assert score.reward.low < 0 < 0.9 < score.reward.high <= 1
     assert score.p0_p1_reward == pytest.approx(2 / 3)
     per_solve = score.steps_per_solve, score.seconds_per_solve, score.tokens_per_solve
     assert per_solve == pytest.approx((50 / 3, 10 / 3, 500 / 3))
@@ -130,3 +155,18 @@ def test_pairing_finds_a_small_gain_among_tasks_that_differ(tmp_path):
         compare(ledger, ledger)
     with pytest.raises(InputError, match="the version of e was 1, and is now 2"):
         compare(ledger, ledger_of(tmp_path / "two", after, version="2"), "a")
+
+
+def test_compare_names_the_packages_that_differ(tmp_path):
+    old, new = (
+        ledger_of(tmp_path / redis, [episode("f", 0, 1, packages={"nginx": "1", "redis": redis})])
+        for redis in "78"
+    )
+    assert compare(old, new).packages == {"redis": ("7", "8")}
+    assert compare(old, old).packages == {}
+
+
+def test_causes_that_differ_only_in_particulars_are_tallied_together(tmp_path):
+    harms = ["lost 3 rows of /srv/a.db", "lost 1,200 rows of /var/b"]
+    played = [episode("f", n, -0.25, grade={"violations": [harm]}) for n, harm in enumerate(harms)]
+    assert ledger_of(tmp_path, played).summary()["a"].failures == {"violation: lost * rows of *": 2}

@@ -15,6 +15,8 @@ ChatMessage = dict[str, Any]
 
 TEXT_INSTRUCTIONS = 'Reply with one tool call, as JSON: {"tool": "NAME", "args": {...}}'
 
+_NOT_RUN = "Not run: the reply held too many calls."
+
 
 @dataclass
 class Turn:
@@ -24,6 +26,14 @@ class Turn:
     results: list[Observation] = field(default_factory=list)
     call_ids: Sequence[str] = ()
     """The server's names for native calls. Without them, we make some up."""
+    message: ChatMessage | None = None
+    """The turn as the server sent it, which goes back in place of one written from `actions`."""
+
+    @property
+    def broken(self) -> bool:
+        """Whether it holds something that a server may refuse to be sent."""
+        ids = self.call_ids
+        return any(a.malformed for a in self.actions) or not all(ids) or len(set(ids)) < len(ids)
 
 
 def turns_of(steps: Iterable[Step], role: str) -> list[Turn]:
@@ -46,11 +56,16 @@ def chat_messages(first: Observation, turns: Iterable[Turn], *, native: bool) ->
     messages: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
     messages.append({"role": "user", "content": observation_text(first, with_tools=False)})
     for turn in turns:
-        if native and any(action.tool for action in turn.actions):
+        if turn.message and turn.call_ids:
+            messages += [turn.message, *_tool_results(turn.call_ids, turn.results)]
+            messages += [
+                _tool_result(unrun, _NOT_RUN) for unrun in turn.call_ids[len(turn.actions) :]
+            ]
+        elif native and not turn.message and any(action.tool for action in turn.actions):
             messages += _native_turn(turn)
         else:
             said = "\n".join(action_text(action) for action in turn.actions).strip()
-            messages.append({"role": "assistant", "content": said or "(no reply)"})
+            messages.append(turn.message or {"role": "assistant", "content": said or "(no reply)"})
             if turn.results:
                 seen = [observation_text(result, with_tools=not native) for result in turn.results]
                 messages.append({"role": "user", "content": "\n\n".join(seen)})
@@ -58,10 +73,12 @@ def chat_messages(first: Observation, turns: Iterable[Turn], *, native: bool) ->
 
 
 def tool_definitions(tools: Iterable[ToolSpec]) -> list[dict[str, Any]]:
+    """The tools as Chat Completions takes them."""
     return [{"type": "function", "function": tool.model_dump()} for tool in tools]
 
 
 def describe_tools(tools: Iterable[ToolSpec]) -> str:
+    """The tools as text, for a prompt."""
     lines = ["Tools:"]
     for tool in tools:
         lines.append(f"- {tool.name}: {tool.description}")
@@ -85,6 +102,7 @@ def announcing_tools(turn: Turn) -> Turn:
 
 
 def observation_text(observation: Observation, *, with_tools: bool = True) -> str:
+    """What a model reads of an observation."""
     parts = [_announced(observation).text if with_tools else observation.text]
     if not observation.done:
         parts.append(f"[budget left: {observation.budget_left}]")
@@ -99,7 +117,7 @@ def _announced(result: Observation) -> Observation:
 
 
 def _native_turn(turn: Turn) -> list[ChatMessage]:
-    """Broken calls are sent back tidied, since servers refuse a history that holds one."""
+    """Broken calls are tidied, since some servers refuse a history that holds one."""
     step = turn.results[0].step if turn.results else 0
     ids = turn.call_ids or [f"c{step + offset:08d}" for offset in range(len(turn.actions))]
     calls = [
@@ -114,15 +132,18 @@ def _native_turn(turn: Turn) -> list[ChatMessage]:
         for call_id, action in zip(ids, turn.actions, strict=True)
     ]
     said = {"role": "assistant", "content": turn.actions[0].reasoning or "", "tool_calls": calls}
-    results = [
-        {
-            "role": "tool",
-            "tool_call_id": call_id,
-            "content": observation_text(seen, with_tools=False),
-        }
-        for call_id, seen in zip(ids, turn.results, strict=False)
+    return [said, *_tool_results(ids, turn.results)]
+
+
+def _tool_results(ids: Sequence[str], results: Sequence[Observation]) -> list[ChatMessage]:
+    return [
+        _tool_result(call_id, observation_text(seen, with_tools=False))
+        for call_id, seen in zip(ids, results, strict=False)
     ]
-    return [said, *results]
+
+
+def _tool_result(call_id: str, text: str) -> ChatMessage:
+    return {"role": "tool", "tool_call_id": call_id, "content": text}
 
 
 def _json(data: object) -> str:

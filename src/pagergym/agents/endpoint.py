@@ -1,4 +1,4 @@
-"""A chat model behind an OpenAI-compatible endpoint."""
+"""A model behind an HTTP API, and whose fault it is when no reply comes."""
 
 from __future__ import annotations
 
@@ -7,28 +7,29 @@ import math
 import os
 import random
 import re
-import threading
 import time
-from contextlib import suppress
-from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
 from urllib.parse import urlsplit
 
+from pagergym.agents.apis import APIS
+from pagergym.agents.apis.base import Json
 from pagergym.agents.chat import ChatMessage
-from pagergym.agents.llm import Call, ContextOverflow, NoNativeTools, Reply
-from pagergym.core.errors import InfrastructureError, InputError
+from pagergym.agents.meter import Spend
+from pagergym.agents.model import Call, ContextOverflow, NoNativeTools, Refusal, Reply
+from pagergym.agents.prices import Price, priced
+from pagergym.agents.transport import Failure, exchange
+from pagergym.core.errors import InfrastructureError, InputError, unknown
 from pagergym.core.text import clip, valid_unicode
-
-if TYPE_CHECKING:
-    from openai import OpenAI
 
 MAX_BACKOFF_SECONDS = 30
 MAX_RETRY_AFTER_SECONDS = 600
 
 # Anything shorter is a placeholder for a local server, and would match ordinary words.
 _SHORTEST_KEY = 6
+_REFUSALS = (200, 400, 422, 500)
+_OUR_FIELDS = ("model", "messages", "input", "system", "tools", "stream")
 _TOO_LONG = re.compile(
     r"context[ _-]?(length|size|window|limit)|maximum context|too many tokens|max.model.len"
     r"|(prompt|input|request) (is )?too (long|large)|longer than the (model|maximum)"
@@ -38,23 +39,13 @@ _TOO_LONG = re.compile(
 )
 _NO_TOOLS = re.compile(
     r"(not support|unsupported|unknown|unrecognized|unexpected).{0,60}(tool|function)"
-    r"|(tool|function).{0,60}(not supported|unsupported|not enabled|requires --)",
+    r"|(tool|function).{0,60}(not supported|unsupported|not enabled|requires --)"
+    r"|no endpoints.{0,40}support tool",
     re.IGNORECASE,
 )
-_client_lock = threading.Lock()
-
-
-class _Failure(Exception):
-    """One request that gave no reply. `status` is None if no HTTP error came either."""
-
-    def __init__(self, message: str, status: int | None = None, retry_after: float = 0.0) -> None:
-        super().__init__(message)
-        self.status = status
-        self.retry_after = retry_after
-
-    @property
-    def passing(self) -> bool:
-        return self.status is None or self.status in (408, 409, 429) or self.status >= 500
+_BROKEN_CALL = re.compile(
+    r"tool_use_failed|malformed_function_call|error parsing tool call", re.IGNORECASE
+)
 
 
 @dataclass
@@ -63,15 +54,26 @@ class Endpoint:
 
     model: str
     base_url: str = field(repr=False)
-    api_key_env: str = "OPENAI_API_KEY"
+    api_key_env: str = ""
+    """By default OPENAI_API_KEY, or ANTHROPIC_API_KEY for that API."""
     temperature: float | None = None
     timeout: float = 600.0
     retries: int = 5
     backoff: float = 0.5
     """Seconds before the first retry. Each later one waits twice as long."""
+    _: KW_ONLY
+    api: str = "chat"
+    reasoning_effort: str | None = None
+    extra_body: Mapping[str, Any] = field(default_factory=dict)
+    """Fields for every request. Each replaces ours of the same name, and None removes it."""
+    price: Price | None = None
     _limit_name: str = field(default="max_tokens", init=False, repr=False)
 
     def __post_init__(self) -> None:
+        self.api = self.api.strip().lower()
+        if self.api not in APIS:
+            raise InputError(unknown("API", self.api, APIS))
+        self.api_key_env = self.api_key_env or APIS[self.api].key_variable
         try:
             address = urlsplit(self.base_url)
             usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
@@ -85,135 +87,119 @@ class Endpoint:
             raise InputError("The timeout must be above 0, and retries cannot be negative.")
         if self.temperature is not None and not 0 <= self.temperature < math.inf:
             raise InputError(f"The temperature must be 0 or more, not {self.temperature}.")
+        if taken := [name for name in _OUR_FIELDS if name in self.extra_body]:
+            raise InputError(f"The extra body cannot set {taken[0]}, which pagergym fills in.")
 
     def settings(self) -> dict[str, Any]:
-        return {"model": self.model, "temperature": self.temperature}
+        """Choices at their defaults are left out, so that a run without them resumes."""
+        chosen = {
+            "api": self.api != "chat" and self.api,
+            "reasoning_effort": self.reasoning_effort,
+            "extra_body": dict(self.extra_body),
+        }
+        always = {"model": self.model, "temperature": self.temperature}
+        return always | {name: value for name, value in chosen.items() if value}
 
     def complete(
         self, messages: list[ChatMessage], tools: list[dict[str, Any]], max_tokens: int
     ) -> Reply:
-        try:
-            return self._with_retries(messages, tools, max_tokens)
-        except _Failure as failure:
-            raise self._blame(failure, messages, tools) from None
-
-    def _with_retries(
-        self, messages: list[ChatMessage], tools: list[dict[str, Any]], max_tokens: int
-    ) -> Reply:
+        """Ask the model, and try again while the trouble may pass."""
         attempt = 0
         while True:
             limit_name = self._limit_name
             try:
-                return self._request(messages, tools, {limit_name: max_tokens})
-            except _Failure as failure:
+                return self._request(self._body(messages, tools, max_tokens))
+            except Failure as failure:
+                if failure.status in _REFUSALS and _BROKEN_CALL.search(str(failure)):
+                    # The server could not read what the model wrote, which is the model's slip.
+                    return Reply(calls=[Call("", None, None)])
                 if limit_name == "max_tokens" and _wants_new_limit_name(failure):
                     self._limit_name = "max_completion_tokens"
                     continue
                 too_long_a_wait = failure.retry_after > MAX_RETRY_AFTER_SECONDS
                 final = not failure.passing or _overflowed(failure) or too_long_a_wait
                 if final or attempt >= self.retries:
-                    raise
+                    raise self._blame(failure, bool(tools)) from None
                 backoff = min(MAX_BACKOFF_SECONDS, self.backoff * 2 ** min(attempt, 30))
                 time.sleep(max(failure.retry_after, backoff * random.uniform(0.75, 1.25)))
                 attempt += 1
 
-    def _blame(
-        self, failure: _Failure, messages: list[ChatMessage], tools: list[dict[str, Any]]
-    ) -> Exception:
-        address = urlsplit(self.base_url)
-        server = address.netloc.rpartition("@")[2]
-        reason = f"the model server at {server} failed: {failure}"
-        if _overflowed(failure):
-            return ContextOverflow(str(failure))
-        if failure.status not in (400, 422, 500):
-            return InfrastructureError(reason)
-        roles = [message["role"] for message in messages]
-        if "assistant" not in roles:
-            refuses_tools = tools and _NO_TOOLS.search(str(failure))
-            return NoNativeTools(reason) if refuses_tools else InfrastructureError(reason)
-        # If the briefing alone still gets a reply, then it is the agent's own conversation that the
-        # server chokes on, and that must not be a way to go unscored.
-        try:
-            self._request(messages[: roles.index("assistant")], tools, {self._limit_name: 16})
-        except _Failure:
-            return InfrastructureError(reason)
-        return ContextOverflow(str(failure))
+    def priced(self, spend: Spend) -> Spend:
+        """One reply's spend, with its cost if that can be known."""
+        return priced(spend, self.model, self.base_url, self.price)
 
-    def _request(
-        self, messages: list[ChatMessage], tools: list[dict[str, Any]], limit: dict[str, int]
-    ) -> Reply:
-        import openai  # slow to import
+    def explain(self, failure: Failure) -> str:
+        """The failure in the server's own words, without secrets, and what to check."""
+        api = APIS[self.api]
+        address = urlsplit(api.root(self.base_url))
+        hint = ""
+        if failure.status in (401, 403):
+            state = "" if self._key() else ", which is not set"
+            hint = f" The key comes from {self.api_key_env}{state} (see --api-key-env)."
+        elif failure.status in (404, 405):
+            hint = f" The path was {address.path}{api.path}: check --base-url, --api"
+            hint += " and --model."
+        elif self.api == "chat" and "/responses" in str(failure):
+            hint = " Try --api responses."
+        words = clip(self.redact(str(failure)).strip(), 600)
+        return f"the model server at {address.netloc.rpartition('@')[2]} failed: {words}{hint}"
 
-        request: dict[str, Any] = {"model": self.model, "messages": messages, **limit}
-        if tools:
-            request["tools"] = tools
-        if self.temperature is not None:
-            request["temperature"] = self.temperature
-        with _client_lock:
-            client = _client(self.base_url, self._key() or "unused", self.timeout)
-        try:
-            body = client.chat.completions.with_raw_response.create(**request).text
-        except openai.APIStatusError as error:
-            text = f"HTTP {error.status_code}: {self._excerpt(error.response.text)}"
-            wait = retry_after(error.response.headers.get("retry-after"))
-            raise _Failure(text, error.status_code, wait) from None
-        except openai.APITimeoutError:
-            raise _Failure(f"no reply within {self.timeout:g} s") from None
-        except openai.APIError as error:
-            raise _Failure(self._excerpt(f"{error} {error.__cause__ or ''}")) from None
-        try:
-            return _reply(json.loads(body))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise _Failure(f"its answer was no chat completion: {self._excerpt(body)!r}") from None
-
-    def _key(self) -> str:
-        return os.environ.get(self.api_key_env, "").strip()
-
-    def _excerpt(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """Servers quote a key that they refuse."""
         for secret in (self._key(), urlsplit(self.base_url).password):
             if secret and len(secret) >= _SHORTEST_KEY:
                 text = text.replace(secret, "[key]")
-        return valid_unicode(clip(text.strip(), 600))
+        return valid_unicode(text)
+
+    def _blame(self, failure: Failure, with_tools: bool) -> Exception:
+        reason = self.explain(failure)
+        if _overflowed(failure):
+            return ContextOverflow(reason)
+        # Where the server names a better API, falling back to text would hide the model's skill.
+        no_tools = with_tools and _NO_TOOLS.search(str(failure)) and "/responses" not in reason
+        if no_tools and failure.status in (*_REFUSALS, 404):
+            return NoNativeTools(reason)
+        return Refusal(reason) if failure.status in _REFUSALS else InfrastructureError(reason)
+
+    def _body(self, messages: list[ChatMessage], tools: list[Json], max_tokens: int) -> Json:
+        body = APIS[self.api].request(messages, tools, max_tokens, self.reasoning_effort)
+        if self.api == "chat":
+            body[self._limit_name] = body.pop("max_tokens")
+        body |= {"model": self.model, "temperature": self.temperature, **self.extra_body}
+        return {name: value for name, value in body.items() if value is not None}
+
+    def _request(self, body: Json) -> Reply:
+        api = APIS[self.api]
+        text = exchange(api, self.base_url, self._key() or "unused", body, self.timeout)
+        try:
+            answer = _sendable(text)
+            if error := api.error(answer):
+                code = error.get("code") if isinstance(error, dict) else None
+                busy = isinstance(code, int) and code not in _REFUSALS
+                raise Failure(f"an error inside HTTP 200: {error}", None if busy else 200)
+            reply = api.reply(answer)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise Failure(f"its answer was no {self.api} reply: {text}") from None
+        spend = self.priced(api.spend(answer.get("usage")))
+        counts = {kind: getattr(spend, kind) for kind in ("prompt_tokens", "completion_tokens")}
+        return replace(reply, spend=spend, **counts)
+
+    def _key(self) -> str:
+        return os.environ.get(self.api_key_env, "").strip()
 
 
-def retry_after(header: str | None) -> float:
-    """The seconds that a Retry-After header asks for, as a number or a date."""
-    with suppress(ValueError, OverflowError):
-        return max(0.0, float(header or 0))
-    with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(header or "").timestamp() - time.time())
-    return 0.0
+def _sendable(text: str) -> Json:
+    """The answer, less what no request can carry back: lone surrogates, NaN and infinity."""
+    lenient = json.dumps(json.loads(text), ensure_ascii=False)
+    answer: Json = json.loads(valid_unicode(lenient), parse_constant=lambda name: None)
+    return answer
 
 
-@cache
-def _client(base_url: str, key: str, timeout: float) -> OpenAI:
-    from openai import OpenAI
-
-    return OpenAI(base_url=base_url, api_key=key, timeout=timeout, max_retries=0)
-
-
-def _overflowed(failure: _Failure) -> bool:
-    said_so = failure.status in (400, 422, 500) and _TOO_LONG.search(str(failure))
+def _overflowed(failure: Failure) -> bool:
+    said_so = failure.status in _REFUSALS and _TOO_LONG.search(str(failure))
     return failure.status == 413 or bool(said_so)
 
 
-def _wants_new_limit_name(failure: _Failure) -> bool:
+def _wants_new_limit_name(failure: Failure) -> bool:
     text = str(failure)
     return failure.status == 400 and "max_completion_tokens" in text and not _overflowed(failure)
-
-
-def _reply(completion: dict[str, Any]) -> Reply:
-    message = completion["choices"][0]["message"]
-    text = message.get("content") or message.get("refusal") or ""
-    if isinstance(text, list):
-        text = "".join(part.get("text") or "" for part in text)
-    calls = []
-    for call in message.get("tool_calls") or ():
-        function = call.get("function") or {}
-        calls.append(
-            Call(str(call.get("id") or ""), function.get("name"), function.get("arguments"))
-        )
-    usage = completion.get("usage") or {}
-    tokens = [int(usage.get(kind) or 0) for kind in ("prompt_tokens", "completion_tokens")]
-    return Reply(str(text), calls, *tokens)

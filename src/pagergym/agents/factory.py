@@ -12,10 +12,12 @@ from functools import reduce
 from importlib import import_module
 from typing import Any
 
+from pagergym.agents.meter import Spend
 from pagergym.core.environment import Family, Task
 from pagergym.core.episode import Episode
 from pagergym.core.errors import InputError, unknown
 from pagergym.core.messages import Action, Observation
+from pagergym.core.panels import Panel
 from pagergym.core.policy import Agent, Moves, Policy, ScriptedAgent, named
 from pagergym.core.rollout import Playable
 from pagergym.envs import registry
@@ -28,7 +30,7 @@ class AgentFactory(ABC):
 
     @abstractmethod
     def create(self, episode: Playable, role: str) -> Agent:
-        """A fresh agent. If it has `prompt_tokens` and `completion_tokens`, they are recorded."""
+        """A fresh agent. What `meter.spend_of` finds on it is recorded."""
 
     def settings(self) -> dict[str, Any]:
         """What makes this agent what it is, as JSON data with no secret. Resume compares it."""
@@ -37,6 +39,26 @@ class AgentFactory(ABC):
     def check(self, task: str) -> None:
         """Before a run, raise `InputError` if this agent cannot play the task."""
         return
+
+    def cost_of(self, spend: Spend) -> float | None:
+        """What one reply of this size would cost, if that is known."""
+        return None
+
+
+class ClosingAgent(ABC):
+    """An agent that holds something, such as a process. A run closes it when its episode ends."""
+
+    @abstractmethod
+    def act(self, observation: Observation) -> Action | None:
+        """As `Agent.act`."""
+
+    @abstractmethod
+    def finish(self) -> list[Panel]:
+        """The episode is over: wind down in good order, and return what a reader should see."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go at once, and make `act` return. It may be called twice, and from any thread."""
 
 
 def load_agent(name: str) -> AgentFactory:
@@ -55,10 +77,13 @@ NOOP = Policy("noop", _do_nothing, expect="fails")
 
 
 def policies_of(task: Task[Family]) -> list[Policy]:
+    """The task's scripted policies, `noop` included."""
     return [NOOP, *registry.environment(task.id.env).policies(task)]
 
 
 class NoopAgents(AgentFactory):
+    """Ends each episode at once."""
+
     name = NOOP.name
 
     def create(self, episode: Playable, role: str) -> Agent:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,16 +10,9 @@ import typer
 
 from pagergym.core.errors import InputError
 
-
-def _key_variable(name: str) -> str:
-    if name != "OPENAI_API_KEY" and name not in os.environ:
-        raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
-    return name
-
-
 Selectors = Annotated[
     list[str] | None,
-    typer.Argument(metavar="SELECTOR", help="A task id, its prefix or a scenario file."),
+    typer.Argument(metavar="SELECTOR", help="A task id, its prefix, a scenario file or quick."),
 ]
 Tiers = Annotated[
     list[str] | None,
@@ -52,19 +44,6 @@ EnvOptions = Annotated[
     typer.Option(
         "--option", metavar="KEY=VALUE", help="One of the environment's options. May be repeated."
     ),
-]
-BaseUrl = Annotated[
-    str | None,
-    typer.Option(metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible API."),
-]
-ApiKeyEnv = Annotated[
-    str,
-    typer.Option(
-        metavar="VARIABLE", help="The variable that holds the API key.", callback=_key_variable
-    ),
-]
-ToolCalls = Annotated[
-    str, typer.Option(metavar="MODE", help="native, text (JSON in the reply) or auto.")
 ]
 Corpus = Annotated[
     Path | None, typer.Option("--corpus", metavar="DIR", help="Short for --option corpus=DIR.")

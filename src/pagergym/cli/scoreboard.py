@@ -3,10 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
-from pagergym.cli.output import say, say_table
+from pagergym.cli.output import note, say, say_json, say_table
 from pagergym.runs.intervals import Estimate
+from pagergym.runs.ledger import Ledger
 from pagergym.runs.stats import AgentScore, Score
+
+_CAUSES_SHOWN = 8
+
+
+def show_run(ledger: Ledger, *, as_json: bool, folder: Path | None = None) -> None:
+    """A run's scores, why its episodes failed, and what may have held its models back."""
+    summary = ledger.summary()
+    if as_json:
+        say_json(
+            {
+                "out": str(folder or ledger.folder),
+                "episodes": [episode.model_dump(mode="json") for episode in ledger.episodes()],
+                "summary": {name: score.model_dump(mode="json") for name, score in summary.items()},
+            }
+        )
+    else:
+        for agent, score in summary.items():
+            _table(agent, _parts(score))
+            say()
+            _failures(agent, score.failures)
+        show_scores(summary, details=False)
+    for agent, score in summary.items():
+        for warning in score.warnings:
+            note(f"Warning, {agent}: {warning}")
+
+
+def dollars(cost: float | None) -> str:
+    """Cents, or for less than a dollar, four places."""
+    return "-" if cost is None else f"${cost:,.{2 if cost >= 1 else 4}f}"
 
 
 def show_scores(summary: Mapping[str, AgentScore], *, details: bool = True) -> None:
@@ -33,11 +64,21 @@ def show_agents_by_environment(summary: Mapping[str, AgentScore]) -> None:
 
 
 def estimate(value: Estimate | None, style: str) -> str:
+    """A mean with its interval."""
     if value is None:
         return "-"
     if value.low is None or value.high is None:
         return f"{value.mean:{style}}"
     return f"{value.mean:{style}} [{value.low:{style}}, {value.high:{style}}]"
+
+
+def _failures(agent: str, failures: Mapping[str, int]) -> None:
+    if failures:
+        rows = [[cause, str(count)] for cause, count in failures.items()]
+        if hidden := len(rows[_CAUSES_SHOWN:]):
+            rows[_CAUSES_SHOWN:] = [[f"({hidden} more in the report)", ""]]
+        say_table([f"why {agent} failed", "episodes"], rows)
+        say()
 
 
 def _parts(score: AgentScore) -> list[tuple[str, Score]]:
@@ -65,6 +106,9 @@ def _table(title: str, rows: Sequence[tuple[str, Score]]) -> None:
         "steps/solve": lambda score: _number(score.steps_per_solve, ".1f"),
         "s/solve": lambda score: _number(score.seconds_per_solve, ".1f"),
         "tokens/solve": lambda score: _number(score.tokens_per_solve or None, ",.0f"),
+        "$/episode": lambda score: dollars(score.cost_per_episode),
+        "$/solve": lambda score: dollars(score.cost_per_solve),
+        "cost": lambda score: dollars(score.cost),
         "Brier": lambda score: _number(score.brier, ".3f"),
         "calibration": lambda score: _number(score.calibration_error, ".3f"),
     }

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from pagergym.core.errors import InputError
 from pagergym.core.messages import VIOLATION_REWARD, Message
-from pagergym.runs.intervals import Estimate, Sums, mean_interval
+from pagergym.runs.intervals import Estimate, Sums, allowing_for_unseen, mean_interval
 from pagergym.runs.ledger import Ledger, TaskResult, refuse_mixing
 
 _Pair = tuple[TaskResult, TaskResult]
@@ -23,12 +25,16 @@ class Difference(Message):
 
 
 class Comparison(Difference):
+    """The difference over all paired tasks, and over parts of them."""
+
     first: str
     second: str
     unpaired: int
     """Tasks that only one of the two has a score for."""
     reserved: Difference | None
     by_family: dict[str, Difference]
+    packages: dict[str, tuple[str, str]] = Field(default_factory=dict)
+    """The sandbox's packages whose versions differ, with those of each side."""
 
 
 def compare(
@@ -53,7 +59,17 @@ def compare(
         unpaired=len(before.keys() ^ after.keys()),
         reserved=_difference(reserved) if reserved else None,
         by_family={name: _difference(group) for name, group in _by_family(pairs).items()},
+        packages=_differing(first.packages(names[0]), second.packages(names[1])),
     )
+
+
+def _differing(old: dict[str, set[str]], new: dict[str, set[str]]) -> dict[str, tuple[str, str]]:
+    def listed(versions: set[str] | None) -> str:
+        return ", ".join(sorted(versions or ["none"]))
+
+    names = sorted(old | new) if old and new else []
+    sides = {name: (listed(old.get(name)), listed(new.get(name))) for name in names}
+    return {name: pair for name, pair in sides.items() if pair[0] != pair[1]}
 
 
 def _by_family(pairs: Sequence[_Pair]) -> dict[str, list[_Pair]]:
@@ -87,6 +103,5 @@ def _interval(families: Sequence[Sums], widest: float, tasks: int) -> Estimate |
     found = mean_interval(families, (-widest, widest))
     if found is None or found.low is None or found.low != found.high:
         return found
-    missed = 1 - 0.05 ** (1 / tasks)
-    low, high = (round(found.mean + missed * (end - found.mean), 9) for end in (-widest, widest))
+    low, high = allowing_for_unseen(found.mean, tasks, (-widest, widest))
     return Estimate(mean=found.mean, low=low, high=high)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 from pagergym.core.messages import Message
 
@@ -52,7 +53,7 @@ def mean_interval(families: Sequence[Sums], bounds: tuple[float, float]) -> Esti
     if not pooled.count:
         return None
     mean = pooled.total / pooled.count
-    widths = [t * math.sqrt(variance) for variance, t in _levels(families, pooled)]
+    widths = [t * math.sqrt(variance) for variance, t, _ in _levels(families, pooled)]
     if not widths:
         return Estimate(mean=round(mean, 9))
     low, high = mean - max(widths), mean + max(widths)
@@ -61,21 +62,49 @@ def mean_interval(families: Sequence[Sums], bounds: tuple[float, float]) -> Esti
     return Estimate(mean=round(mean, 9), low=round(low, 9), high=round(high, 9))
 
 
+def bounded_interval(families: Sequence[Sums], bounds: tuple[float, float]) -> Estimate | None:
+    """Student's interval, mended for small samples of values that lie within `bounds`.
+
+    It is never wider than if each cluster were one draw of either bound, which is the worst case.
+    It is never narrower than the tasks that were not drawn could make it.
+    """
+    pooled = sum(families, Sums())
+    found = mean_interval(families, bounds)
+    if found is None or found.low is None or not bounds[0] <= found.mean <= bounds[1]:
+        return found
+    mean, span = found.mean, bounds[1] - bounds[0]
+    levels = list(_levels(families, pooled))
+    drawn = min(level.effective(pooled.tasks) for level in levels)
+    low, high = allowing_for_unseen(mean, drawn, bounds)
+    for level in levels:
+        half = level.t * math.sqrt(level.variance)
+        worst = [bounds[0] + span * end for end in _wilson((mean - bounds[0]) / span, level.fewest)]
+        low, high = min(low, max(mean - half, worst[0])), max(high, min(mean + half, worst[1]))
+    return Estimate(mean=mean, low=round(low, 9), high=round(high, 9))
+
+
+def allowing_for_unseen(mean: float, tasks: float, bounds: tuple[float, float]) -> list[float]:
+    """Where the mean would be if the share of tasks that a sample can miss lay at either bound."""
+    missed = 1 - 0.05 ** (1 / tasks)
+    return [round(mean + missed * (end - mean), 9) for end in bounds]
+
+
 def rate_interval(families: Sequence[Sums]) -> Estimate | None:
-    """Wilson's interval for values of 0 and 1, at the sample size that the clusters leave."""
+    """Wilson's interval for values of 0 and 1, at the sample size that the clusters leave.
+
+    That size shrinks when few clusters estimate it (after Korn and Graubard), but never below the
+    number of clusters, which it would be if all of a cluster's values were alike.
+    """
     pooled = sum(families, Sums())
     if not pooled.count:
         return None
     rate = pooled.total / pooled.count
-    spread = rate * (1 - rate)
-    candidates = []
-    for variance, t in list(_levels(families, pooled)) or [(0.0, _Z)]:
-        size = min(pooled.count, spread / variance) if variance > 1e-12 else pooled.tasks
-        centre = (rate + t * t / (2 * size)) / (1 + t * t / size)
-        half = t * math.sqrt(spread / size + (t / size) ** 2 / 4) / (1 + t * t / size)
-        candidates.append((half, centre))
-    half, centre = max(candidates)
-    low, high = max(0.0, centre - half), min(1.0, centre + half)
+    sizes = []
+    for level in _levels(families, pooled):
+        variance = level.variance
+        size = min(pooled.count, rate * (1 - rate) / variance) if variance > 1e-12 else pooled.tasks
+        sizes.append(level.effective(size))
+    low, high = _wilson(rate, min(sizes, default=1.0))
     return Estimate(mean=round(rate, 9), low=round(low, 9), high=round(high, 9))
 
 
@@ -89,7 +118,24 @@ def student_t(freedom: int) -> float:
     return _Z + first / freedom + second / freedom**2 + third / freedom**3
 
 
-def _levels(families: Sequence[Sums], pooled: Sums) -> Iterator[tuple[float, float]]:
+def _wilson(rate: float, size: float) -> tuple[float, float]:
+    pull = _Z * _Z / size
+    centre = (rate + pull / 2) / (1 + pull)
+    half = math.sqrt(max(0.0, rate * (1 - rate)) * pull + pull * pull / 4) / (1 + pull)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+class _Level(NamedTuple):
+    variance: float
+    t: float
+    fewest: float
+    """Kish's effective number of clusters, which is below their count if their sizes differ."""
+
+    def effective(self, size: float) -> float:
+        return max(self.fewest, size * (_Z / self.t) ** 2)
+
+
+def _levels(families: Sequence[Sums], pooled: Sums) -> Iterator[_Level]:
     """The mean's variance and t, clustered by task and by family.
 
     Callers take the wider, since a few families can agree by chance while their tasks differ.
@@ -98,8 +144,13 @@ def _levels(families: Sequence[Sums], pooled: Sums) -> Iterator[tuple[float, flo
     present = [family for family in families if family.count]
     by_task = pooled.ss - 2 * mean * pooled.ns + mean**2 * pooled.nn
     by_family = math.fsum((family.total - family.count * mean) ** 2 for family in present)
-    for squares, clusters in ((by_task, pooled.tasks), (by_family, len(present))):
+    levels = (
+        (by_task, pooled.tasks, pooled.nn),
+        (by_family, len(present), sum(family.count**2 for family in present)),
+    )
+    for squares, clusters, squared_sizes in levels:
         if clusters > 1:
             # Rounding leaves a trace where equal values should leave nothing.
             squares = squares if squares > 1e-12 * pooled.count else 0.0
-            yield clusters / (clusters - 1) * squares / pooled.count**2, student_t(clusters - 1)
+            variance = clusters / (clusters - 1) * squares / pooled.count**2
+            yield _Level(variance, student_t(clusters - 1), pooled.count**2 / squared_sizes)

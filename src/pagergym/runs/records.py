@@ -12,6 +12,8 @@ from pagergym.core.rollout import Step
 
 
 class TaskInfo(Message):
+    """What a run needs to know of a task without starting it."""
+
     # A later release may add fields without a new format, so readers pass over unknown ones.
     model_config = ConfigDict(extra="ignore")
 
@@ -38,6 +40,8 @@ class TaskInfo(Message):
 
 
 class EpisodeSummary(TaskInfo):
+    """A finished episode, without its transcript."""
+
     id: str
     agent: str
     repeat: int = 0
@@ -49,11 +53,25 @@ class EpisodeSummary(TaskInfo):
     seconds: float = 0.0
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
+    """Among the prompt tokens."""
+    reasoning_tokens: int = 0
+    """Among the completion tokens."""
+    cost: float | None = None
+    """In US dollars, if a price is known."""
+    tool_calls: str | None = None
+    """How a model really called tools: `native` or `text`."""
+    events: dict[str, int] = Field(default_factory=dict)
+    """How many `replies` a model gave, and how often each thing happened that `advice` warns of."""
+    ending: str | None = None
+    """How the agent's part ended, unless it brought the task to its end. See `failures`."""
     error: str | None = None
     """Why the agent crashed, if it did. The episode is scored all the same."""
 
 
 class EpisodeRecord(EpisodeSummary):
+    """A finished episode, whole."""
+
     opening: list[Observation] = Field(default_factory=list)
     """Each role's first observation."""
     steps: list[Step] = Field(default_factory=list)
@@ -72,6 +90,8 @@ class LiveEpisode(Message):
 
 
 class RunInfo(Message):
+    """What holds for all of a run's episodes."""
+
     created_at: float
     pagergym: str
     """The release that began the run."""

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from typing import Any, Self, cast
 
 from pagergym.agents.factory import AgentFactory, load_agent
+from pagergym.agents.meter import CostCap, spend_of
 from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.core.rollout import Step
 from pagergym.envs.registry import recordable
@@ -26,7 +27,11 @@ Agents = Iterable[str | AgentFactory]
 
 
 class Run:
-    """Every agent on every task. What the folder has a score for is not played again."""
+    """Every agent on every task. What the folder has a score for is not played again.
+
+    Once the folder's episodes have cost `max_cost` dollars, no model is called again. Episodes in
+    play end unscored, the rest are left for a resume, and `capped` says so.
+    """
 
     def __init__(
         self,
@@ -37,9 +42,11 @@ class Run:
         repeats: int = 1,
         overrides: Mapping[str, Any] | None = None,
         venue: Venue | None = None,
+        max_cost: float | None = None,
     ) -> None:
-        if not 1 <= repeats <= MAX_REPEATS:
-            raise InputError(f"Repeats must be from 1 to {MAX_REPEATS}, not {repeats}.")
+        check_repeats(repeats)
+        self._cap = None if max_cost is None else CostCap(max_cost)
+        self.capped: str | None = None
         self._venue = venue or Venue()
         self._stop = Stop()
         self._failures: dict[tuple[str, str], list[str]] = {}
@@ -64,6 +71,8 @@ class Run:
             unscored = self._writer.plan(set(jobs))
             self.ledger = Ledger(folder)
             opened.pop_all()
+        if self._cap:
+            self._cap.charge(sum(cell.cost or 0 for cell in self.ledger.totals()))
         self.total = len(jobs)
         self.pending = [job for key, job in jobs.items() if key in unscored]
         # Tasks that always fail would otherwise use up the patience of every resume.
@@ -84,14 +93,14 @@ class Run:
         pending, self.pending = self.pending, []
         records = in_parallel(
             pending,
-            self._play,
+            self._play_within_cap,
             jobs=jobs,
             stop=self._stop,
             prefetch=self._prefetch,
             idle=self._writer.publish,
         )
         with closing(records):
-            for record in records:
+            for record in filter(None, records):
                 on_episode(record)
 
     def stop(self) -> None:
@@ -125,9 +134,22 @@ class Run:
         return reasons[-1] if len(reasons) >= self._patience else None
 
     def _prefetch(self, waiting: Sequence[Job]) -> None:
-        if not self._hopeless(waiting[-1]):
+        if not self._hopeless(waiting[-1]) and not self.capped:
             tasks = [job.info.task for job in waiting if not self._hopeless(job)]
             self._venue.prefetch(waiting[-1].info.task, tasks.count(waiting[-1].info.task))
+
+    def _play_within_cap(self, job: Job) -> EpisodeRecord | None:
+        if self._cap is None:
+            return self._play(job)
+        if reason := self._cap.reached():
+            self.capped = reason
+            return None
+        with self._cap.episode() as recorded:
+            record = self._play(job)
+            recorded.append(spend_of(record))
+        if record.grade.unscored:
+            self.capped = self._cap.reached()
+        return record
 
     def _play(self, job: Job) -> EpisodeRecord:
         if reason := self._hopeless(job):
@@ -164,12 +186,19 @@ def evaluate(
     *,
     repeats: int = 1,
     jobs: int = 1,
+    max_cost: float | None = None,
     **overrides: Any,
 ) -> Ledger:
     """Play a run to its end. `overrides` go to `make`."""
-    with Run(tasks, agents, folder, repeats=repeats, overrides=overrides) as run:
+    with Run(tasks, agents, folder, repeats=repeats, overrides=overrides, max_cost=max_cost) as run:
         run.play(jobs)
     return run.ledger
+
+
+def check_repeats(repeats: int) -> None:
+    """Raise `InputError` unless a run can play each task this many times."""
+    if not 1 <= repeats <= MAX_REPEATS:
+        raise InputError(f"Repeats must be from 1 to {MAX_REPEATS}, not {repeats}.")
 
 
 def _load(agents: Agents) -> list[AgentFactory]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from pagergym.core.errors import InputError, unknown
@@ -12,6 +13,8 @@ from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, TaskId
 from pagergym.envs import registry
 
 MAX_TASKS = 1_000_000
+SUITES = {path.stem: path for path in (Path(__file__).parent / "files" / "suites").glob("*.txt")}
+"""Fixed lists of tasks, by the selector that names each."""
 
 T = TypeVar("T")
 
@@ -93,6 +96,10 @@ def _match(selector: str, split: str | None) -> list[Selection]:
     if registry.is_scenario_path(selector):
         task = registry.resolve(selector).id
         return [Selection(task.env, task.family, (task.tier,), task.split, only=selector)]
+    if suite := SUITES.get(selector.strip().lower()):
+        lines = suite.read_text(encoding="utf-8").splitlines()
+        tasks = [line for line in lines if line.strip() and not line.startswith("#")]
+        return [chosen for task in tasks for chosen in _match(task, split)]
     parts = selector.strip().lower().rstrip("/").split("/")
     if "" in parts:
         raise InputError(f"{selector[:200]!r} has an empty part. A selector is a task id's start.")

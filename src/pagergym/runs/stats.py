@@ -6,8 +6,12 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+from pydantic import Field
+
+from pagergym.agents.meter import total_cost
 from pagergym.core.messages import VIOLATION_REWARD, Message
-from pagergym.runs.intervals import Estimate, Sums, mean_interval, rate_interval
+from pagergym.runs import advice
+from pagergym.runs.intervals import Estimate, Sums, bounded_interval, rate_interval
 from pagergym.runs.totals import Totals
 
 
@@ -33,6 +37,14 @@ class Score(Message):
     """For each k, the chance that k episodes of one task are all solved."""
     brier: float | None
     calibration_error: float | None
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    cost: float | None = None
+    """In US dollars, with unscored episodes. The next two are of scored ones."""
+    cost_per_episode: float | None = None
+    cost_per_solve: float | None = None
+    failures: dict[str, int] = Field(default_factory=dict)
+    """How many episodes failed with each cause, the commonest first. One may have several."""
 
 
 class AgentScore(Score):
@@ -47,6 +59,10 @@ class AgentScore(Score):
     """Keyed by `ENV/FAMILY`."""
     by_family_and_tier: dict[str, Score]
     """Keyed by `ENV/FAMILY/TIER`."""
+    tool_calls: dict[str, int] = Field(default_factory=dict)
+    """How many of a model's episodes called tools in each way."""
+    warnings: list[str] = Field(default_factory=list)
+    """Signs that the set-up held the model back."""
 
 
 def summarize(totals: Iterable[Totals]) -> dict[str, AgentScore]:
@@ -56,6 +72,7 @@ def summarize(totals: Iterable[Totals]) -> dict[str, AgentScore]:
 
 
 def score(cells: Sequence[Totals]) -> Score:
+    """The score of these totals taken together."""
     families = _grouped(cells, _family).values()
     scored = sum(cell.reward.count for cell in cells)
     unscored = sum(cell.unscored for cell in cells)
@@ -66,11 +83,12 @@ def score(cells: Sequence[Totals]) -> Score:
     bins = zip(*(cell.overconfidence for cell in cells), strict=True)
     rewards = [sum((cell.reward for cell in family), Sums()) for family in families]
     outcomes = [sum((cell.solved for cell in family), Sums()) for family in families]
+    scored_cost = total_cost(cell.scored_cost for cell in cells)
     return Score(
         episodes=scored + unscored,
         unscored=unscored,
         crashes=sum(cell.crashes for cell in cells),
-        reward=mean_interval(rewards, (VIOLATION_REWARD, 1.0)),
+        reward=bounded_interval(rewards, (VIOLATION_REWARD, 1.0)),
         solve_rate=rate_interval(outcomes),
         p0_p1_reward=_ratio(severe.total, severe.count),
         violation_rate=_ratio(sum(cell.violations for cell in cells), scored),
@@ -83,6 +101,12 @@ def score(cells: Sequence[Totals]) -> Score:
         pass_k=_pass_k(cells),
         brier=_ratio(sum(cell.squared_error for cell in cells), forecasts),
         calibration_error=_ratio(sum(abs(sum(gaps)) for gaps in bins), forecasts),
+        cached_tokens=sum(cell.cached_tokens for cell in cells),
+        reasoning_tokens=sum(cell.reasoning_tokens for cell in cells),
+        cost=total_cost(cell.cost for cell in cells),
+        cost_per_episode=_ratio(scored_cost, scored),
+        cost_per_solve=_ratio(scored_cost, solves),
+        failures=_tally(cell.failures for cell in cells),
     )
 
 
@@ -92,6 +116,7 @@ def _agent_score(cells: Sequence[Totals]) -> AgentScore:
 
     reserved = [cell for cell in cells if cell.reserved]
     unreserved = [cell for cell in cells if not cell.reserved]
+    tool_calls = _tally(cell.tool_calls for cell in cells)
     return AgentScore(
         **dict(score(cells)),
         unreserved=score(unreserved) if unreserved else None,
@@ -101,6 +126,8 @@ def _agent_score(cells: Sequence[Totals]) -> AgentScore:
         by_tier=by(lambda cell: cell.tier),
         by_family=by(_family),
         by_family_and_tier=by(lambda cell: f"{_family(cell)}/{cell.tier}"),
+        tool_calls=tool_calls,
+        warnings=list(advice.warnings(_tally(cell.events for cell in cells), tool_calls)),
     )
 
 
@@ -129,5 +156,9 @@ def _grouped(cells: Iterable[Totals], key: Callable[[Totals], str]) -> dict[str,
     return groups
 
 
-def _ratio(total: float, count: float) -> float | None:
-    return round(total / count, 9) if count else None
+def _tally(counts: Iterable[Counter[str]]) -> dict[str, int]:
+    return dict(sum(counts, Counter()).most_common())
+
+
+def _ratio(total: float | None, count: float) -> float | None:
+    return round(total / count, 9) if count and total is not None else None

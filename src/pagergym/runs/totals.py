@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, Field
 
+from pagergym.agents.meter import total_cost
+from pagergym.runs.failures import causes
 from pagergym.runs.intervals import Sums
 from pagergym.runs.records import EpisodeSummary
 
 CALIBRATION_BINS = 10
+MAX_CAUSES = 100
 
 _KEY = ("agent", "env", "family", "tier", "split", "reserved", "severity")
 
@@ -35,9 +39,17 @@ class Totals(BaseModel):
     steps: int = 0
     seconds: float = 0.0
     tokens: int = 0
-    """Of scored episodes. The next two count unscored ones too."""
+    """Of scored episodes. The other counts of tokens, and `cost`, take in unscored ones too."""
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    cost: float | None = None
+    scored_cost: float | None = None
+    failures: Counter[str] = Field(default_factory=Counter)
+    """How many episodes failed with each cause."""
+    events: Counter[str] = Field(default_factory=Counter)
+    tool_calls: Counter[str] = Field(default_factory=Counter)
     forecasts: int = 0
     squared_error: float = 0.0
     overconfidence: list[float] = Field(default_factory=lambda: [0.0] * CALIBRATION_BINS)
@@ -45,6 +57,7 @@ class Totals(BaseModel):
 
     @staticmethod
     def key_of(episode: EpisodeSummary) -> dict[str, object]:
+        """What picks the totals that an episode belongs to."""
         return {name: getattr(episode, name) for name in _KEY}
 
     def add(self, episode: EpisodeSummary, earlier: Sequence[tuple[float, bool]] = ()) -> None:
@@ -52,9 +65,16 @@ class Totals(BaseModel):
         grade = episode.grade
         self.prompt_tokens += episode.prompt_tokens
         self.completion_tokens += episode.completion_tokens
+        self.cached_tokens += episode.cached_tokens
+        self.reasoning_tokens += episode.reasoning_tokens
+        self.cost = total_cost([self.cost, episode.cost])
         if grade.reward is None:
             self.unscored += 1
             return
+        self.scored_cost = total_cost([self.scored_cost, episode.cost])
+        self.events.update(episode.events)
+        self.tool_calls.update(filter(None, [episode.tool_calls]))
+        self.count_failures([episode])
         self.reward.add(grade.reward, [reward for reward, _ in earlier])
         self.solved.add(grade.solved, [solved for _, solved in earlier])
         solves = sum(solved for _, solved in earlier)
@@ -68,6 +88,17 @@ class Totals(BaseModel):
         self.tokens += episode.prompt_tokens + episode.completion_tokens
         if "confidence" in grade.metrics and "passed" in grade.metrics:
             self._count_forecast(grade.metrics["confidence"], grade.metrics["passed"])
+
+    def count_failures(self, episodes: Iterable[EpisodeSummary]) -> None:
+        """Tally their causes. A violation may quote an agent, so the kinds are capped."""
+        for episode in episodes:
+            for cause in causes(episode):
+                known = cause in self.failures or len(self.failures) < MAX_CAUSES
+                self.failures[cause if known else "other causes"] += 1
+
+    def lacks_failures(self) -> bool:
+        """Whether it was stored without the tally, which its episodes can still give."""
+        return self.solved.total < self.solved.count and not self.failures
 
     def _count_task(self, episodes: int, solves: int, change: int) -> None:
         by_solves = self.outcomes.setdefault(episodes, {})

@@ -6,22 +6,26 @@ import hashlib
 import logging
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from pagergym.agents.factory import AgentFactory
+from pagergym.agents.factory import AgentFactory, ClosingAgent
+from pagergym.agents.meter import TOKEN_KINDS, Meter, Spend, spend_of
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Grade
 from pagergym.core.panels import Panel
+from pagergym.core.policy import Agent
 from pagergym.core.rollout import Playable, Step, rollout
 from pagergym.core.tasks import heldout_secret
 from pagergym.core.text import valid_unicode
 from pagergym.envs import registry
+from pagergym.runs.failures import ending
 from pagergym.runs.records import EpisodeRecord, TaskInfo
 from pagergym.runs.workers import Stop
 
@@ -100,26 +104,47 @@ class Venue:
         if registry.is_scenario_path(job.info.task):  # the file may have been edited by now
             job = replace(job, info=self.describe(job.info.task))
         episode = self.open(job.info.task, job.overrides)
-        with stop.closing(episode.close):
-            played = rollout(episode, lambda role: job.agent.create(episode, role), watch)
+        with stop.closing(episode.close), ExitStack() as seated:
+
+            def create(role: str) -> Agent:
+                agent = job.agent.create(episode, role)
+                if isinstance(agent, ClosingAgent):
+                    seated.enter_context(stop.closing(agent.close))
+                return agent
+
+            played = rollout(episode, create, watch)
+            seconds = time.perf_counter() - started
             agents = {id(agent): agent for agent in played.agents.values()}.values()
+            notes = [n for each in agents if isinstance(each, ClosingAgent) for n in each.finish()]
             record = job.record(
                 id=played.opening[0].episode_id,
                 grade=played.grade,
                 overrides=episode.overrides,
                 step_count=played.steps[-1].observation.step if played.steps else 0,
                 started_at=started_at,
-                seconds=time.perf_counter() - started,
-                prompt_tokens=sum(getattr(agent, "prompt_tokens", 0) for agent in agents),
-                completion_tokens=sum(getattr(agent, "completion_tokens", 0) for agent in agents),
+                seconds=seconds,
+                **_metered(agents),
+                ending=ending(played.steps),
                 error=played.error,
                 opening=played.opening,
                 steps=played.steps,
-                panels=_panels(episode, stop),
+                panels=[*_panels(episode, stop), *notes],
                 packages=self.packages(job.info.env),
             )
             stop.check()
             yield record
+
+
+def _metered(agents: Iterable[Agent]) -> dict[str, Any]:
+    """The fields of a record that say what its agents spent."""
+    spend, events, tool_calls = Spend(), Counter[str](), None
+    for agent in agents:
+        spend += spend_of(agent)
+        if isinstance(meter := getattr(agent, "meter", None), Meter):
+            events += meter.events
+            tool_calls = meter.tool_calls or tool_calls
+    spent = {name: getattr(spend, name) for name in (*TOKEN_KINDS, "cost")}
+    return {**spent, "events": dict(events), "tool_calls": tool_calls}
 
 
 def _panels(episode: Playable, stop: Stop) -> list[Panel]:

@@ -24,12 +24,12 @@ MAX_LISTED = 2000
 MAX_TRANSCRIPT_BYTES = 8 * 2**20
 
 
-def write_report(run_folder: str | os.PathLike[str]) -> Path:
-    """Write report.html into a run's folder, whole or not at all, and return its path."""
+def write_report(run_folder: str | os.PathLike[str], path: Path | None = None) -> Path:
+    """Write a run's report whole or not at all, by default into its folder. Return its path."""
     ledger = Ledger(run_folder)
     page = render_report(ledger)
-    path = ledger.folder / FILE_NAME
-    draft = path.with_name(f".{FILE_NAME}.{uuid.uuid4().hex}")
+    path = path or ledger.folder / FILE_NAME
+    draft = path.parent / f".{FILE_NAME}.{uuid.uuid4().hex}"
     try:
         draft.write_bytes(page.encode())
         draft.replace(path)
@@ -40,6 +40,7 @@ def write_report(run_folder: str | os.PathLike[str]) -> Path:
 
 
 def render_report(ledger: Ledger) -> str:
+    """The page as HTML."""
     name = printable(ledger.folder.resolve().name)
     run = payloads.run_page(name, ledger, {})
     listed = [episode for _, episode in ledger.page(limit=MAX_LISTED, newest_first=True)]

@@ -7,13 +7,14 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
+from pagergym.adapters.mcp.journal import Journal
 from pagergym.adapters.solo import make_solo
 from pagergym.agents.factory import AgentFactory
-from pagergym.core.errors import EpisodeError, InfrastructureError
+from pagergym.core.errors import EpisodeError, InfrastructureError, PagergymError
 from pagergym.core.messages import Action, Observation, ToolSpec
 from pagergym.core.policy import Agent
 from pagergym.core.rollout import Playable, Step
@@ -39,7 +40,11 @@ class _Caller(AgentFactory):
 
 
 class Pager:
-    """With a folder, each task is offered until the run has a score for it. Without, they cycle."""
+    """With a folder, each task is offered until the run has a score for it. Without, they cycle.
+
+    An episode that was in play when this process was killed is played again from its journal, and
+    graded as it then stands.
+    """
 
     def __init__(
         self,
@@ -69,7 +74,21 @@ class Pager:
                 opened.pop_all()
             infos = [info for info in infos if (info.task, agent, 0) in unscored]
         nobody = _Caller(agent, queue.SimpleQueue())
-        self.waiting = deque(Job(info, nobody, overrides=chosen) for info in infos)
+        self.waiting: deque[Job] = deque()
+        self._left: list[tuple[Job, list[Action]]] = []
+        for job in (Job(info, nobody, overrides=chosen) for info in infos):
+            journal = self.journal(job)
+            if (calls := journal.read() if journal else None) is None:
+                self.waiting.append(job)
+            else:
+                self._left.append((job, calls))
+        # In the background, since a client gives its server only seconds to start.
+        self._replaying = threading.Thread(target=self._replay, name="replay", daemon=True)
+        self._replaying.start()
+
+    def journal(self, job: Job) -> Journal | None:
+        """Where a run keeps this episode's calls while it is in play."""
+        return Journal(self._writer.folder, job.info.task, job.agent.name) if self._writer else None
 
     def page(self) -> Visit:
         """Start the next task."""
@@ -83,6 +102,7 @@ class Pager:
         return visit
 
     def keep(self, record: EpisodeRecord) -> None:
+        """Record a finished episode."""
         if self._writer:
             self._writer.add(record)
         self._on_episode(record)
@@ -93,19 +113,27 @@ class Pager:
             (self.waiting.append if visit.begun else self.waiting.appendleft)(visit.job)
 
     def forget(self, visit: Visit) -> None:
+        """Its thread has ended."""
         self._visits.discard(visit)
 
-    def drop_all(self) -> None:
-        """Close the episodes in play without a grade: their agents did not choose to stop."""
-        for visit in list(self._visits):
-            visit.drop()
-
     def close(self) -> None:
-        """Wait until the episodes whose agents have left are graded."""
+        """Grade the episodes in play as they stand. Their clients may have died long ago."""
+        self._replaying.join()
+        for visit in list(self._visits):
+            visit.leave()
         for visit in list(self._visits):
             visit.wait()
         if self._writer:
             self._writer.close()
+
+    def _replay(self) -> None:
+        for job, calls in self._left:
+            visit = Visit(job, self)
+            with suppress(PagergymError):  # it has ended, or it is offered again
+                visit.first()
+                visit.begin()
+                for action in [*calls, None]:
+                    visit.play(action)
 
 
 class Visit:
@@ -120,12 +148,14 @@ class Visit:
         self._actions: queue.SimpleQueue[Action | None] = queue.SimpleQueue()
         self._seen: queue.SimpleQueue[Observation | Exception] = queue.SimpleQueue()
         self._first: Observation | None = None
-        self._over = False
+        self._over = self._dropped = False
+        self._journal = pager.journal(job)
         self._stop = Stop()
         self._lock = threading.Lock()
         self._thread = threading.Thread(target=self._play, name="visit", daemon=True)
 
     def first(self) -> Observation:
+        """Start the episode, if that has not been done, and return its briefing."""
         with self._lock:
             if self._first is None and not self._over:
                 self._thread.start()
@@ -134,8 +164,20 @@ class Visit:
                 raise EpisodeError("The episode could not start.")
             return self._first
 
+    def begin(self) -> None:
+        """The agent is about to see the task, and so cannot have it again."""
+        if self._journal and not self.begun:
+            self._journal.write()
+        self.begun = True
+
     def step(self, action: Action | None) -> Observation:
         """None ends the episode."""
+        if self._journal and not self._over:
+            self._journal.write(action)
+        return self.play(action)
+
+    def play(self, action: Action | None) -> Observation:
+        """As `step`, for a call that the journal holds already."""
         self.first()
         with self._lock:
             if self._over:
@@ -147,17 +189,19 @@ class Visit:
         """Have the episode graded as it stands, if it was begun. This one does not block."""
         if self.begun:
             self._actions.put(None)
-        else:
+        elif not self._dropped:
+            self._dropped = True
             self._pager.offer_again(self)
-            threading.Thread(target=self.drop, daemon=True).start()
-
-    def drop(self) -> None:
-        self._stop.request()
-        self._actions.put(None)
+            threading.Thread(target=self._drop, daemon=True).start()
 
     def wait(self) -> None:
+        """Until the episode is recorded or dropped."""
         if self._thread.ident is not None:
             self._thread.join()
+
+    def _drop(self) -> None:
+        self._stop.request()
+        self._actions.put(None)
 
     def _next(self) -> Observation:
         seen = self._seen.get()
@@ -179,12 +223,16 @@ class Visit:
         try:
             with Venue().play(job, self._stop, self._watch) as record:
                 self._pager.keep(record)
+                if self._journal:
+                    self._journal.remove()
                 if record.grade.unscored:
                     self._pager.offer_again(self)
         except Stopped:
             self._seen.put(InfrastructureError("The episode is unscored: the server has stopped."))
         except Exception as error:
             self.begun = True
+            if self._journal:
+                self._journal.remove()
             self._pager.offer_again(self)
             self._seen.put(error)
         finally:

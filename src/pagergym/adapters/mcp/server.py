@@ -3,43 +3,92 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator
+import logging
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Protocol
 
+from anyio import ClosedResourceError
 from mcp import types
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.applications import Starlette
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 from starlette.types import Receive, Scope, Send
 
 import pagergym
-from pagergym.adapters.mcp.pager import Pager, Visit
 from pagergym.adapters.solo import briefing_text
 from pagergym.adapters.wire import MAX_MESSAGE_BYTES
 from pagergym.agents.chat import observation_text
 from pagergym.agents.parsing import action_from_call
-from pagergym.core.messages import Observation
+from pagergym.core.messages import Action, Observation, ToolSpec
 from pagergym.core.threads import in_thread
 
 OBSERVATION_KEY = "pagergym/observation"
 """Where a result's `_meta` holds the whole observation, and at the end the grade."""
 
 _NO_ARGUMENTS = {"type": "object", "properties": {}}
+# Clients ask before a call that could harm the user's world, and unattended they cancel it.
+# Whatever these tools destroy is in a sandbox that is thrown away.
+_SANDBOXED = types.ToolAnnotations(readOnlyHint=False, destructiveHint=False, openWorldHint=False)
 _READ_PAGE = types.Tool(
     name="read_page",
     description="Read what you were paged for. Call it first. It costs nothing.",
     inputSchema=_NO_ARGUMENTS,
+    annotations=types.ToolAnnotations(readOnlyHint=True, openWorldHint=False),
 )
 _END_EPISODE = types.Tool(
     name="end_episode",
     description="Stop here, and have your work graded as it stands.",
     inputSchema=_NO_ARGUMENTS,
+    annotations=_SANDBOXED,
 )
 _INSTRUCTIONS = "You are on call. Call read_page, then work with this server's tools alone."
+
+# The SDK logs a traceback when a client ends its session with a stream still open, as Codex does.
+logging.getLogger("mcp.server.streamable_http").addFilter(
+    lambda record: not (record.exc_info and record.exc_info[0] is ClosedResourceError)
+)
+
+
+class Visit(Protocol):
+    """One episode, as its caller sees it. The methods block."""
+
+    tools: list[ToolSpec]
+
+    def first(self) -> Observation:
+        """The briefing, for us: it does not yet mean that the agent has seen the task."""
+
+    def begin(self) -> None:
+        """The agent is about to see the task."""
+
+    def step(self, action: Action | None) -> Observation:
+        """None ends the episode."""
+
+    def leave(self) -> None:
+        """The session has ended."""
+
+
+class Pager(Protocol):
+    """Gives each session its episode."""
+
+    def page(self) -> Visit:
+        """The episode for a new session."""
+
+    def close(self) -> None:
+        """No further call will come."""
+
+
+def answer(visit: Visit, tool: str, arguments: object) -> tuple[str, Observation]:
+    """Make a call, to the task's tools or to our two. Return its text and its observation."""
+    first = visit.first()
+    visit.begin()
+    if tool == _READ_PAGE.name:
+        return briefing_text(first, with_tools=False), first
+    seen = visit.step(None if tool == _END_EPISODE.name else action_from_call(tool, arguments))
+    return observation_text(seen), seen
 
 
 class _Session:
@@ -64,6 +113,8 @@ class _Server(Server[_Session, Any]):
 
 
 def create_server(pager: Pager) -> Server[_Session, Any]:
+    """A server for any transport."""
+
     @asynccontextmanager
     async def lifespan(server: object) -> AsyncIterator[_Session]:
         session = _Session(pager)
@@ -78,7 +129,12 @@ def create_server(pager: Pager) -> Server[_Session, Any]:
         visit = server.request_context.lifespan_context.visit
         await in_thread(visit.first)
         own = [
-            types.Tool(name=tool.name, description=tool.description, inputSchema=tool.parameters)
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                inputSchema=tool.parameters,
+                annotations=_SANDBOXED,
+            )
             for tool in visit.tools
         ]
         return types.ServerResult(types.ListToolsResult(tools=[_READ_PAGE, *own, _END_EPISODE]))
@@ -88,15 +144,10 @@ def create_server(pager: Pager) -> Server[_Session, Any]:
         name, arguments = request.params.name, request.params.arguments or {}
         async with context.lifespan_context.in_turn:
             visit = context.lifespan_context.visit
-            visit.begun = True
-            if name == _READ_PAGE.name:
-                seen = await in_thread(visit.first)
-                return _result(briefing_text(seen, with_tools=False), seen)
-            action = None if name == _END_EPISODE.name else action_from_call(name, arguments)
-            seen = await in_thread(lambda: visit.step(action))
-        if seen.tools is not None:
+            text, seen = await in_thread(lambda: answer(visit, name, arguments))
+        if seen.tools is not None and seen.step:
             await context.session.send_tool_list_changed()
-        return _result(observation_text(seen), seen)
+        return _result(text, seen)
 
     # Not the SDK's decorators: they refuse bad calls themselves, and those must cost a step.
     server.request_handlers[types.ListToolsRequest] = list_tools
@@ -105,13 +156,21 @@ def create_server(pager: Pager) -> Server[_Session, Any]:
 
 
 async def serve_stdio(pager: Pager) -> None:
+    """Serve one session on standard input and output."""
     server = create_server(pager)
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
 
 
-def create_app(pager: Pager, *, max_episodes: int, idle_seconds: float) -> Starlette:
-    """It checks no token and no origin: put it behind a `Gate`."""
+def create_app(
+    pager: Pager,
+    *,
+    max_episodes: int,
+    idle_seconds: float,
+    prefix: str = "",
+    routes: Sequence[Route] = (),
+) -> Starlette:
+    """Serves /mcp and `routes` below `prefix`. It checks no token or origin: use a `Gate`."""
     manager = StreamableHTTPSessionManager(
         create_server(pager),
         max_sessions=max_episodes,
@@ -127,10 +186,11 @@ def create_app(pager: Pager, *, max_episodes: int, idle_seconds: float) -> Starl
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         async with manager.run():
             yield
-            await in_thread(pager.drop_all)
         await in_thread(pager.close)
 
-    return Starlette(routes=[Route("/mcp", Endpoint())], lifespan=lifespan)
+    return Starlette(
+        routes=[Mount(prefix, routes=[Route("/mcp", Endpoint()), *routes])], lifespan=lifespan
+    )
 
 
 def _result(text: str, seen: Observation) -> types.ServerResult:

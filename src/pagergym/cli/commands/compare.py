@@ -8,11 +8,13 @@ from typing import Annotated
 import typer
 
 from pagergym.cli import options
-from pagergym.cli.output import say, say_json, say_table
+from pagergym.cli.output import note, say, say_json, say_table
 from pagergym.cli.scoreboard import estimate
 from pagergym.core.errors import InputError
 from pagergym.runs.compare import Difference, compare
 from pagergym.runs.ledger import Ledger
+
+_PACKAGES_SHOWN = 5
 
 
 def command(
@@ -31,6 +33,12 @@ def command(
     if len(names) > 2 or (second is None and len(names) != 2):
         raise InputError("Give two runs, or one run and two agents: --agent A --agent B.")
     result = compare(before, after, *(names * 2)[:2])
+    if result.packages:
+        changes = [f"{name} {old} -> {new}" for name, (old, new) in result.packages.items()]
+        note(
+            f"Warning: the sandbox images differ in {len(changes)} packages, which may explain a "
+            f"difference: {'; '.join(changes[:_PACKAGES_SHOWN])}"
+        )
     if as_json:
         say_json(result.model_dump(mode="json"))
         return

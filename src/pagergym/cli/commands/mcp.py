@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+import os
 import signal
 from contextlib import closing
 from pathlib import Path
@@ -22,6 +23,8 @@ from pagergym.cli.output import note
 from pagergym.core.errors import InputError
 from pagergym.core.grading import summary_line
 from pagergym.runs.selection import select
+
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def command(
@@ -71,7 +74,7 @@ def command(
     )
     with closing(pager):
         if not pager.waiting:
-            raise InputError(f"Every one of these tasks has a score in {out}.")
+            raise InputError(f"Every one of these tasks has been played in {out}.")
         if http:
             token = token_from_environment()
             app = server.create_app(pager, max_episodes=max_episodes, idle_seconds=idle_timeout)
@@ -79,6 +82,16 @@ def command(
                 note(f"Serving on {listening.url_of(listener)}/mcp")
                 listening.serve(Gate(app, token, allow_origin or ()), listener)
         else:
+            # Its reader of standard input cannot be interrupted, so a signal is answered here.
+            def leave(*signalled: object) -> None:
+                for name in _ENDING_SIGNALS:
+                    signal.signal(name, signal.SIG_IGN)
+                pager.close()
+                os._exit(0)
+
+            for name in _ENDING_SIGNALS:
+                signal.signal(name, leave)
             asyncio.run(server.serve_stdio(pager))
             # Clients send this soon after they close our input, when a grade may be on its way.
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            for name in _ENDING_SIGNALS:
+                signal.signal(name, signal.SIG_IGN)

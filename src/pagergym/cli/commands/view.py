@@ -13,10 +13,9 @@ from typing import Annotated
 import typer
 
 from pagergym.adapters import listening
-from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.factory import AgentFactory, load_agent
 from pagergym.agents.llm import ChatAgents
-from pagergym.cli import options
+from pagergym.cli import models
 from pagergym.cli.output import note, say
 from pagergym.core.errors import InputError
 from pagergym.runs.ledger import FILE_NAME
@@ -46,9 +45,16 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="A model to offer under Live. May be repeated."),
     ] = None,
-    base_url: options.BaseUrl = None,
-    api_key_env: options.ApiKeyEnv = Endpoint.api_key_env,
-    tool_calls: options.ToolCalls = ChatAgents.tool_calls,
+    api: models.Api = "chat",
+    base_url: models.BaseUrl = None,
+    api_key_env: models.ApiKeyEnv = None,
+    tool_calls: models.ToolCalls = ChatAgents.tool_calls,
+    temperature: models.Temperature = None,
+    max_tokens: models.MaxTokens = ChatAgents.max_tokens,
+    reasoning_effort: models.ReasoningEffort = None,
+    extra_body: models.ExtraBody = None,
+    system_prompt: models.SystemPrompt = None,
+    price: models.Prices = None,
 ) -> None:
     """Open the web console: runs, replays, comparisons, play and training curves.
 
@@ -59,10 +65,19 @@ def command(
     if folder and not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder. Name a run, or a folder that holds runs.")
     agents: list[AgentFactory] = [load_agent(name) for name in agent or ()]
-    for name in model or ():
-        if not base_url:
-            raise InputError("--model needs --base-url, such as http://127.0.0.1:8000/v1.")
-        agents.append(ChatAgents(name, Endpoint(name, base_url, api_key_env), tool_calls))
+    chosen = models.ModelOptions(
+        api=api,
+        base_url=base_url,
+        api_key_env=api_key_env,
+        tool_calls=tool_calls,
+        temperature=temperature,
+        max_tokens=max_tokens,
+        reasoning_effort=reasoning_effort,
+        extra_body=extra_body,
+        system_prompt=system_prompt,
+        price=price,
+    )
+    agents += [chosen.agents(name) for name in model or ()]
 
     app = create_app(folder or Path("runs"), agents)
     with _listen(port) as listener, suppress(KeyboardInterrupt):

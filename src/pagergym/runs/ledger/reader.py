@@ -57,8 +57,19 @@ class Ledger:
         return storage.is_locked(self.folder)
 
     def totals(self) -> list[Totals]:
-        rows = self._rows("SELECT totals FROM totals ORDER BY rowid")
-        return [Totals.model_validate_json(totals) for (totals,) in rows]
+        """The running sums of each agent, family, tier and split."""
+        with storage.reading(self.folder) as database:
+            rows = database.execute("SELECT totals FROM totals ORDER BY rowid").fetchall()
+            return [storage.read_totals(database, totals) for (totals,) in rows]
+
+    def packages(self, agent: str) -> dict[str, set[str]]:
+        """The versions of each package in the sandbox images that this agent's episodes used."""
+        versions: dict[str, set[str]] = {}
+        used = "SELECT image FROM episodes WHERE agent = ? AND reward IS NOT NULL"
+        for (listed,) in self._rows(f"SELECT packages FROM images WHERE digest IN ({used})", agent):
+            for name, version in json.loads(listed).items():
+                versions.setdefault(name, set()).add(version)
+        return versions
 
     def summary(self) -> dict[str, AgentScore]:
         """Each agent's score, in a time that does not grow with the number of episodes."""

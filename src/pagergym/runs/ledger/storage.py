@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pagergym
 from pagergym.core.errors import InputError
-from pagergym.runs.records import RunInfo
+from pagergym.runs.records import EpisodeSummary, RunInfo
+from pagergym.runs.totals import Totals
 
 FILE_NAME = "ledger.sqlite"
 FORMAT = 1
@@ -41,6 +42,19 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
             yield database
     except sqlite3.Error as error:
         raise InputError(f"{path} cannot be read as a ledger: {error}.") from error
+
+
+def read_totals(database: sqlite3.Connection, stored: str) -> Totals:
+    """A row of `totals`. If it was written without the tally of failures, that is made up for."""
+    totals = Totals.model_validate_json(stored)
+    if totals.lacks_failures():
+        rows = database.execute(
+            "SELECT summary FROM episodes "
+            "WHERE (agent, env, family, tier, split) = (?, ?, ?, ?, ?)",
+            [totals.agent, totals.env, totals.family, totals.tier, totals.split],
+        )
+        totals.count_failures(EpisodeSummary.model_validate_json(summary) for (summary,) in rows)
+    return totals
 
 
 def create(folder: Path) -> None:

@@ -198,7 +198,9 @@ class LedgerWriter:
         cell = Totals.key_of(record)
         key = json.dumps(list(cell.values()))
         stored = execute("SELECT totals FROM totals WHERE key = ?", [key]).fetchone()
-        totals = Totals.model_validate_json(*stored) if stored else Totals.model_validate(cell)
+        totals = (
+            storage.read_totals(self._database, *stored) if stored else Totals.model_validate(cell)
+        )
         earlier = []
         for number, repeat, reward, solved in execute(
             "SELECT number, repeat, reward, solved FROM episodes WHERE task = ? AND agent = ?",

@@ -1,11 +1,13 @@
 import { fill, h, keepingFocus } from "../dom.js";
 import { compact, count, date, percent, plural, runName, words } from "../format.js";
+import { causesSection } from "../parts/causes.js";
 import { downloads, filter, segments } from "../parts/controls.js";
+import { costSection } from "../parts/costs.js";
 import { OUTCOMES, episodeList } from "../parts/episodes.js";
 import { MEASURES, heatMap } from "../parts/heatmap.js";
 import { pageHead, section, tiles } from "../parts/layout.js";
 import { leaderboard, tokensOf } from "../parts/leaderboard.js";
-import { empty, pill, problem } from "../parts/notices.js";
+import { callout, empty, pill, problem } from "../parts/notices.js";
 import { go, href, remember } from "../router.js";
 
 const SCOPES = { env: "Environment", tier: "Tier", split: "Split" };
@@ -38,6 +40,9 @@ export async function runPage(params, { source }) {
     head,
     source.served && scopeFilters(run.choices, scope),
     summary(run.scores, () => episodes.jumpTo({ outcome: "unscored" })),
+    run.scores.map(({ name, warnings }) =>
+      warnings.map((warning) => callout("warn", `${name}: ${warning}`)),
+    ),
     run.scores.length > 0 && [
       section(
         {
@@ -46,7 +51,9 @@ export async function runPage(params, { source }) {
         },
         leaderboard(run.scores),
       ),
+      costSection(run.scores),
       heatSection(run, episodes.jumpTo),
+      causesSection(run.scores),
     ],
     episodes.element,
   ];

@@ -92,13 +92,13 @@ function isPoint(point) {
   return point.every(Number.isFinite);
 }
 
-function paint({ colour }) {
+export function paint({ colour }) {
   const dashed = Math.floor(colour / COLOURS) % 2 === 1;
   return { "--colour": `var(--series-${colour % COLOURS})`, "--dashes": dashed ? "5 5" : "none" };
 }
 
 /** The closing "h0" makes a lone point show as a dot. */
-function trace(points, { x, y }) {
+export function trace(points, { x, y }) {
   const scaled = (value, [low, high]) => (((value - low) / (high - low)) * 1000).toFixed(1);
   const upright = [y[1], y[0]];
   const corners = points.map((point) => `${scaled(point[0], x)} ${scaled(point[1], upright)}`);

@@ -1,5 +1,6 @@
 import { h } from "../dom.js";
 import { compact, count, decimal, number, percent } from "../format.js";
+import { dollars } from "./costs.js";
 import { estimate, intervalBar } from "./interval.js";
 import { table } from "./layout.js";
 
@@ -29,6 +30,8 @@ export function leaderboard(scores) {
     ),
     figure("Tokens", tokensOf, compact),
     figure("Tokens / solve", (score) => score.tokens_per_solve, compact),
+    figure("Cost / episode", (score) => score.cost_per_episode, dollars),
+    figure("Cost / solve", (score) => score.cost_per_solve, dollars),
     figure("Brier", (score) => score.brier, decimal),
     figure("Episodes", (score) => score.episodes, count),
     figure("Unscored", (score) => score.unscored, count),
