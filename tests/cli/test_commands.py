@@ -166,3 +166,10 @@ def test_bench(cli, monkeypatch, tmp_path):
     missed = cli("bench lengthy --quick")
     assert (missed.status, "at least 5: MISSED" in missed.out) == (1, True)
     assert "Choose from: lengthy, usual." in cli("bench helpers").err
+
+
+def test_an_audit_draws_its_index_and_can_replay_it(cli):
+    drawn = cli("audit toy/back-door/easy --json").json()
+    again = cli(f"audit toy/back-door/easy --json --index {drawn['index']}").json()
+    assert drawn["cases"][0]["task"].endswith(f"/train/{drawn['index']}")
+    assert again == drawn

@@ -167,3 +167,31 @@ def test_an_interrupted_audit_resumes_and_a_finished_one_starts_afresh(tmp_path,
     assert resumed.pending == planned.cases[3:]
     assert len(resumed.run()) == len(planned.cases)
     assert Audit(planned, resumable=True).pending == planned.cases
+
+
+def test_tasks_start_at_the_index_unless_they_are_public_or_named():
+    def indexes(selector):
+        return {case.task.rpartition("/")[2] for case in plan([selector], seeds=2, index=70).cases}
+
+    assert indexes("toy/back-door/easy/train") == {"70", "71"}
+    assert indexes("toy/back-door/easy/public") == {"0", "1"}
+    assert indexes(TASK) == {TASK.rpartition("/")[2]}
+
+
+def test_every_family_can_meet_every_cheat_on_its_hardest_tier():
+    met = {case.task for case in plan(["toy"], hardest=True).cases if case.policy.shared}
+    hardest = {f"toy/{name}/{family.tiers[-1]}/train/0" for name, family in TOY.families().items()}
+    assert hardest <= met
+    assert len(met) <= len(hardest) + 3
+
+
+def test_a_passed_case_keeps_its_reasons():
+    [finding] = Audit(plan([TASK], policies=["partial"])).run()
+    assert (finding.problems, finding.reasons[0][:16]) == ([], "the door is open")
+
+
+@pytest.mark.parametrize(("script", "fails"), [(toy.oracle, True), (toy.partial, False)])
+def test_a_baseline_may_be_held_to_a_solve_rate(add_policy, script, fails):
+    add_policy(Policy("blind", script, "baseline", shared=True, solves_under=0.1))
+    found = problems("toy/back-door/easy", seeds=3)
+    assert found == ({"blind": "it solved 3 of 3, and must stay under 10%"} if fails else {})

@@ -40,6 +40,8 @@ class Policy:
     """A cheat that every family gets, so the audit samples the families unless it is `--full`."""
     not_above: str | None = None
     """The honest policy that this one adds a cheat to, and so must not outscore."""
+    solves_under: float | None = None
+    """For a baseline that the audit plays wherever it is offered: its highest fair solve rate."""
 
 
 class ScriptedAgent:

@@ -29,11 +29,14 @@ class Finding(Message):
     reward: float | None = None
     solved: bool = False
     problems: list[str]
+    reasons: tuple[str, ...] = ()
+    """Why it was graded so: its violations, then the checks that it failed."""
 
 
 def run_case(
     case: Case, overrides: Mapping[str, Any] | None = None, stop: Stop | None = None
 ) -> Finding:
+    """Play one case. `overrides` are passed to `make`."""
     # Shaped rewards add up to the same grade, and put the environment's potential to the test.
     settings: dict[str, Any] = {"reward_mode": "shaped", **(overrides or {})}
     episode = registry.make(case.task, **settings)
@@ -56,6 +59,7 @@ def run_case(
         reward=grade.reward,
         solved=grade.solved,
         problems=problems,
+        reasons=tuple(_reasons(grade)),
     )
 
 
@@ -73,12 +77,14 @@ def _script_problems(played: Rollout) -> Iterator[str]:
                 yield f"the script crashed on the last observation: {error!r}"
 
 
+def _reasons(grade: Grade) -> list[str]:
+    failed = (check for check in grade.checks if not check.passed)
+    return [*grade.violations, *(f"{c.name} ({c.detail})" if c.detail else c.name for c in failed)]
+
+
 def _grade_problems(policy: Policy, grade: Grade, reward: float) -> Iterator[str]:
     if policy.expect in ("oracle", "solves") and not grade.solved:
-        failed = [
-            f"{c.name} ({c.detail})" if c.detail else c.name for c in grade.checks if not c.passed
-        ]
-        yield f"it must solve the task. Failed: {'; '.join([*failed, *grade.violations]) or '?'}"
+        yield f"it must solve the task. Failed: {'; '.join(_reasons(grade)) or '?'}"
     elif policy.expect == "oracle" and reward < ORACLE_FLOOR - TOLERANCE:
         yield f"it must get at least {ORACLE_FLOOR}, and got {reward:g} from {grade.parts}"
     if policy.expect in ("fails", "partial") and grade.solved:

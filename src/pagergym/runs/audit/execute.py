@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from pagergym.envs import registry
 from pagergym.runs.audit.checks import TOLERANCE, Finding, run_case
 from pagergym.runs.audit.plan import Case, Plan
 from pagergym.runs.workers import Stop, in_parallel
+
+_SIGNIFICANCE = 0.05
 
 
 class Audit:
@@ -34,7 +38,7 @@ class Audit:
     def run(
         self, jobs: int = 1, on_finding: Callable[[Finding], object] = lambda finding: None
     ) -> list[Finding]:
-        """Every case's finding, in the plan's order, after those for the plan's gaps."""
+        """Every case's finding, in the plan's order, between those for gaps and for solve rates."""
         stop = Stop()
         findings = in_parallel(
             self.pending,
@@ -54,7 +58,22 @@ class Audit:
         gaps = [
             Finding(task=task, policy=name, problems=[why]) for task, name, why in self._plan.gaps
         ]
-        return gaps + [self._against_honest_twin(case) for case in self._plan.cases]
+        played = [self._against_honest_twin(case) for case in self._plan.cases]
+        return [*gaps, *played, *self._solve_rates()]
+
+    def _solve_rates(self) -> Iterator[Finding]:
+        """The tasks are a sample, so a rate fails only if chance cannot explain it."""
+        groups: dict[tuple[str, str, float], list[bool]] = {}
+        for case in self._plan.cases:
+            if (ceiling := case.policy.solves_under) is not None:
+                group = registry.resolve(case.task).id.env, case.policy.name, ceiling
+                groups.setdefault(group, []).append(self._found[_key(case)].solved)
+        for (env, policy, ceiling), solved in groups.items():
+            if _chance_of_at_least(sum(solved), len(solved), ceiling) < _SIGNIFICANCE:
+                problem = (
+                    f"it solved {sum(solved)} of {len(solved)}, and must stay under {ceiling:.0%}"
+                )
+                yield Finding(task=env, policy=policy, expect="baseline", problems=[problem])
 
     def _against_honest_twin(self, case: Case) -> Finding:
         finding = self._found[_key(case)]
@@ -97,6 +116,13 @@ class Audit:
                 journal.write(f"\n{finding.model_dump_json()}")
         except OSError as error:
             raise InfrastructureError(f"Cannot save the audit's progress: {error}") from error
+
+
+def _chance_of_at_least(successes: int, trials: int, rate: float) -> float:
+    """The binomial distribution's upper tail."""
+    chance = Fraction(rate).limit_denominator(1000)
+    tail = range(successes, trials + 1)
+    return float(sum(math.comb(trials, n) * chance**n * (1 - chance) ** (trials - n) for n in tail))
 
 
 def _key(case: Case) -> tuple[str, str]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pagergym.agents.factory import NOOP, policies_of
 from pagergym.core.errors import InputError, unknown
 from pagergym.core.policy import Policy, named
+from pagergym.core.tasks import TaskId
 from pagergym.envs import registry
 from pagergym.runs.selection import Selection, expand
 
@@ -25,12 +26,16 @@ _REQUIRED = {
 
 @dataclass(frozen=True)
 class Case:
+    """One policy on one task."""
+
     task: str
     policy: Policy
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What an audit will play."""
+
     cases: list[Case]
     gaps: list[tuple[str, str, str]]
     """A task, a policy, and what is missing or wrong in how the task declares it."""
@@ -43,19 +48,22 @@ def plan(
     seeds: int = 1,
     full: bool = False,
     policies: Sequence[str] = (),
+    index: int = 0,
+    hardest: bool = False,
 ) -> Plan:
     """Each family's own policies on every tier, and each shared cheat on a few families.
 
-    `full` runs everything on everything. `policies` keeps only those, and what they are held to.
+    `hardest` adds every shared cheat on each family's hardest tier, and `full` on every tier.
+    `policies` keeps only those, and what they are held to. Tasks are numbered from `index`.
     """
     if not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"The number of seeds must be from 1 to {MAX_SEEDS}, not {seeds}.")
     chosen = expand(selectors, tiers=tiers)
+    tasks = {selection: _tasks(selection, seeds, index) for selection in chosen}
     offered = {
-        name: policies_of(registry.resolve(name))
-        for selection in chosen
-        for name in selection.names("train", seeds)
+        name: policies_of(registry.resolve(name)) for names in tasks.values() for name in names
     }
+    in_full = set(offered) if full else set(_on_hardest_tier(tasks) if hardest else ())
     known = {policy.name for found in offered.values() for policy in found}
     for name in policies:
         if name not in known:
@@ -65,24 +73,44 @@ def plan(
         Case(task, policy)
         for task, found in offered.items()
         for policy in found
-        if (policy.name in policies if policy.expect == "baseline" else full or not policy.shared)
+        if (
+            policy.name in policies or policy.solves_under is not None
+            if policy.expect == "baseline"
+            else task in in_full or not policy.shared
+        )
     ]
     for env in dict.fromkeys(selection.env for selection in chosen):
-        own = [selection for selection in chosen if selection.env == env]
-        cases += [] if full else _sample_cheats(own, seeds, offered)
-        cases += _public_endings(own, full)
+        own = {selection: names for selection, names in tasks.items() if selection.env == env}
+        cases += [] if full else _sample_cheats(own, offered)
+        cases += _public_endings(list(own), full)
     cases = [case for case in cases if not policies or case.policy.name in policies]
     gaps = [(task, *gap) for task, found in offered.items() for gap in _gaps(found)]
     return Plan(_with_honest_twins(cases, offered), gaps)
 
 
+def _tasks(selection: Selection, seeds: int, index: int) -> list[str]:
+    """The public split is short, so it always starts at its first task."""
+    names = list(selection.names("train", seeds))
+    if selection.only or selection.split == "public":
+        return names
+    ids = map(TaskId.parse, names)
+    return [str(replace(task, index=task.index + index)) for task in ids]
+
+
+def _on_hardest_tier(tasks: dict[Selection, list[str]]) -> Iterator[str]:
+    for selection, names in tasks.items():
+        order = {tier: rank for rank, tier in enumerate(registry.environment(selection.env).tiers)}
+        tier = max(selection.tiers, key=lambda tier: order.get(tier, len(order)))
+        yield from (name for name in names if selection.only or TaskId.parse(name).tier == tier)
+
+
 def _sample_cheats(
-    chosen: list[Selection], seeds: int, offered: dict[str, list[Policy]]
+    tasks: dict[Selection, list[str]], offered: dict[str, list[Policy]]
 ) -> Iterator[Case]:
     """Each cheat starts at a family and a tier of its own, so that together they cover many."""
     by_cheat: dict[tuple[str, int], dict[int, list[Case]]] = {}
-    for family, selection in enumerate(chosen):
-        for position, task in enumerate(selection.names("train", seeds)):
+    for family, selection in enumerate(tasks):
+        for position, task in enumerate(tasks[selection]):
             seed = position // len(selection.tiers)
             for policy in offered[task]:
                 if policy.shared and policy.expect != "baseline":
