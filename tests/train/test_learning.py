@@ -1,11 +1,14 @@
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
 from adapters.support import serving
 from safetensors.torch import load_file
+from transformers import LlamaForCausalLM, Trainer, TrainingArguments
 from trl import GRPOConfig, GRPOTrainer
 
 import pagergym
@@ -22,6 +25,7 @@ from pagergym.train.ppo import train_ppo
 from pagergym.train.reporting import read_metrics
 from pagergym.train.rollouts import Rollouts
 from pagergym.train.sft import train_sft
+from pagergym.train.validation import Validation
 
 DRILL = "desk/triage/drill/train/0"
 RL = {"tasks": ("desk/triage",), "max_tokens": 24}
@@ -226,3 +230,80 @@ def test_the_control_deals_the_same_rewards_to_other_episodes():
     first, second = (shuffled_reward(rewards, State(step)) for step in (1, 2))
     assert rewards != first != second
     assert [first[0], *sorted(first[1:])] == rewards
+
+
+@pytest.mark.parametrize("method", ["grpo", "ppo"])
+def test_validation_plays_other_tasks_and_leaves_training_as_it_was(method, train, script):
+    def trained(out, **settings):
+        replies = ['{"tool": "look"}{"tool": "submit"}', '{"tool": "submit"}']
+        sampler = script(lambda request: replies[request.episode % 2])
+        return train(method, out, sampler=sampler, tasks=("toy",), steps=3, **settings)
+
+    validated = trained("validated", validate_every=2, validation_tasks=3)
+    assert torch.equal(weights(validated), weights(trained("plain")))
+    rows = {row["step"]: row for row in read_metrics(validated)}
+    assert [step for step, row in rows.items() if "validation_reward" in row] == [0, 2, 3]
+    assert rows[0]["validation_reward"] == rows[3]["reserved_reward"] == pytest.approx(0.2 / 3)
+
+
+def test_validation_tasks_are_beyond_the_draws_and_reserved_ones_are_apart():
+    tasks = Validation(GrpoConfig(tasks=("toy",), validate_every=1, validation_tasks=4)).tasks
+    families = {name: {task.split("/")[1] for task in found} for name, found in tasks.items()}
+    assert (families["reserved"], len(families["validation"])) == ({"wall-safe"}, 4)
+    draws = TaskDraws("toy")
+    drawn = max(int(draws.draw().rpartition("/")[2]) for _ in range(2000))
+    assert drawn < min(int(task.rpartition("/")[2]) for task in tasks["validation"])
+    with pytest.raises(InputError, match="single tasks"):
+        Validation(GrpoConfig(tasks=(DRILL,), validate_every=1))
+
+
+@pytest.mark.parametrize("method", ["sft", "grpo"])
+def test_a_process_that_sees_several_gpus_trains(method, train, monkeypatch):
+    """Only the count is made up: it is what TRL refuses."""
+    finish = TrainingArguments.__post_init__
+
+    def with_two(arguments):
+        finish(arguments)
+        assert arguments.device.type == "cpu"
+        arguments._n_gpu = 2
+
+    monkeypatch.setattr(TrainingArguments, "__post_init__", with_two)
+    assert len(read_metrics(train(method))) == 1
+
+
+@pytest.mark.parametrize("method", ["sft", "grpo"])
+def test_a_quantised_models_adapter_stays_in_32_bits(method, train, monkeypatch):
+    """Only the mark is made up: it is what makes TRL round the adapter."""
+    monkeypatch.setattr(models, "_best_dtype", lambda place: torch.bfloat16)
+    monkeypatch.setattr(LlamaForCausalLM, "is_loaded_in_4bit", True, raising=False)
+    monkeypatch.setattr(models, "get_peft_model", unmarked(models.get_peft_model))
+    monkeypatch.setattr(Trainer, "floating_point_ops", lambda *_: 0)  # it needs bitsandbytes
+    saved = weights(train(method))
+    assert saved.dtype == torch.float32
+    assert not torch.equal(saved, saved.bfloat16().float())
+
+
+def unmarked(function):
+    """PEFT would look for bitsandbytes."""
+
+    def call(*arguments):
+        with mock.patch.object(LlamaForCausalLM, "is_loaded_in_4bit", False):
+            return function(*arguments)
+
+    return call
+
+
+@pytest.mark.parametrize("method", ["grpo", "ppo"])
+def test_a_folder_of_release_0_1_plays_and_resumes(method, train, tiny, tmp_path):
+    folder = tmp_path / "run"
+    shutil.copytree(Path(__file__).with_name("release-0.1") / method, folder)
+    for path in folder.rglob("*.json"):
+        path.write_text(path.read_text().replace("TINY", tiny))
+    before = weights(folder)
+    with pagergym.make(DRILL) as episode:
+        agent = LocalModel(str(folder), max_tokens=24, device="cpu").agent()
+        assert episode.step(agent.act(episode.reset())).step == 1
+    settings = {"tasks": ("toy",), "lora_rank": 1, "lora_layers": 1, "entropy_coef": 0.5}
+    resumed = train(method, steps=2, **settings)
+    assert [row["step"] for row in read_metrics(resumed)] == [1, 2]
+    assert 0 < (weights(resumed) - before).abs().max() < 0.01

@@ -15,7 +15,7 @@ import torch
 from torch.nn.functional import layer_norm
 from torch.nn.utils import clip_grad_norm_
 
-from pagergym.train import scoring
+from pagergym.train import processes, scoring
 from pagergym.train.config import PpoConfig
 from pagergym.train.trajectory import Trajectory
 
@@ -98,8 +98,21 @@ class ActorCritic:
         self._optimizer.load_state_dict(state["optimizer"])
 
     def _experience(self, trajectories: Sequence[Trajectory]) -> list[_Experience]:
+        found = processes.gather(lambda: self._appraise(processes.share(trajectories)))
+        batch = [
+            _Experience(played, *(part.to(self.model.device) for part in parts))
+            for played, parts in zip(trajectories, found, strict=True)
+        ]
+        every = torch.cat([experience.advantages for experience in batch])
+        if len(every) > 1:
+            for experience in batch:
+                # The floor keeps the critic's small errors small once all rewards are equal.
+                experience.advantages = (experience.advantages - every.mean()) / (every.std() + 0.1)
+        return batch
+
+    def _appraise(self, trajectories: Sequence[Trajectory]) -> Iterator[list[Any]]:
+        """The tensors of each episode's `_Experience`."""
         config = self._config
-        batch = []
         for chunk in self._micro_batches(trajectories):
             with torch.no_grad():
                 scores = self.score(chunk)
@@ -112,20 +125,14 @@ class ActorCritic:
                 gains = values.new_tensor(
                     gae(rewards, values.tolist(), config.gamma, config.gae_lambda)
                 )
-                batch.append(_Experience(played, logprobs, reference, gains, values + gains))
-        every = torch.cat([experience.advantages for experience in batch])
-        if len(every) > 1:
-            for experience in batch:
-                # The floor keeps the critic's small errors small once all rewards are equal.
-                experience.advantages = (experience.advantages - every.mean()) / (every.std() + 0.1)
-        return batch
+                yield [part.cpu() for part in (logprobs, reference, gains, values + gains)]
 
     def _descend(self, minibatch: Sequence[_Experience]) -> dict[str, float]:
         config = self._config
         tokens = sum(len(experience.logprobs) for experience in minibatch)
         turns = sum(len(experience.returns) for experience in minibatch)
-        totals: dict[str, float] = defaultdict(float)
-        for chunk in self._micro_batches(minibatch):
+        measured: list[tuple[str, float]] = []
+        for chunk in self._micro_batches(processes.share(minibatch)):
             scores = self.score([experience.trajectory for experience in chunk])
             logprobs, entropies, values = (torch.cat(part) for part in zip(*scores, strict=True))
             ratio = (logprobs - torch.cat([old.logprobs for old in chunk])).exp()
@@ -144,8 +151,11 @@ class ActorCritic:
                 penalties -= config.entropy_coef * terms["entropy"]
             terms["loss"] = terms["policy_loss"] + penalties
             terms["loss"].backward()
-            for name, term in terms.items():
-                totals[name] += term.item()
+            measured += [(name, term.item()) for name, term in terms.items()]
+        processes.add_up_gradients([*self._weights.values(), *self._value_head.parameters()])
+        totals: dict[str, float] = defaultdict(float)
+        for name, value in processes.gather(lambda: measured):
+            totals[name] += value
         totals["grad_norm"] = clip_grad_norm_(self._weights.values(), 1.0).item()
         if math.isfinite(totals["grad_norm"]):  # one NaN would spoil the weights and the checkpoint
             self._optimizer.step()

@@ -20,6 +20,7 @@ from pagergym.core.rollout import rollout
 from pagergym.runs.draws import TaskDraws
 from pagergym.runs.venue import Venue
 from pagergym.runs.workers import Stop, Stopped
+from pagergym.train import processes
 from pagergym.train.player import Player
 from pagergym.train.sampling import Request, Sample, Sampler
 from pagergym.train.tasks import refuse_unless_train
@@ -36,6 +37,8 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class Collector:
+    """Draws tasks, plays them with a sampler, and keeps every token."""
+
     draws: TaskDraws
     format: ChatFormat
     venue: Venue = field(default_factory=Venue)
@@ -59,24 +62,10 @@ class Collector:
         return self._scored_groups(sampler, groups, group_size)
 
     def play(self, sampler: Sampler, tasks: Sequence[str]) -> list[Trajectory]:
-        """Episodes run in threads, and this one samples for whichever are waiting."""
-        trajectories = [self._blank(task) for task in tasks]
-        for task, copies in Counter(tasks[self.jobs :]).items():  # the others start at once
-            with suppress(InfrastructureError):  # the episode itself will report it
-                self.venue.prefetch(task, copies)
+        """Play each task once. Several processes each play a part, and each gets them all."""
         self.batches += 1
-        stop = Stop()
-        line = _Line(stop)
-        with ThreadPoolExecutor(self.jobs, "episode") as pool:
-            try:
-                episodes = [
-                    pool.submit(self._play_one, trajectory, number, line, stop)
-                    for number, trajectory in enumerate(trajectories)
-                ]
-                line.serve(sampler, episodes, self.jobs)
-            finally:
-                stop.request()
-        return trajectories
+        numbers = processes.share(range(len(tasks)))
+        return processes.gather(lambda: self._play_part(sampler, {n: tasks[n] for n in numbers}))
 
     def state(self) -> dict[str, Any]:
         return {"batches": self.batches, "draws": self.draws.state()}
@@ -84,6 +73,26 @@ class Collector:
     def restore(self, state: Mapping[str, Any]) -> None:
         self.batches = state["batches"]
         self.draws.restore(state["draws"])
+
+    def _play_part(self, sampler: Sampler, tasks: Mapping[int, str]) -> list[Trajectory]:
+        """Episodes run in threads, and this one samples for whichever are waiting."""
+        trajectories = {number: self._blank(task) for number, task in tasks.items()}
+        waiting = list(tasks.values())[self.jobs :]  # the others start at once
+        for task, copies in Counter(waiting).items():
+            with suppress(InfrastructureError):  # the episode itself will report it
+                self.venue.prefetch(task, copies)
+        stop = Stop()
+        line = _Line(stop)
+        with ThreadPoolExecutor(self.jobs, "episode") as pool:
+            try:
+                episodes = [
+                    pool.submit(self._play_one, trajectory, number, line, stop)
+                    for number, trajectory in trajectories.items()
+                ]
+                line.serve(sampler, episodes, self.jobs)
+            finally:
+                stop.request()
+        return list(trajectories.values())
 
     def _scored_groups(self, sampler: Sampler, count: int, size: int) -> list[list[Trajectory]]:
         tasks = [self.draws.draw() for _ in range(count)]

@@ -18,6 +18,8 @@ Device = Literal["auto", "cpu", "cuda"]
 
 
 class TrainConfig(Document):
+    """What every method takes. docs/training.md explains each key."""
+
     model: str = ""
     """A model's name on the Hugging Face Hub, a model's folder, or an adapter to train further."""
     out: str = ""
@@ -39,11 +41,15 @@ class TrainConfig(Document):
 
 
 class SftConfig(TrainConfig):
+    """The settings of `train sft`."""
+
     data: str = ""
     batch: int = Field(default=8, ge=1, le=4096)
 
 
 class RlConfig(TrainConfig):
+    """What GRPO and PPO both take."""
+
     tasks: tuple[str, ...] = ()
     tiers: tuple[str, ...] = ()
     curriculum: bool = True
@@ -58,6 +64,10 @@ class RlConfig(TrainConfig):
     entropy_coef: float = Field(default=0.0, ge=0)
     clip: float = Field(default=0.2, gt=0, lt=1)
     vllm: bool = False
+    vllm_memory: float = Field(default=0.3, gt=0, lt=1)
+    """vLLM's share of the GPU's memory."""
+    validate_every: int | None = Field(default=None, ge=1)
+    validation_tasks: int = Field(default=32, ge=1, le=65_536)
 
     @field_validator("options")
     @classmethod
@@ -70,6 +80,8 @@ class RlConfig(TrainConfig):
 
 
 class GrpoConfig(RlConfig):
+    """The settings of `train grpo`."""
+
     groups: int = Field(default=4, ge=1, le=1024)
     group_size: int = Field(default=8, ge=2, le=1024)
     shuffle_rewards: bool = False
@@ -77,6 +89,8 @@ class GrpoConfig(RlConfig):
 
 
 class PpoConfig(RlConfig):
+    """The settings of `train ppo`."""
+
     episodes: int = Field(default=32, ge=1, le=65_536)
     epochs: int = Field(default=1, ge=1, le=100)
     minibatches: int = Field(default=2, ge=1)

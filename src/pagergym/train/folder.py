@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pagergym.core.errors import InputError
+from pagergym.train import processes
 from pagergym.train.config import TrainConfig
 from pagergym.train.reporting import METRICS_FILE, open_reporter, plot, read_metrics
 
@@ -22,14 +23,18 @@ _VERSION = 1
 _SETTINGS_FILE = "training.json"
 _STATE_FILE = "pagergym_state.json"
 _CHECKPOINTS_KEPT = 2
-_MAY_CHANGE = {"out", "steps", "save_every", "report_to", "jobs", "device", "vllm"}
-_MAY_CHANGE_IN_RL = {"micro_batch", "max_length"}  # in SFT they choose and order the transcripts
+_MAY_CHANGE = {"out", "steps", "save_every", "report_to", "jobs", "device"}
+_MAY_CHANGE_IN_RL = {
+    *("micro_batch", "max_length"),  # in SFT they choose and order the transcripts
+    *("vllm", "vllm_memory", "validate_every"),
+}
 
 
 class TrainingFolder:
     """Opening the folder of an earlier run resumes it from its last whole checkpoint.
 
     `sources` says what is trained on, such as environment versions. It must not change either.
+    Of several processes, only the main one writes.
     """
 
     def __init__(
@@ -43,36 +48,35 @@ class TrainingFolder:
         self.checkpoint: Path | None = None
         self.state: dict[str, Any] = {"step": 0, "seconds": 0.0, "cpu_seconds": 0.0}
         self._config = config
+        processes.join(config.device)
         settings = config.model_dump(mode="json", exclude={"server"})  # a URL can hold a password
         self._settings = {"method": method, **settings, "sources": sources}
-        self._watchers = [watch] if watch else []
+        self._watch = watch
+        self._reporters: list[Watch] = []
         self._exits = ExitStack()
         self._started = time.monotonic(), time.process_time()
 
     def __enter__(self) -> Self:
-        with ExitStack() as exits:
-            try:
-                self._claim(exits)
-            except OSError as error:
-                raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
-            for name in self._config.report_to:
-                reporter = open_reporter(name, self.path, self._settings, self.state["step"])
-                self._watchers.append(exits.enter_context(reporter))
-            self._exits = exits.pop_all()
+        [(self.checkpoint, self.state)] = processes.gather(self._open)
         return self
 
     def __exit__(self, *exception: object) -> None:
         with self._exits:
-            if (self.path / METRICS_FILE).exists():
+            if processes.is_main() and (self.path / METRICS_FILE).exists():
                 plot(self.path)
 
     def log(self, step: int, metrics: Mapping[str, Any]) -> None:
+        """Record an update's metrics. Step 0 holds the validation before the first update."""
+        if not processes.is_main():
+            return
         row = {"step": step, **metrics, **self._time_spent()}
         row = {name: None if _is_not_finite(value) else value for name, value in row.items()}
         with (self.path / METRICS_FILE).open("a") as file:
             file.write(json.dumps(row) + "\n")
-        for watch in self._watchers:
-            watch(row)
+        for report in self._reporters:
+            report(row)
+        if self._watch and step:
+            self._watch(row)
 
     def wants_checkpoint(self, step: int) -> bool:
         return step % self._config.save_every == 0 or step == self._config.steps
@@ -82,11 +86,28 @@ class TrainingFolder:
 
     def seal(self, step: int, state: Mapping[str, Any]) -> None:
         """Mark a checkpoint as whole, once all else is in it, and drop the oldest."""
+        processes.wait()
+        if not processes.is_main():
+            return
         saved = {"step": step, **self._time_spent(), **state}
         _write(self.checkpoint_path(step) / _STATE_FILE, json.dumps(saved))
         for old in self._checkpoints()[:-_CHECKPOINTS_KEPT]:
             (old / _STATE_FILE).unlink()
             shutil.rmtree(old)
+
+    def _open(self) -> list[tuple[Path | None, dict[str, Any]]]:
+        if not processes.is_main():
+            return []
+        with ExitStack() as exits:
+            try:
+                self._claim(exits)
+            except OSError as error:
+                raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
+            for name in self._config.report_to:
+                reporter = open_reporter(name, self.path, self._settings, self.state["step"])
+                self._reporters.append(exits.enter_context(reporter))
+            self._exits = exits.pop_all()
+        return [(self.checkpoint, self.state)]
 
     def _claim(self, exits: ExitStack) -> None:
         settings = self.path / _SETTINGS_FILE
@@ -109,7 +130,8 @@ class TrainingFolder:
             )
         settings.write_text(json.dumps({"version": _VERSION, **self._settings}, indent=2) + "\n")
         if (self.path / METRICS_FILE).exists():
-            kept = [row for row in read_metrics(self.path) if row["step"] <= self.state["step"]]
+            last = self.state["step"] if self.checkpoint else -1
+            kept = [row for row in read_metrics(self.path) if row["step"] <= last]
             _write(self.path / METRICS_FILE, "".join(json.dumps(row) + "\n" for row in kept))
 
     def _refuse_changes(self, earlier: Mapping[str, Any]) -> None:

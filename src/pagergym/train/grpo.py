@@ -11,14 +11,15 @@ import torch
 import trl
 from trl import GRPOConfig, GRPOTrainer
 
-from pagergym.train import scoring
+from pagergym.train import processes, scoring
 from pagergym.train.config import GrpoConfig, check_config
 from pagergym.train.folder import TrainingFolder, Watch
 from pagergym.train.models import context_length, load_for_training
 from pagergym.train.rollouts import Rollouts
 from pagergym.train.sampling import Sampler, require_vllm
 from pagergym.train.tasks import environment_versions, open_venue
-from pagergym.train.trainers import Recorder, trainer_arguments
+from pagergym.train.trainers import Recorder, build_trainer, trainer_arguments
+from pagergym.train.validation import Validation
 
 # `_TreeTrainer` overrides a private method, so other releases get TRL's own trainer.
 _TREE_RELEASE = "1.20."
@@ -59,6 +60,7 @@ def train_grpo(
     A `sampler` writes the replies in the model's place, such as to replay transcripts.
     """
     check_config(config)
+    validation = Validation(config)
     versions = environment_versions(config.tasks, config.tiers, open_venue(config.server))
     os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
     with TrainingFolder("grpo", config, versions, watch) as folder:
@@ -90,21 +92,30 @@ def train_grpo(
             epsilon=config.clip,
             ignore_data_skip=True,
             use_vllm=config.vllm,
+            vllm_gpu_memory_utilization=config.vllm_memory,
             # TRL's default multiplies the ratios of an episode's thousands of tokens.
             vllm_importance_sampling_mode="token_truncate",
             vllm_max_model_length=context_length(loaded.model, config.max_length),
         )
-        kind = _TreeTrainer if trl.__version__.startswith(_TREE_RELEASE) else GRPOTrainer
-        trainer = kind(
+        as_tree = trl.__version__.startswith(_TREE_RELEASE) and processes.count() == 1
+        trainer = build_trainer(
+            _TreeTrainer if as_tree else GRPOTrainer,
             loaded.model,
-            args=arguments,
+            arguments,
             processing_class=loaded.format.tokenizer,
             train_dataset=rollouts.dataset,
             rollout_func=rollouts.rollout,
             reward_funcs=shuffled_reward if config.shuffle_rewards else rollouts.reward,
         )
-        recorder = Recorder(folder, loaded, lambda: rollouts.metrics, rollouts.state)
-        recorder.train(trainer, config.steps)
+
+        def metrics(step: int) -> dict[str, Any]:
+            if not validation.is_due(step):
+                return rollouts.metrics
+            if config.vllm:
+                trainer.vllm_generation.sync_weights()
+            return rollouts.metrics | validation.measure(*rollouts.players(trainer))
+
+        Recorder(folder, loaded, metrics, rollouts.state).train(trainer, config.steps)
     return folder.path
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import warnings
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,24 +16,37 @@ from transformers.utils import logging
 
 from pagergym.adapters.chat_format import ChatFormat
 from pagergym.core.errors import InputError
+from pagergym.train import processes
 from pagergym.train.config import TrainConfig
 
 FORMAT_FILE = "pagergym_format.json"
 
+_NO_BFLOAT16 = (
+    "This GPU has no bfloat16, so attention's memory grows with the square of an episode's length. "
+    "Long episodes need an Ampere or later, such as an L4 or an A100."
+)
+
 
 @dataclass(frozen=True)
 class Loaded:
+    """A model, and the way it sees a conversation."""
+
     model: Any
     format: ChatFormat
 
     def save(self, folder: Path) -> None:
         """Write the adapter, with the way it was taught to call tools."""
+        if not processes.is_main():
+            return
         self.model.save_pretrained(
             folder, selected_adapters=["default"], save_embedding_layers=False
         )
         self.save_format(folder)
 
     def save_format(self, folder: Path) -> None:
+        """Write only the way it calls tools."""
+        if not processes.is_main():
+            return
         saved = {"version": 1, "tool_calls": self.format.tool_calls}
         (folder / FORMAT_FILE).write_text(json.dumps(saved))
 
@@ -47,6 +61,10 @@ def load(
         raise InputError(f"There is no model folder at {name}.")
     dtype = _best_dtype(place)
     settings: dict[str, Any] = {"dtype": dtype, "device_map": place}
+    if place == "cuda":
+        settings["device_map"] = f"cuda:{torch.cuda.current_device()}"
+        if dtype != torch.bfloat16:
+            warnings.warn(_NO_BFLOAT16, stacklevel=2)
     if load_in_4bit:
         settings["quantization_config"] = BitsAndBytesConfig(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype

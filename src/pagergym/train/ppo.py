@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from pagergym.train import processes
 from pagergym.train.actor_critic import ActorCritic
 from pagergym.train.collector import Collector
 from pagergym.train.config import PpoConfig, check_config
@@ -15,9 +16,9 @@ from pagergym.train.models import Loaded, context_length, load_for_training
 from pagergym.train.sampling import ModelSampler, Sampler, VllmSampler, require_vllm
 from pagergym.train.tasks import environment_versions, open_venue, training_draws
 from pagergym.train.trajectory import summarise
+from pagergym.train.validation import Validation
 
 _STATE_FILE = "ppo.pt"
-_VLLM_MEMORY_SHARE = 0.3
 
 
 def train_ppo(
@@ -28,6 +29,7 @@ def train_ppo(
     draws = training_draws(
         config.tasks, config.tiers, curriculum=config.curriculum, seed=config.seed
     )
+    validation = Validation(config)
     venue = open_venue(config.server)
     versions = environment_versions(config.tasks, config.tiers, venue)
     with TrainingFolder("ppo", config, versions, watch) as folder:
@@ -53,19 +55,28 @@ def train_ppo(
             collector.restore(folder.state)
         sampler = sampler or _sampler(config, loaded, collector.max_length)
 
+        _sync(sampler)
+        if not folder.checkpoint and validation.is_due(0):
+            folder.log(0, validation.measure(collector, sampler))
         for step in range(folder.state["step"] + 1, config.steps + 1):
-            if isinstance(sampler, VllmSampler):
-                sampler.engine.sync_weights()
             groups = collector.collect(sampler, config.episodes, group_size=1)
             scored = [played for (played,) in groups if played.reward is not None]
             losses = learner.update(scored, random.Random(f"{config.seed}/{step}"))
-            folder.log(step, summarise(groups) | losses)
+            _sync(sampler)
+            measured = validation.measure(collector, sampler) if validation.is_due(step) else {}
+            folder.log(step, summarise(groups) | losses | measured)
             if folder.wants_checkpoint(step):
                 loaded.save(folder.checkpoint_path(step))
-                torch.save(learner.state(), folder.checkpoint_path(step) / _STATE_FILE)
+                if processes.is_main():
+                    torch.save(learner.state(), folder.checkpoint_path(step) / _STATE_FILE)
                 folder.seal(step, collector.state())
         loaded.save(folder.path)
     return folder.path
+
+
+def _sync(sampler: Sampler) -> None:
+    if isinstance(sampler, VllmSampler):
+        sampler.engine.sync_weights()
 
 
 def _sampler(config: PpoConfig, loaded: Loaded, max_length: int) -> Sampler:
@@ -79,7 +90,7 @@ def _sampler(config: PpoConfig, loaded: Loaded, max_length: int) -> Sampler:
         model=loaded.model,
         accelerator=Accelerator(),
         processing_class=loaded.format.tokenizer,
-        gpu_memory_utilization=_VLLM_MEMORY_SHARE,
+        gpu_memory_utilization=config.vllm_memory,
         max_model_length=max_length,
         max_num_seqs=config.jobs,
         temperature=config.temperature,

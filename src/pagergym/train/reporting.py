@@ -15,6 +15,7 @@ METRICS_FILE = "metrics.jsonl"
 PLOT_FILE = "curves.png"
 
 _TITLES = {"reward": "Reward", "reward_by_family": "Reward by family", "loss": "Loss", "kl": "KL"}
+_BESIDE_REWARD = {"validation_reward": "reward/validation", "reserved_reward": "reward/reserved"}
 
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:
@@ -32,7 +33,7 @@ def plot(folder: Path) -> None:
     panels: dict[str, dict[str, dict[int, float]]] = {}
     for row in read_metrics(folder):
         for name, value in _flatten(row).items():
-            metric, _, line = name.partition("/")
+            metric, _, line = _BESIDE_REWARD.get(name, name).partition("/")
             if metric in _TITLES:
                 panels.setdefault(metric, {}).setdefault(line, {})[row["step"]] = value
     if not panels:
@@ -41,9 +42,9 @@ def plot(folder: Path) -> None:
     shown = [metric for metric in _TITLES if metric in panels]
     for axes, metric in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         for line, points in panels[metric].items():
-            axes.plot(list(points), list(points.values()), marker=".", label=line)
+            axes.plot(list(points), list(points.values()), marker=".", label=line or "training")
         axes.set(title=_TITLES[metric], xlabel="update")
-        if metric == "reward_by_family":
+        if any(panels[metric]):
             axes.legend(fontsize="x-small")
     figure.savefig(folder / PLOT_FILE, dpi=90)
 

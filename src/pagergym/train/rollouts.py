@@ -9,6 +9,7 @@ from datasets import Dataset
 
 from pagergym.adapters.chat_format import ChatFormat
 from pagergym.core.errors import InputError
+from pagergym.train import processes
 from pagergym.train.collector import Collector
 from pagergym.train.models import context_length, stop_ids
 from pagergym.train.sampling import ModelSampler, Sampler, VllmSampler
@@ -53,9 +54,19 @@ class Rollouts:
         self._options = options or {}
 
     def rollout(self, prompts: Sequence[Any], trainer: Any) -> dict[str, list[Any]]:
-        if trainer.accelerator.num_processes > 1:
-            raise InputError("Rollouts serves a trainer in one process, not several.")
-        model, size = trainer.model, trainer.num_generations
+        """Play a batch, and return this process's part of it."""
+        collector, sampler = self.players(trainer)
+        size = trainer.num_generations
+        groups = collector.collect(sampler, len(prompts) * processes.count() // size, size)
+        self.metrics = summarise(groups)
+        filler = min(collector.format.stop_ids)
+        mine = processes.share([trajectory for group in groups for trajectory in group])
+        rows = [_row(trajectory, filler) for trajectory in mine]
+        return {column: [row[column] for row in rows] for column in rows[0]}
+
+    def players(self, trainer: Any) -> tuple[Collector, Sampler]:
+        """A collector and a sampler for the trainer's model as it stands."""
+        model = trainer.model
         collector = Collector(
             self._draws,
             ChatFormat(trainer.processing_class, self._tool_calls, stop_ids(model)),
@@ -69,12 +80,12 @@ class Rollouts:
         )
         sampler: Sampler = ModelSampler(model, collector.format.stop_ids, trainer.temperature)
         if trainer.use_vllm:
+            # Otherwise its processes must sample in step, and episodes differ in length.
+            alone = trainer.vllm_mode == "colocate" and trainer.vllm_tensor_parallel_size == 1
+            if processes.count() > 1 and not alone:
+                raise InputError("With several processes, each needs a vLLM of its own: colocate.")
             sampler = VllmSampler(trainer.vllm_generation)
-        groups = collector.collect(self._sampler or sampler, len(prompts) // size, size)
-        self.metrics = summarise(groups)
-        filler = min(collector.format.stop_ids)
-        rows = [_row(trajectory, filler) for group in groups for trajectory in group]
-        return {column: [row[column] for row in rows] for column in rows[0]}
+        return collector, self._sampler or sampler
 
     def reward(self, episode_reward: list[float | None], **_: Any) -> list[float | None]:
         """None, which TRL leaves out of its group, for an unscored episode."""

@@ -17,7 +17,7 @@ from pagergym.core.errors import InputError
 from pagergym.train.config import SftConfig, check_config
 from pagergym.train.folder import TrainingFolder, Watch
 from pagergym.train.models import context_length, load_for_training
-from pagergym.train.trainers import Recorder, trainer_arguments
+from pagergym.train.trainers import Recorder, build_trainer, trainer_arguments
 from pagergym.train.transcripts import read_transcripts
 
 _IGNORED = -100
@@ -38,7 +38,8 @@ def train_sft(config: SftConfig, watch: Watch | None = None) -> Path:
             max_length=None,
             dataset_kwargs={"skip_prepare_dataset": True},
         )
-        trainer = SFTTrainer(
+        trainer = build_trainer(
+            SFTTrainer,
             loaded.model,
             arguments,
             train_dataset=Dataset.from_list(_examples(transcripts, loaded.format, limit)),

@@ -82,7 +82,8 @@ def watching(label: str, config: TrainConfig) -> Iterator[Callable[[dict[str, An
             raise
     if rows:
         note(_summary(rows))
-    say(config.out)
+    if import_module("pagergym.train.processes").is_main():  # it needs torch
+        say(config.out)
 
 
 def _summary(rows: list[dict[str, Any]]) -> str:
@@ -92,6 +93,9 @@ def _summary(rows: list[dict[str, Any]]) -> str:
     metric = "reward" if "reward" in rows[0] else "loss"
     ends = [f"{row[metric] or 0:.3f} at update {row['step']}" for row in (rows[0], rows[-1])]
     lines = [f"The {metric} went from {ends[0]} to {ends[1]}."]
+    for name in ("validation", "reserved"):
+        if (reward := rows[-1].get(f"{name}_reward")) is not None:
+            lines.append(f"On the {name} tasks it ended at {reward:.3f}.")
     if total("episodes"):
         lines.append(f"{total('unscored')} of {total('episodes')} episodes were unscored.")
     if total("groups"):
