@@ -81,7 +81,9 @@ class Environment(ABC, Generic[F]):
     """Raise it whenever what a task id holds changes."""
     tiers: tuple[str, ...] = TIERS
     """From the easiest to the hardest."""
-    needs: Literal["host", "jail"] | None = None
+    needs: Literal["host", "jail", "fleet"] | None = None
+    layers: tuple[tuple[str, ...], ...] = ()
+    """Each set of extra Debian packages that its hosts use, so that they can be built ahead."""
     options: type[Options] = Options
     parts: tuple[str, ...] = ()
     """The names that `weights` may use: those of a verdict's `shares`."""
