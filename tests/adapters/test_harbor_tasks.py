@@ -156,12 +156,13 @@ def test_an_unscored_episode_writes_no_reward(tasks, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("selector", "complaint"),
-    [("desk", "not a job that ends with a folder"), ("code/retry-backoff/easy/heldout", "secret")],
+    [("examples/desk.yaml", "scenario file"), ("code/retry-backoff/easy/heldout", "secret")],
 )
 def test_nothing_is_written_if_any_task_is_refused(
     selector, complaint, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setenv("PAGERGYM_HELDOUT_SEED", "set")
+    monkeypatch.chdir(EXAMPLES.parents[1])
     with pytest.raises(SystemExit, match="2"):
         main(["export", "harbor", CODE, selector, "--limit=2", "--out", str(tmp_path)])
     assert complaint in capsys.readouterr().err

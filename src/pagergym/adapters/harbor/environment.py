@@ -5,15 +5,20 @@ from __future__ import annotations
 import base64
 import io
 import shlex
+import shutil
 import tarfile
 import tempfile
 import threading
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from harbor.environments.base import BaseEnvironment, ExecResult
 from harbor.environments.capabilities import EnvironmentCapabilities
 
+from pagergym.adapters.harbor.live import PORT, LiveTask
 from pagergym.adapters.harbor.verifier import MANIFEST, verify
+from pagergym.adapters.listening import in_background
 from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.core.threads import in_thread
 from pagergym.sandbox.archive import File, pack
@@ -21,6 +26,7 @@ from pagergym.sandbox.console import Completed
 from pagergym.sandbox.host import Host, HostSpec
 
 _WORKDIR = "/app"
+_LIVE_MANIFEST = f"environment/gym/{MANIFEST}"
 _LOGS = "/logs/verifier"
 _RUN_TESTS = "(/tests/test.sh)"
 _LONGEST_COMMAND_SECONDS = 86_400
@@ -32,10 +38,12 @@ class Sandbox(BaseEnvironment):
     """A host with no network. Its image stands in for the task's Dockerfiles.
 
     The grader makes sandboxes of its own, which a host cannot. So in place of test.sh, this
-    process calls the function that test.sh would.
+    process calls the function that test.sh would. For a live task, it stands in for the `gym`
+    service too.
     """
 
     _host: Host | None = None
+    _live: LiveTask | None = None
 
     @staticmethod
     def type() -> str:
@@ -43,11 +51,15 @@ class Sandbox(BaseEnvironment):
 
     @property
     def capabilities(self) -> EnvironmentCapabilities:
-        return EnvironmentCapabilities(disable_internet=True)
+        return EnvironmentCapabilities(disable_internet=True, docker_compose=True)
 
     @property
     def _verifies(self) -> bool:
         return bool((self.environment_dir / MANIFEST).is_file())
+
+    @property
+    def _is_live(self) -> bool:
+        return bool((self.environment_dir.parent / _LIVE_MANIFEST).is_file())
 
     def _validate_definition(self) -> None:
         if not (self.environment_dir.parent / "tests" / MANIFEST).is_file():
@@ -55,16 +67,48 @@ class Sandbox(BaseEnvironment):
 
     async def start(self, force_build: bool) -> None:
         self._one_at_a_time = threading.Lock()
+        self._held = ExitStack()
         await in_thread(self._boot)
         await self._run(f"mkdir -p -m 777 {_WORKDIR} /logs/{{agent,artifacts,verifier}}")
-        if not self._verifies:
+        if self._is_live and self._verifies:
+            await self.upload_dir(self.environment_dir, "/tests")
+        elif self._is_live:
+            script = File((self.environment_dir / "oncall").read_bytes(), mode=0o755)
+            await self._unpack({"oncall": script}, "/usr/local/bin")
+            await in_thread(self._start_episode)
+        elif not self._verifies:
             await self.upload_dir(self.environment_dir / "app", _WORKDIR)
             await self._run(f"chown -R nobody {_WORKDIR}")
 
     async def stop(self, delete: bool) -> None:
         host, self._host = self._host, None
         if host:
-            await in_thread(host.close)
+            await in_thread(self._held.close)
+
+    async def stop_service(self, service: str) -> None:
+        """Stop whatever the agent has left running, before its work is graded."""
+        if self._host:
+            await in_thread(self._host.freeze)
+
+    async def service_exec(
+        self, command: str, *, service: str | None = None, **settings: Any
+    ) -> ExecResult:
+        """Harbor asks the `gym` service only to finish, and whether its file is a folder."""
+        if self.is_main_service(service):
+            return await self.exec(command, **settings)
+        if self._live and command.endswith(" finish"):
+            await in_thread(self._live.finish)
+            return ExecResult(return_code=0)
+        return ExecResult(return_code=1)
+
+    async def service_download_file(
+        self, source_path: str, target_path: Path | str, *, service: str | None = None
+    ) -> None:
+        """The `gym` service's one file is the grade."""
+        if self.is_main_service(service):
+            await self.download_file(source_path, target_path)
+        else:
+            shutil.copyfile(self._grade_file, target_path)
 
     async def exec(
         self,
@@ -74,7 +118,7 @@ class Sandbox(BaseEnvironment):
         timeout_sec: int | None = None,
         user: str | int | None = None,
     ) -> ExecResult:
-        if self._verifies and command.startswith(_RUN_TESTS):
+        if self._verifies and not self._is_live and command.startswith(_RUN_TESTS):
             await self._verify()
             return ExecResult(return_code=0)
         variables = {"HOME": "/tmp", **(self._merge_env(env) or {})}
@@ -112,11 +156,20 @@ class Sandbox(BaseEnvironment):
             await in_thread(lambda: archive.extractall(target_dir, files, filter="data"))
 
     def _boot(self) -> None:
-        self._host = host = Host(HostSpec())
+        self._host = host = self._held.enter_context(Host(HostSpec()))
         host.boot()
         if not host.wait_until_booted():
             raise InfrastructureError("The host did not boot.")
         host.limit_cpu()
+
+    def _start_episode(self) -> None:
+        assert self._host
+        held = self._held
+        self._grade_file = Path(held.enter_context(tempfile.TemporaryDirectory()), "grade.json")
+        self._live = task = LiveTask(self.environment_dir.parent / _LIVE_MANIFEST, self._grade_file)
+        held.callback(task.close)
+        task.start()
+        held.enter_context(in_background(task.app, self._host.listen(PORT)))
 
     async def _verify(self) -> None:
         with tempfile.TemporaryDirectory() as scratch:

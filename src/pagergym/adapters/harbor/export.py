@@ -7,24 +7,30 @@ import re
 import shutil
 import tempfile
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from string import Template
 
 import pagergym
-from pagergym.adapters.harbor.folders import folder_of
+from pagergym.adapters.harbor.folders import folder_of, has_folder
+from pagergym.adapters.harbor.live import briefing
 from pagergym.adapters.harbor.verifier import MANIFEST, Manifest
+from pagergym.agents.factory import ScriptedAgents
 from pagergym.core.environment import Family, Task
 from pagergym.core.errors import InfrastructureError, InputError
+from pagergym.core.rollout import rollout
 from pagergym.envs import registry
 from pagergym.sandbox.archive import File, pack
 
-_SKELETON = Path(__file__).with_name("files")
+_FILES = Path(__file__).with_name("files")
+_CACHES = shutil.ignore_patterns("__pycache__")
+_COMPOSE = "environment/docker-compose.yaml"
 _NOT_FOR_GRADING = {"bench", "cli", "train", "web"}
 
 
 def folder_name(task: Task[Family]) -> str:
+    """The name of the task's folder."""
     return str(task.id).replace("/", "_")
 
 
@@ -38,23 +44,33 @@ def check(task: Task[Family], out: Path) -> None:
             "scenario file."
         )
     with registry.make(task) as episode:
-        folder_of(episode)
+        if len(episode.roles) > 1:
+            raise InputError(f"{task.name} cannot be exported: Harbor plays one role.")
 
 
 def export(task: Task[Family], out: Path, *, privileged: bool = False) -> Path:
     """The folder appears whole or not at all. One that is there already is never touched.
 
-    `privileged` asks Docker for a verifier that may make sandboxes, which `harbor lint` objects to.
+    `privileged` asks Docker for a grader that may make sandboxes, which `harbor lint` objects to.
     """
     check(task, out)
     target = out / folder_name(task)
-    contents = _contents(task)
+    kind = "folder" if has_folder(task.id.env) else "live"
+    version = registry.environment(task.id.env).version
+    manifest = Manifest(task=task.name, version=version).model_dump_json()
+    contents = {
+        "task.toml": Template((_FILES / kind / "task.toml").read_text()).substitute(
+            name=folder_name(task), task=task.name, version=version, tier=task.id.tier
+        ),
+        f"tests/{MANIFEST}": manifest,
+        **(_folder_files(task) if kind == "folder" else _live_files(task, manifest, privileged)),
+    }
     try:
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out, prefix=".draft-") as drafts:
             draft = Path(drafts, "task")
-            shutil.copytree(_SKELETON, draft, copy_function=shutil.copyfile)
-            if not privileged:
+            shutil.copytree(_FILES / kind, draft, ignore=_CACHES, copy_function=shutil.copyfile)
+            if kind == "folder" and not privileged:
                 (draft / "tests/docker-compose.yaml").unlink()
             for name, content in contents.items():
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
@@ -69,7 +85,27 @@ def export(task: Task[Family], out: Path, *, privileged: bool = False) -> Path:
     return target
 
 
-def _contents(task: Task[Family]) -> Mapping[str, str | bytes]:
+def _live_files(task: Task[Family], manifest: str, privileged: bool) -> Mapping[str, str | bytes]:
+    """The solution is the oracle's calls, recorded here."""
+    with registry.make(task) as episode:
+        played = rollout(episode, partial(ScriptedAgents("oracle").create, episode))
+    if not played.grade.solved:
+        reason = played.grade.unscored or played.error or f"it got {played.grade.reward}"
+        raise InfrastructureError(f"The oracle did not solve {task.name}: {reason}")
+    actions = [step.action for step in played.steps if step.action]
+    usage = (_FILES / "live/instruction.md").read_text()
+    compose = (_FILES / "live" / _COMPOSE).read_text()
+    return {
+        "instruction.md": f"{usage}\n{briefing(played.opening[0])}\n",
+        _COMPOSE: compose + (_FILES / "privileges.yaml").read_text() * privileged,
+        f"environment/gym/{MANIFEST}": manifest,
+        "solution/actions.jsonl": "".join(
+            action.model_dump_json(include={"tool", "args"}) + "\n" for action in actions
+        ),
+    }
+
+
+def _folder_files(task: Task[Family]) -> Mapping[str, str | bytes]:
     with registry.make(task) as episode:
         first = episode.reset()
         if first.grade:
@@ -77,15 +113,10 @@ def _contents(task: Task[Family]) -> Mapping[str, str | bytes]:
         folder = folder_of(episode)
         instruction = folder.instruction(first)
         starter, solution = folder.starter(), folder.solution()
-    settings = Template((_SKELETON / "task.toml").read_text()).substitute(
-        name=folder_name(task), task=task.name, version=episode.version, tier=task.id.tier
-    )
     return {
-        "task.toml": settings,
         "instruction.md": f"Your working folder is /app.\n\n{instruction}\n",
         **{f"environment/app/{name}": text for name, text in starter.items()},
         **{f"solution/app/{name}": text for name, text in solution.items()},
-        f"tests/{MANIFEST}": Manifest(task=task.name, version=episode.version).model_dump_json(),
         "tests/requirements.txt": _requirements(),
         "tests/grader.tar.gz": _grader(),
     }

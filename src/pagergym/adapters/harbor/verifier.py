@@ -29,27 +29,36 @@ _MAX_FOLDER_DEPTH = 8
 
 
 class Manifest(Document):
+    """Which task a Harbor task folder holds."""
+
     format: Literal[1] = 1
     task: str
     version: int
 
 
 def grade_files(task: str, files: Files) -> Grade:
+    """The grade of an episode in which these files are handed in."""
     with registry.make(task, max_steps=2 * _MAX_FILES) as episode:
         policy = Policy("folder", lambda folder, first: folder.hand_in(files, first), "baseline")
         agent = ScriptedAgent(policy, folder_of(episode))
         return rollout(episode, lambda role: agent).grade
 
 
-def verify(tests: Path, folder: Path, logs: Path) -> Grade:
-    """An unscored episode writes no reward, which Harbor reports as an error and not as 0."""
-    manifest = parse_document(read_file(tests / MANIFEST), str(tests / MANIFEST), Manifest)
+def read_manifest(path: Path) -> Manifest:
+    """An exported task's manifest, unless its environment has changed since."""
+    manifest = parse_document(read_file(path), str(path), Manifest)
     env = registry.environment(registry.resolve(manifest.task).id.env)
     if env.version != manifest.version:
         raise InputError(
             f"This task was exported from version {manifest.version} of {env.name}, and this is "
             f"version {env.version}. Export it again."
         )
+    return manifest
+
+
+def verify(tests: Path, folder: Path, logs: Path) -> Grade:
+    """An unscored episode writes no reward, which Harbor reports as an error and not as 0."""
+    manifest = read_manifest(tests / MANIFEST)
     grade = grade_files(manifest.task, read_folder(folder))
     (logs / "grade.json").write_text(grade.model_dump_json(indent=2), encoding="utf-8")
     if grade.reward is None:

@@ -8,7 +8,6 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from pagergym.core.episode import Episode
-from pagergym.core.errors import InputError
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves
 
@@ -36,12 +35,12 @@ class Folder(ABC):
         """Play what the agent left through the ordinary tools, whatever it holds."""
 
 
+def has_folder(env: str) -> bool:
+    """Whether the environment's work ends as a folder. The others are exported as live tasks."""
+    return env.isidentifier() and find_spec(f"{__name__}.{env}") is not None
+
+
 def folder_of(episode: Episode) -> Folder:
-    module = f"{__name__}.{episode.task.id.env}"
-    if find_spec(module) is None:
-        raise InputError(
-            f"{episode.task.name} cannot be exported: it is not a job that ends with a folder of "
-            "files. Serve it with `pagergym mcp` or `pagergym serve`."
-        )
-    kind: type[Folder] = import_module(module).FOLDER
+    """The episode, presented by its environment's module here."""
+    kind: type[Folder] = import_module(f"{__name__}.{episode.task.id.env}").FOLDER
     return kind(episode)

@@ -26,13 +26,13 @@ def command(
         bool,
         typer.Option(
             "--privileged",
-            help="Ask for a privileged verifier, which the grader needs under Docker.",
+            help="Ask for the privileges that the grader needs under Docker.",
         ),
     ] = False,
 ) -> None:
     """Write tasks as Harbor task folders, and print their paths.
 
-    Nothing is written if any of the tasks cannot be exported.
+    Nothing is written if any of the tasks is refused.
     """
     names = select(selectors, tiers=tier, split=split, limit=limit)
     tasks = [registry.resolve(name) for name in names]
