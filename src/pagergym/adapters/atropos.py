@@ -36,6 +36,8 @@ Played = tuple[TokenTranscript | None, Grade]
 
 
 class PagergymConfig(BaseEnvConfig):
+    """The settings that follow `--env.` on the command line."""
+
     tasks: str = Field("desk", description="Selectors, with commas between them.")
     tiers: str | None = Field(None, description="Only these tiers, with commas between them.")
     seed: int = Field(0, description="Fixes the order of training tasks.")

@@ -127,22 +127,27 @@ class RemoteEpisode:
 
     @property
     def done(self) -> bool:
+        """Whether it has a grade."""
         return self.grade is not None
 
     def reset(self) -> Observation:
+        """Start the task, and return what the first role sees."""
         return self.reset_multi()[self.roles[0]]
 
     def reset_multi(self) -> Observations:
+        """Start the task, and return what each role sees."""
         self._expect("new")
         self._phase = "live"
         return self._ask("start", None)
 
     def step(self, action: RawAction) -> Observation:
+        """Act as the action's own role, or else as the first."""
         parsed = Action.parse(action)
         role = parsed.role_among(self.roles)
         return self.step_multi({role: parsed})[role]
 
     def step_multi(self, actions: Mapping[str, RawAction]) -> Observations:
+        """Play one round, and return an observation for every played role."""
         self._expect("live")
         for role in actions:
             if role not in self.roles:
@@ -152,9 +157,11 @@ class RemoteEpisode:
         return self._ask("step", {"actions": sent})
 
     def finish(self) -> Observation:
+        """End the episode now and grade the world as it stands."""
         return self.finish_multi()[self.roles[0]]
 
     def finish_multi(self) -> Observations:
+        """As `finish`, with an observation for every played role."""
         return self._ask("step", {"type": "finish"})
 
     def abandon(self, reason: str) -> Observations:
@@ -175,6 +182,7 @@ class RemoteEpisode:
         return await in_thread(self.reset, on_cancel=self.close)
 
     async def areset_multi(self) -> Observations:
+        """As `reset_multi`. Cancelling it closes the episode."""
         return await in_thread(self.reset_multi, on_cancel=self.close)
 
     async def astep(self, action: RawAction) -> Observation:
@@ -182,6 +190,7 @@ class RemoteEpisode:
         return await in_thread(lambda: self.step(action))
 
     async def astep_multi(self, actions: Mapping[str, RawAction]) -> Observations:
+        """As `step_multi`. A cancelled round runs to its end."""
         return await in_thread(lambda: self.step_multi(actions))
 
     def panels(self) -> list[Panel]:
@@ -189,6 +198,7 @@ class RemoteEpisode:
         return self._panels
 
     def close(self) -> None:
+        """Leave the server, which frees the sandbox."""
         self._phase = "closed"
         self._connection.close()
 

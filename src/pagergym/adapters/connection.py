@@ -89,6 +89,7 @@ class Connection:
         self._open.callback(callback)
 
     def close(self) -> None:
+        """Hang up. It may be called twice, and from any thread."""
         self._open.close()
 
     def _exchange(self, message: str) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from pagergym.core.errors import InputError
 
 
 def require(module: str, extra: str) -> None:
+    """Raise `InputError`, with the command to run, if `module` is not installed."""
     if find_spec(module) is None:
         raise InputError(advice(module, extra))
 

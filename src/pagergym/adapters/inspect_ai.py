@@ -66,6 +66,8 @@ def on_call(server: str | None = None, overrides: dict[str, Any] | None = None) 
 
 @scorer(metrics=[mean(), stderr(cluster="cluster")])
 def grade() -> Scorer:
+    """A scorer that reports the episode's own grade."""
+
     async def score(state: TaskState, target: Target) -> Score:
         stored = state.store.get(_GRADE) or {"reward": None, "unscored": "it did not start"}
         found = Grade.model_validate(stored)

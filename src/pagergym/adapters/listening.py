@@ -49,6 +49,7 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
+    """The http:// address of a listening socket."""
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 

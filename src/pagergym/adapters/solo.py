@@ -34,6 +34,7 @@ def make_solo(task: str, server: str | None, overrides: Mapping[str, Any]) -> An
 async def playing(
     task: str, server: str | None, overrides: Mapping[str, Any]
 ) -> AsyncIterator[AnyEpisode]:
+    """An episode that is made and closed without blocking the event loop."""
     episode = await in_thread(lambda: make_solo(task, server, overrides))
     try:
         yield episode

@@ -28,6 +28,8 @@ __all__ = ["PagergymEnv", "PagergymHarness", "PagergymTaskset"]
 
 
 class PagergymConfig(vf.TasksetConfig):
+    """The settings that follow `--env.taskset.` on the command line."""
+
     selectors: list[str] = Field(default_factory=lambda: ["desk"])
     tiers: list[str] | None = None
     split: str | None = None
@@ -39,11 +41,15 @@ class PagergymConfig(vf.TasksetConfig):
 
 
 class PagergymData(vf.TaskData):
+    """What verifiers keeps of one task."""
+
     server: str | None = None
     overrides: dict[str, Any] = Field(default_factory=dict)
 
 
 class PagergymTask(vf.Task[PagergymData]):
+    """One task, as verifiers sees it."""
+
     @vf.reward
     async def grade(self, trace: vf.Trace) -> float:
         """An error is how verifiers leaves a rollout out of its scores."""
@@ -55,6 +61,8 @@ class PagergymTask(vf.Task[PagergymData]):
 
 
 class PagergymTaskset(vf.Taskset[PagergymTask, PagergymConfig]):
+    """The tasks that the selectors pick."""
+
     def load(self) -> Iterator[PagergymTask]:
         config = self.config
         for task in select(
@@ -122,10 +130,14 @@ class PagergymHarness(vf.Harness[vf.HarnessConfig]):
 
 
 class PagergymEnvConfig(vf.EnvConfig):
+    """The environment's settings, with our harness as its agent."""
+
     agent: vf.AgentConfig = vf.AgentConfig(runtime=vf.SubprocessConfig())
     """By default verifiers would rent a sandbox in the cloud, and the harness needs none."""
 
 
 class PagergymEnv(vf.Env[PagergymEnvConfig]):
+    """Plays a task as an ordinary episode, and records its grade in the trace."""
+
     async def run(self, task: PagergymTask, agents: vf.Agents) -> None:
         await agents.agent.run(task)

@@ -30,6 +30,7 @@ ERROR_CODES: dict[str, type[PagergymError]] = {
 
 
 def is_loopback(host: str | None) -> bool:
+    """Whether a name or an address means this machine alone."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -37,6 +38,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def token_from_environment() -> str | None:
+    """PAGERGYM_TOKEN, or None if it is not set."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not (token.isascii() and token.isprintable()):
         raise InputError(f"{TOKEN_VARIABLE} may hold printable ASCII only.")

@@ -26,6 +26,7 @@ _TASK = "echo/echo/easy/train/0"
 
 
 def measure(quick: bool) -> list[Measurement]:
+    """Measure the server's cost for each step, with OpenEnv's own client."""
     if find_spec("openenv") is None:
         raise InfrastructureError(extras.advice("openenv", "openenv"))
     steps, rounds = (320, 3) if quick else (1600, 7)

@@ -26,6 +26,7 @@ Type one of:
 
 
 def play(episode: Episode) -> None:
+    """Play the episode with typed commands, until it ends or the input does."""
     with contextlib.suppress(ImportError):
         import_module("readline")  # gives `input` editing and history
     tools: dict[str, list[ToolSpec]] = {}
@@ -129,6 +130,7 @@ def _show_tools(tools: Sequence[ToolSpec]) -> None:
 
 
 def show_grade(grade: Grade) -> None:
+    """Print the checks, and what each part earned."""
     for check in grade.checks:
         detail = f": {check.detail}" if check.detail else ""
         say(f"  {'pass' if check.passed else 'FAIL'}  {check.name}{detail}")

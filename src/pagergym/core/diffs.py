@@ -9,6 +9,7 @@ NO_FILE = "/dev/null"
 
 
 def changed_paths(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
+    """The paths that were added, removed or changed, in order."""
     return sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
 
 
@@ -48,4 +49,5 @@ def occurs_once(part: str, text: str) -> bool:
 
 
 def lines_of(text: str) -> list[str]:
+    """The lines, split at line feeds only, unlike `str.splitlines`."""
     return text.removesuffix("\n").split("\n") if text else []

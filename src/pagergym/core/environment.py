@@ -41,6 +41,8 @@ F = TypeVar("F", bound=Family)
 
 @dataclass(frozen=True)
 class Task(Generic[F_co]):
+    """A task id, resolved to its family."""
+
     id: TaskId
     family: F_co
     source: str | None = None
@@ -75,6 +77,8 @@ class Setup:
 
 
 class Environment(ABC, Generic[F]):
+    """A set of families, and the way to open their tasks. One instance serves all episodes."""
+
     name: str
     summary: str
     version: int = 1

@@ -68,10 +68,12 @@ class Episode:
 
     @property
     def roles(self) -> tuple[str, ...]:
+        """The roles that the caller plays."""
         return self.world.roles
 
     @property
     def reward_mode(self) -> RewardMode:
+        """The mode in force, which is `outcome` on every split but `train`."""
         return "shaped" if self._shaped else "outcome"
 
     @property
@@ -81,6 +83,7 @@ class Episode:
 
     @property
     def done(self) -> bool:
+        """Whether it has a grade."""
         return self._grade is not None
 
     @property
@@ -96,6 +99,7 @@ class Episode:
 
     @property
     def usage(self) -> Usage:
+        """What the agent has spent so far."""
         dispatcher = self._dispatcher
         repeats = {role: loop.repeats for role, loop in dispatcher.loops.items()}
         return Usage(
@@ -104,6 +108,7 @@ class Episode:
 
     @property
     def budget_left(self) -> int:
+        """Steps, or units of cost where the environment prices its tools."""
         if self.world.budget is None:
             return self.world.max_steps - self._steps
         return max(0, self.world.budget - self._dispatcher.spent)
@@ -113,6 +118,7 @@ class Episode:
         return self.reset_multi()[self.roles[0]]
 
     def reset_multi(self) -> Observations:
+        """Start the task, and return what each role sees."""
         with self._during("new"):
             self._phase = "live"
             try:
@@ -138,6 +144,7 @@ class Episode:
         return self.finish_multi()[self.roles[0]]
 
     def finish_multi(self) -> Observations:
+        """As `finish`, with an observation for every played role."""
         with self._during("live"):
             return self._conclude({}, truncated=True)
 
@@ -151,6 +158,7 @@ class Episode:
         return await in_thread(self.reset, on_cancel=self.close)
 
     async def areset_multi(self) -> Observations:
+        """As `reset_multi`. Cancelling it closes the episode."""
         return await in_thread(self.reset_multi, on_cancel=self.close)
 
     async def astep(self, action: RawAction) -> Observation:
@@ -159,6 +167,7 @@ class Episode:
         return (await self.astep_multi({role: parsed}))[role]
 
     async def astep_multi(self, actions: Mapping[str, RawAction]) -> Observations:
+        """As `step_multi`. Cancelling it interrupts the round's tools."""
         cancelled = threading.Event()
         return await in_thread(
             lambda: self._step(actions, cancelled), lambda: self._dispatcher.cancel(cancelled)
@@ -179,6 +188,7 @@ class Episode:
             return list(self.world.panels()) if self._grade and not self._grade.unscored else []
 
     def close(self) -> None:
+        """Free the sandbox. It may be called twice, and from any thread."""
         self._dispatcher.close()
         with self._lock:
             if self._phase != "closed":

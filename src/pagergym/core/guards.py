@@ -41,6 +41,7 @@ class LoopDetector:
 
 
 def loop_penalty(repeats: int) -> float:
+    """What this many repeated calls cost."""
     return min(MAX_LOOP_PENALTY, LOOP_PENALTY * repeats)
 
 
@@ -71,6 +72,7 @@ class TimeLimit:
             return None
 
     def trip(self) -> None:
+        """Stop the call now, from any thread."""
         with self._lock:
             if self.tripped:
                 return

@@ -17,6 +17,8 @@ VIOLATION_REWARD = -0.25
 
 
 class Message(BaseModel):
+    """Base of the immutable models that are sent and stored."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
 
 
@@ -41,6 +43,7 @@ class Action(Message):
 
     @classmethod
     def invalid(cls, reason: str, reasoning: str | None = None) -> Action:
+        """An action that stands for output which could not be read."""
         return cls(tool="", malformed=reason, reasoning=reasoning and reasoning[:100_000])
 
     @classmethod
@@ -70,6 +73,8 @@ class Action(Message):
 
 
 class ToolSpec(Message):
+    """A tool as the agent sees it. `parameters` is a JSON Schema."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -113,6 +118,8 @@ class Grade(Message):
 
 
 class Observation(Message):
+    """What one role sees after a reset or a step."""
+
     episode_id: str
     step: int
     role: str

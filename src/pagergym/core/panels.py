@@ -20,6 +20,8 @@ class Series(Message):
 
 
 class Span(Message):
+    """A stretch of one lane."""
+
     start: float
     end: float
     label: str = ""
@@ -44,6 +46,8 @@ class Diff(Message):
 
 
 class Table(Message):
+    """Rows under headings."""
+
     kind: Literal["table"] = "table"
     title: str
     columns: list[str]
@@ -51,6 +55,8 @@ class Table(Message):
 
 
 class Note(Message):
+    """Plain text."""
+
     kind: Literal["note"] = "note"
     title: str
     text: str

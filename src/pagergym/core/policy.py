@@ -27,6 +27,8 @@ class ScriptError(PagergymError):
 
 @dataclass(frozen=True)
 class Policy:
+    """A named script, and the grade that the audit expects of it."""
+
     name: str
     script: Callable[[Any, Observation], Moves]
     """Takes the world, whose truth it may read, and the role's first observation."""
@@ -53,6 +55,7 @@ class ScriptedAgent:
         self._moves: Moves | None = None
 
     def act(self, observation: Observation) -> Action | None:
+        """The script's next action, or None once it has returned."""
         try:
             if self._moves is None:
                 self._moves = self._policy.script(self._world, observation)
@@ -63,6 +66,7 @@ class ScriptedAgent:
 
 
 def call(tool: str, /, **args: Any) -> Action:
+    """An action that calls `tool` with these arguments."""
     return Action(tool=tool, args=args)
 
 
@@ -73,4 +77,5 @@ def require(condition: object, what: str) -> None:
 
 
 def named(policies: Sequence[Policy], name: str) -> Policy | None:
+    """The policy of this name, if there is one."""
     return next((policy for policy in policies if policy.name == name), None)

@@ -46,6 +46,8 @@ class Step(Message):
 
 @dataclass
 class Rollout:
+    """An episode, played to its end."""
+
     opening: list[Observation]
     """Each role's first observation."""
     grade: Grade

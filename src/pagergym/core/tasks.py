@@ -46,6 +46,7 @@ class TaskId:
 
     @classmethod
     def parse(cls, text: str) -> TaskId:
+        """Read an id, in any letter case, or raise `InputError`."""
         parts = text.strip().lower().split("/")
         if len(parts) != 5 or not _INDEX.fullmatch(parts[4]):
             raise InputError(
@@ -64,10 +65,12 @@ class TaskId:
         return int.from_bytes(hashlib.sha256(material).digest()[:16])
 
     def rng(self, purpose: str = "") -> random.Random:
+        """A generator that starts from `seed(purpose)`."""
         return random.Random(self.seed(purpose))
 
 
 def heldout_secret() -> str:
+    """The secret in `heldout` seeds, or `InputError` if it is not set."""
     secret = os.environ.get(HELDOUT_VARIABLE, "").strip()
     if not secret:
         raise InputError(

@@ -36,6 +36,7 @@ class Usage:
 
     @property
     def repeats(self) -> int:
+        """The calls of all roles that drew the loop penalty."""
         return sum(self.repeats_by_role.values())
 
     def team_repeats(self, apart: Collection[str]) -> int:
@@ -88,7 +89,8 @@ class World(ABC):
         """Bring the task to life. Raise `InfrastructureError` if that cannot be done."""
 
     @abstractmethod
-    def briefing(self, role: str) -> Briefing: ...
+    def briefing(self, role: str) -> Briefing:
+        """The rules and the page that the role starts with."""
 
     @abstractmethod
     def tools(self, role: str) -> Sequence[Tool]:

@@ -52,6 +52,7 @@ class Node:
 
     @property
     def is_null(self) -> bool:
+        """Whether it is blank, `~` or `null`, without quotes."""
         return not self.quoted and self.text in ("", "~", "null", "Null", "NULL")
 
 

@@ -36,10 +36,12 @@ def register(env: Environment[Any]) -> None:
 
 
 def environment_names() -> list[str]:
+    """The built-in environments, then those of plug-ins, then those registered."""
     return list(dict.fromkeys([*_built_in(), *_plugins("environments"), *_registered]))
 
 
 def environment(name: str) -> Environment[Any]:
+    """The environment of this name, imported on first use."""
     if name not in _registered:
         if name in _built_in():
             _registered[name] = import_module(f"pagergym.envs.{name}").ENVIRONMENT
@@ -75,6 +77,7 @@ def _added_families(env: str) -> dict[str, Family]:
 
 
 def is_scenario_path(reference: str) -> bool:
+    """Whether a task's name is a file's path, and not an id."""
     return reference.lower().endswith((".yaml", ".yml"))
 
 

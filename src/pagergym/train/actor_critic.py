@@ -32,6 +32,7 @@ def gae(rewards: Sequence[float], values: Sequence[float], gamma: float, lam: fl
 
 
 def clipped_loss(ratio: Any, advantages: Any, clip: float) -> Any:
+    """PPO's surrogate loss for each token."""
     return -torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages)
 
 
@@ -94,6 +95,7 @@ class ActorCritic:
         return {"value": self._value_head.state_dict(), "optimizer": self._optimizer.state_dict()}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Take up what `state` gave."""
         self._value_head.load_state_dict(state["value"])
         self._optimizer.load_state_dict(state["optimizer"])
 

@@ -68,9 +68,11 @@ class Collector:
         return processes.gather(lambda: self._play_part(sampler, {n: tasks[n] for n in numbers}))
 
     def state(self) -> dict[str, Any]:
+        """Where the draws stand, as JSON data for a checkpoint."""
         return {"batches": self.batches, "draws": self.draws.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        """Take up what `state` gave."""
         self.batches = state["batches"]
         self.draws.restore(state["draws"])
 

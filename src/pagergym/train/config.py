@@ -111,6 +111,7 @@ _REQUIRED = {
 
 
 def load_config(kind: type[C], path: Path | None, overrides: Mapping[str, Any]) -> C:
+    """The settings in a file, if there is one, with the command line's on top."""
     config = kind() if path is None else parse_document(_read(path), str(path), kind)
     try:
         flags = parse_document(json.dumps(overrides, ensure_ascii=False).encode(), "", kind)
@@ -125,6 +126,7 @@ def load_config(kind: type[C], path: Path | None, overrides: Mapping[str, Any]) 
 
 
 def check_config(config: TrainConfig) -> None:
+    """Raise `InputError` if a setting is missing, or does not fit the others."""
     for name, hint in _REQUIRED.items():
         if not getattr(config, name, True):
             raise InputError(f"Give {hint}, or set `{name}` in the file that --config names.")

@@ -79,9 +79,11 @@ class TrainingFolder:
             self._watch(row)
 
     def wants_checkpoint(self, step: int) -> bool:
+        """Whether to save after this update."""
         return step % self._config.save_every == 0 or step == self._config.steps
 
     def checkpoint_path(self, step: int) -> Path:
+        """The folder for this update's checkpoint."""
         return self.path / f"checkpoint-{step}"
 
     def seal(self, step: int, state: Mapping[str, Any]) -> None:

@@ -68,6 +68,7 @@ class LocalModel:
         return ChatAgent(self, self._agent_mode, self._max_tokens)
 
     def settings(self) -> dict[str, Any]:
+        """What a resumed evaluation must not change."""
         return {
             "model": self._name,
             "adapter": self._adapter_digest,
@@ -78,6 +79,7 @@ class LocalModel:
     def complete(
         self, messages: list[ChatMessage], tools: list[dict[str, Any]], max_tokens: int
     ) -> Reply:
+        """Sample one reply. It waits a moment for other threads' requests."""
         from pagergym.train.sampling import Request
 
         prompt = self._format.prompt(messages, tools)

@@ -108,11 +108,13 @@ def load_for_training(config: TrainConfig) -> Loaded:
 
 
 def stop_ids(model: Any) -> list[int]:
+    """The tokens that end a reply, by the model's generation config."""
     ends = model.generation_config.eos_token_id
     return [ends] if isinstance(ends, int) else list(ends or ())
 
 
 def context_length(model: Any, wanted: int) -> int:
+    """`wanted`, or the model's context if that is shorter."""
     config = model.config.get_text_config()
     return min(wanted, getattr(config, "max_position_embeddings", None) or wanted)
 

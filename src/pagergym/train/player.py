@@ -17,6 +17,8 @@ from pagergym.train.trajectory import Trajectory
 
 @dataclass
 class Player:
+    """Asks for each reply's tokens, and adds them to the trajectory."""
+
     trajectory: Trajectory
     format: ChatFormat
     ask: Callable[[Request], Sample]
@@ -28,6 +30,7 @@ class Player:
     _turn: chat.Turn = field(default_factory=lambda: chat.Turn([]))
 
     def watch(self, step: Step) -> None:
+        """Hear a step's result and its reward."""
         seen = step.observation
         if self._first is None:
             self._first = seen
@@ -44,6 +47,7 @@ class Player:
             self.trajectory.invalid_actions += step.action.malformed is not None
 
     def act(self, observation: Observation) -> Action | None:
+        """The next call of the last reply, or else the first of a new one."""
         if len(self._turn.results) == len(self._turn.actions) and not self._speak():
             return None
         return self._turn.actions[len(self._turn.results)]

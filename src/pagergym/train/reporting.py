@@ -19,6 +19,7 @@ _BESIDE_REWARD = {"validation_reward": "reward/validation", "reserved_reward": "
 
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:
+    """The rows of a run's metrics, in order."""
     rows = []
     for line in (folder / METRICS_FILE).read_bytes().splitlines():
         with suppress(ValueError):  # a run that was killed leaves half a line

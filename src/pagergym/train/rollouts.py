@@ -96,6 +96,7 @@ class Rollouts:
         return {"draws": self._draws.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Take up what `state` gave."""
         self._draws.restore(state["draws"])
 
 

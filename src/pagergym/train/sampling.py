@@ -20,6 +20,8 @@ _CACHE = "cache" if "cache" in CausalLMOutputWithPast.__annotations__ else "past
 
 @dataclass(frozen=True)
 class Request:
+    """A prompt that waits for its reply."""
+
     prompt: tuple[int, ...]
     max_tokens: int
     seed: str
@@ -31,11 +33,15 @@ class Request:
 
 @dataclass(frozen=True)
 class Sample:
+    """A reply's tokens, and the log-probability of each."""
+
     ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
 
 
 class Sampler(Protocol):
+    """Writes replies for the collector."""
+
     def sample(self, requests: Sequence[Request]) -> list[Sample]:
         """One reply of at least one token for each request, with its end token if it has one."""
 
@@ -133,6 +139,7 @@ class VllmSampler:
 
 
 def require_vllm(model: Any) -> None:
+    """Raise `InputError` unless vLLM can run this model here."""
     if model.device.type != "cuda":
         raise InputError("vLLM needs a GPU. On a CPU, leave vllm off.")
     if not find_spec("vllm"):

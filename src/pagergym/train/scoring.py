@@ -29,6 +29,8 @@ class Scores:
 
 @dataclass
 class Layout:
+    """A batch as the model's inputs, and where each row's tokens stand in them."""
+
     inputs: dict[str, Any]
     places: list[list[tuple[int, int]]]
     """The row and column of the model's input that holds each token."""

@@ -12,6 +12,7 @@ from pagergym.runs.venue import Venue
 
 
 def refuse_unless_train(selector: str) -> None:
+    """Raise `InputError` if the selector names a split that is for measuring."""
     parts = [part.strip() for part in selector.lower().split("/")]
     split = parts[3] if len(parts) > 3 and not registry.is_scenario_path(selector) else "train"
     if split in ("public", "heldout"):
@@ -24,12 +25,14 @@ def refuse_unless_train(selector: str) -> None:
 def training_draws(
     selectors: Sequence[str], tiers: Sequence[str], *, curriculum: bool, seed: int
 ) -> TaskDraws:
+    """The stream of tasks for a run."""
     for selector in selectors:
         refuse_unless_train(selector)
     return (Curriculum if curriculum else TaskDraws)(selectors, tiers=tiers, seed=seed)
 
 
 def open_venue(server: str | None) -> Venue:
+    """This process, or the servers at these addresses."""
     if server is None:
         return Venue()
     from pagergym.adapters.client import Client
@@ -41,6 +44,7 @@ def open_venue(server: str | None) -> Venue:
 def environment_versions(
     selectors: Sequence[str], tiers: Sequence[str], venue: Venue
 ) -> dict[str, int]:
+    """The version of each selected environment, where its episodes are played."""
     selected = expand(selectors, tiers=tiers)
     examples = {chosen.env: next(chosen.names("train", 1)) for chosen in selected}
     return {env: venue.describe(task).version for env, task in examples.items()}

@@ -22,6 +22,8 @@ class Turn:
 
 @dataclass
 class Trajectory:
+    """An episode's tokens, its turns and its grade."""
+
     task: str
     family: str
     """As `ENV/FAMILY`."""
@@ -43,6 +45,7 @@ class Trajectory:
         return round(sum(turn.reward for turn in self.turns), 9)
 
     def add_turn(self, given: Sequence[int], ids: Sequence[int], logprobs: Sequence[float]) -> None:
+        """Append the tokens that the model was `given`, and then its reply."""
         start = len(self.ids) + len(given)
         self.ids += [*given, *ids]
         self.mask += [0] * len(given) + [1] * len(ids)

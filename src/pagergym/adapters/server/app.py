@@ -29,19 +29,27 @@ _SPLIT_TYPES = {"train": "train", "public": "validation", "heldout": "test"}
 
 
 class State(BaseModel):
+    """OpenEnv's description of an episode."""
+
     episode_id: str | None = None
     step_count: int = 0
 
 
 class InSplit(BaseModel):
+    """A request about one split."""
+
     split: str
 
 
 class AtIndex(InSplit):
+    """A request for one of a split's tasks."""
+
     index: int
 
 
 class InRange(InSplit):
+    """A request for a slice of a split's tasks."""
+
     start: int | None = None
     stop: int | None = None
 

@@ -45,12 +45,14 @@ class Listing:
         return len(self.cells) * (PUBLIC_TASKS if self.split == "public" else LISTED_INDEXES)
 
     def at(self, position: int) -> str:
+        """The task at this position."""
         if position < 0 or (self.split == "public" and position >= len(self)):
             raise InputError(f"The index must be from 0 to {len(self) - 1}, not {position}.")
         index, place = divmod(position, len(self.cells))
         return self.cells[place].task(self.split, index)
 
     def draw(self, seed: int | None, index: int | None) -> str:
+        """A task drawn by weight. `index`, if given, is its own index."""
         rng = random.Random(None if seed is None else f"reset/{seed}")
         cell = rng.choices(self.cells, [cell.weight for cell in self.cells])[0]
         drawn = rng.randrange(PUBLIC_TASKS if self.split == "public" else _INDEXES)
@@ -65,11 +67,13 @@ class Catalog:
         self._offered = expand(selectors) if selectors else None
 
     def environments(self) -> list[str]:
+        """The names of the environments on offer."""
         if self._offered is None:
             return registry.environment_names()
         return list(dict.fromkeys(chosen.env for chosen in self._offered))
 
     def resolve(self, name: str) -> Task[Family]:
+        """The task of this name, or `InputError` if it is not on offer."""
         self._refuse_files([name])
         task = registry.resolve(name)
         if self._offered is not None and not any(_holds(each, task) for each in self._offered):
@@ -84,6 +88,7 @@ class Catalog:
         split: str | None,
         limit: int | None,
     ) -> list[str]:
+        """As `runs.selection.select`, by default among the server's own selectors."""
         self._refuse_files(selectors)
         return select(selectors or self._selectors, tiers=tiers, split=split, limit=limit)
 

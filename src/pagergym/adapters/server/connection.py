@@ -32,6 +32,7 @@ class Conversation:
         self._thread = threading.Thread(target=self._answer, name="connection", daemon=True)
 
     async def run(self) -> None:
+        """Answer messages until either side ends, then close the episode."""
         self._thread.start()
         tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._write())]
         try:

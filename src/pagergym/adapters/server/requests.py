@@ -17,6 +17,8 @@ MAX_PREFETCH = 1024
 
 
 class Request(BaseModel):
+    """Base of the requests, which refuse unknown fields."""
+
     model_config = ConfigDict(extra="forbid")
 
 
@@ -42,6 +44,7 @@ class Reset(Request):
         return name and name.strip().lower()
 
     def choose(self, catalog: Catalog) -> str:
+        """The name of the task to play."""
         if self.task is not None:
             narrowing = {"env", "family", "tier", "split", "index"}
             if extra := self.model_dump(include=narrowing, exclude_none=True):
@@ -54,6 +57,8 @@ class Reset(Request):
 
 
 class Select(Request):
+    """Asks which tasks some selectors pick."""
+
     selectors: list[str] = Field(default_factory=list, max_length=100_000)
     tiers: list[str] | None = None
     split: str | None = None
@@ -61,21 +66,28 @@ class Select(Request):
 
 
 class Describe(Request):
+    """Asks about one task."""
+
     task: str
 
 
 class Prefetch(Request):
+    """Says which tasks are coming."""
+
     tasks: list[str] = Field(max_length=MAX_PREFETCH)
     copies: int = Field(default=1, ge=1, le=MAX_PREFETCH)
 
 
 class Script(Request):
+    """Asks the server to play a scripted policy."""
+
     task: str
     policy: str
     overrides: dict[str, Any] = Field(default_factory=dict)
 
 
 def read(model: type[R], data: object) -> R:
+    """A message's data as a `model`, or `InputError`."""
     try:
         return model.model_validate({} if data is None else data)
     except ValidationError as error:

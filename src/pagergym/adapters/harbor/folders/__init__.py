@@ -21,10 +21,12 @@ class Folder(ABC):
         self.episode = episode
 
     @abstractmethod
-    def instruction(self, first: Observation) -> str: ...
+    def instruction(self, first: Observation) -> str:
+        """What the agent is asked to do, given the episode's first observation."""
 
     @abstractmethod
-    def starter(self) -> Files: ...
+    def starter(self) -> Files:
+        """The files that the agent starts with."""
 
     @abstractmethod
     def solution(self) -> Files:
