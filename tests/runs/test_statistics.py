@@ -170,3 +170,9 @@ def test_causes_that_differ_only_in_particulars_are_tallied_together(tmp_path):
     harms = ["lost 3 rows of /srv/a.db", "lost 1,200 rows of /var/b"]
     played = [episode("f", n, -0.25, grade={"violations": [harm]}) for n, harm in enumerate(harms)]
     assert ledger_of(tmp_path, played).summary()["a"].failures == {"violation: lost * rows of *": 2}
+
+
+def test_episodes_without_a_price_do_not_lower_the_cost_of_one(tmp_path):
+    played = [episode("f", 0, 1), episode("f", 1, 0, cost=2), episode("f", 2, None, cost=1)]
+    score = ledger_of(tmp_path, played).summary()["a"]
+    assert (score.cost, score.cost_per_episode, score.cost_per_solve) == (3, 2, 4)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import typer
 
@@ -65,7 +66,7 @@ class ModelOptions:
     max_tokens: int
     reasoning_effort: str | None
     extra_body: str | None
-    system_prompt: Path | None
+    system_prompt: Path | str | None
     price: str | None
     timeout: float = Endpoint.timeout
     retries: int = Endpoint.retries
@@ -77,6 +78,11 @@ class ModelOptions:
         self.key_variable = self.api_key_env or api.key_variable
         if self.key_variable != api.key_variable and self.key_variable not in os.environ:
             raise InputError("--api-key-env takes the name of a variable that is set, not a key.")
+
+    @classmethod
+    def among(cls, flags: Mapping[str, Any]) -> Self:
+        """Pick them out of all of a command's flags."""
+        return cls(**{each.name: flags[each.name] for each in fields(cls) if each.name in flags})
 
     def endpoint(self, name: str) -> Endpoint:
         """The model of this name at the base URL."""
@@ -100,7 +106,7 @@ class ModelOptions:
         if self.system_prompt is None:
             return ""
         try:
-            with self.system_prompt.expanduser().open("rb") as file:
+            with Path(self.system_prompt).expanduser().open("rb") as file:
                 content = file.read(MAX_PROMPT_BYTES + 1)
             if len(content) > MAX_PROMPT_BYTES:
                 raise ValueError(f"it is larger than {MAX_PROMPT_BYTES:,} bytes")
@@ -113,10 +119,10 @@ class ModelOptions:
 
 def _json_object(text: str) -> dict[str, Any]:
     try:
-        fields = json.loads(text)
+        given = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"--extra-body is not valid JSON ({error}).") from None
-    bounded = Action.parse({"tool": "", "args": fields})
-    if not isinstance(fields, dict) or bounded.malformed:
+    bounded = Action.parse({"tool": "", "args": given})
+    if not isinstance(given, dict) or bounded.malformed:
         raise InputError('--extra-body takes a JSON object of plain data, such as {"top_p": 0.9}.')
     return bounded.args

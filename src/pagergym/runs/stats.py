@@ -83,7 +83,7 @@ def score(cells: Sequence[Totals]) -> Score:
     bins = zip(*(cell.overconfidence for cell in cells), strict=True)
     rewards = [sum((cell.reward for cell in family), Sums()) for family in families]
     outcomes = [sum((cell.solved for cell in family), Sums()) for family in families]
-    scored_cost = total_cost(cell.scored_cost for cell in cells)
+    mean_cost = _ratio(sum(cell.scored_cost for cell in cells), sum(cell.priced for cell in cells))
     return Score(
         episodes=scored + unscored,
         unscored=unscored,
@@ -104,8 +104,8 @@ def score(cells: Sequence[Totals]) -> Score:
         cached_tokens=sum(cell.cached_tokens for cell in cells),
         reasoning_tokens=sum(cell.reasoning_tokens for cell in cells),
         cost=total_cost(cell.cost for cell in cells),
-        cost_per_episode=_ratio(scored_cost, scored),
-        cost_per_solve=_ratio(scored_cost, solves),
+        cost_per_episode=mean_cost,
+        cost_per_solve=_ratio(mean_cost and mean_cost * scored, solves),
         failures=_tally(cell.failures for cell in cells),
     )
 

@@ -45,7 +45,9 @@ class Totals(BaseModel):
     cached_tokens: int = 0
     reasoning_tokens: int = 0
     cost: float | None = None
-    scored_cost: float | None = None
+    scored_cost: float = 0.0
+    priced: int = 0
+    """How many scored episodes have a cost. A price may have been given only on a resume."""
     failures: Counter[str] = Field(default_factory=Counter)
     """How many episodes failed with each cause."""
     events: Counter[str] = Field(default_factory=Counter)
@@ -71,7 +73,8 @@ class Totals(BaseModel):
         if grade.reward is None:
             self.unscored += 1
             return
-        self.scored_cost = total_cost([self.scored_cost, episode.cost])
+        self.scored_cost += episode.cost or 0
+        self.priced += episode.cost is not None
         self.events.update(episode.events)
         self.tool_calls.update(filter(None, [episode.tool_calls]))
         self.count_failures([episode])

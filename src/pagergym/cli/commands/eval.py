@@ -37,6 +37,7 @@ _REASONS_SHOWN = 5
 
 
 def command(
+    context: typer.Context,
     selectors: Annotated[
         list[str],
         typer.Argument(metavar="SELECTOR", help="A task id, its prefix, a scenario file or quick."),
@@ -115,20 +116,7 @@ def command(
     """
     if server is not None and ray is not None:
         raise InputError("Give --server or --ray, not both.")
-    chosen = models.ModelOptions(
-        api=api,
-        base_url=base_url,
-        api_key_env=api_key_env,
-        tool_calls=tool_calls,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        reasoning_effort=reasoning_effort,
-        extra_body=extra_body,
-        system_prompt=system_prompt,
-        price=price,
-        timeout=timeout,
-        retries=retries,
-    )
+    chosen = models.ModelOptions.among(context.params)
     if ray is not None and model and not chosen.base_url and agent_command is None:
         raise InputError("Ray's workers cannot use a local model. Serve it, and give --base-url.")
     agents: list[AgentFactory] = [load_agent(name) for name in agent or ()]

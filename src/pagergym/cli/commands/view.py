@@ -26,6 +26,7 @@ _USUAL_PORT = 8642
 
 
 def command(
+    context: typer.Context,
     folder: Annotated[
         Path | None,
         typer.Argument(metavar="DIR", help="A run, or a folder of runs. By default, runs/."),
@@ -65,18 +66,7 @@ def command(
     if folder and not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder. Name a run, or a folder that holds runs.")
     agents: list[AgentFactory] = [load_agent(name) for name in agent or ()]
-    chosen = models.ModelOptions(
-        api=api,
-        base_url=base_url,
-        api_key_env=api_key_env,
-        tool_calls=tool_calls,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        reasoning_effort=reasoning_effort,
-        extra_body=extra_body,
-        system_prompt=system_prompt,
-        price=price,
-    )
+    chosen = models.ModelOptions.among(context.params)
     agents += [chosen.agents(name) for name in model or ()]
 
     app = create_app(folder or Path("runs"), agents)
