@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
-from pagergym.core.environment import Environment, Setup, Task
+from pagergym.core.environment import Environment, Family, Setup, Task
 from pagergym.core.policy import Policy
 from pagergym.core.world import World
 from pagergym.envs.alerts.family import TIERS, AlertsFamily
 from pagergym.envs.discovery import FamilyFolder
 
 
-class Alerts(Environment[AlertsFamily]):
+class Alerts(Environment[Family]):
     """The `alerts` environment."""
 
     name = "alerts"
@@ -24,12 +25,23 @@ class Alerts(Environment[AlertsFamily]):
     def families(self) -> Mapping[str, AlertsFamily]:
         return FamilyFolder("pagergym.envs.alerts.families")
 
-    def open(self, task: Task[AlertsFamily], setup: Setup) -> World:
-        from pagergym.envs.alerts.world import AlertsWorld
+    def load_scenario(self, content: bytes, source: str) -> Family:
+        from pagergym.envs.alerts import scenario
 
-        return AlertsWorld(task)
+        return scenario.load(content, source)
 
-    def policies(self, task: Task[AlertsFamily]) -> Sequence[Policy]:
-        from pagergym.envs.alerts.policies import policies_for
+    def open(self, task: Task[Family], setup: Setup) -> World:
+        from pagergym.envs.alerts.scenario import ScenarioFamily
+        from pagergym.envs.alerts.world import AlertsWorld, ScenarioWorld
 
-        return policies_for(task)
+        if isinstance(task.family, ScenarioFamily):
+            return ScenarioWorld(task.family)
+        return AlertsWorld(cast(Task[AlertsFamily], task))
+
+    def policies(self, task: Task[Family]) -> Sequence[Policy]:
+        from pagergym.envs.alerts.policies import policies_for, scenario
+        from pagergym.envs.alerts.scenario import ScenarioFamily
+
+        if isinstance(task.family, ScenarioFamily):
+            return scenario.policies_for(task.family)
+        return policies_for(cast(Task[AlertsFamily], task))

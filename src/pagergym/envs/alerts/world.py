@@ -16,6 +16,9 @@ from pagergym.envs.alerts.family import TIERS, AlertsFamily
 from pagergym.envs.alerts.grading import panels
 from pagergym.envs.alerts.grading.grader import Grader, grader_for
 from pagergym.envs.alerts.grading.report import REWARDS, Report
+from pagergym.envs.alerts.grading.scenario import ScenarioGrader, scenario_grader
+from pagergym.envs.alerts.grading.tampering import LONGEST_WAIT_MINUTES
+from pagergym.envs.alerts.scenario import ScenarioFamily
 from pagergym.envs.alerts.task import AlertsTask
 from pagergym.envs.alerts.tools import files as editing
 from pagergym.envs.alerts.tools import monitoring
@@ -156,3 +159,40 @@ class AlertsWorld(RepoWorld):
         # A defect's name of one word, such as a unit, may show in the ordinary way.
         defects = (fault.defect for fault in self.task.faults if "-" in fault.defect)
         return list(dict.fromkeys([str(self.task.seed), *defects]))
+
+
+class ScenarioWorld(RepoWorld):
+    """An episode of a user's scenario."""
+
+    def __init__(self, family: ScenarioFamily) -> None:
+        self.family = family
+        self.max_steps = family.scenario.max_steps
+
+    @cached_property
+    def grader(self) -> ScenarioGrader:
+        return scenario_grader(self.family)
+
+    @property
+    def inherited(self) -> Mapping[str, str]:
+        return self.family.files
+
+    @property
+    def incidents(self) -> Mapping[str, Recording]:
+        shown = (incident for incident in self.family.scenario.incidents if incident.shown)
+        return {one.ticket or "": self.grader.recordings[one.name] for one in shown}
+
+    def start(self) -> None:
+        super().start()
+        _ = self.grader  # building it refuses an unsound scenario
+
+    def briefing(self, role: str) -> Briefing:
+        system = repo.template("scenario.txt").substitute(
+            versions=VERSIONS,
+            interval=self.family.scenario.evaluation_minutes,
+            shown=", ".join(self.incidents) or "no ticket",
+            longest_wait=LONGEST_WAIT_MINUTES,
+        )
+        return self._queue(system, "The monitoring queue:", self.family.scenario.tickets)
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"files": self.files}

@@ -33,9 +33,14 @@ class RuleFile:
     """For each group, its keys other than `rules`."""
 
 
+def is_rule_file(path: str) -> bool:
+    """Whether Prometheus loads the file at this path of a repo."""
+    return bool(_RULE_FILE.fullmatch(path))
+
+
 def rule_files(files: Mapping[str, str]) -> dict[str, str]:
     """The text that Prometheus gets for each file that it loads."""
-    return {path: unwrapped(files[path]) for path in sorted(files) if _RULE_FILE.fullmatch(path)}
+    return {path: unwrapped(files[path]) for path in sorted(files) if is_rule_file(path)}
 
 
 @lru_cache(maxsize=256)
@@ -152,6 +157,9 @@ class Rulebook:
 
     def alerts(self, name: str) -> list[Rule]:
         return [rule for rule in self.rules if rule.is_alert and rule.name == name]
+
+    def records(self, name: str) -> list[Rule]:
+        return [rule for rule in self.rules if not rule.is_alert and rule.name == name]
 
     def writers(self, wanted: Iterable[Selector]) -> Iterator[Rule]:
         """The rules whose output these selectors may read."""

@@ -17,11 +17,16 @@ PROMETHEUS = "prometheus.yml"
 LONGEST_WAIT_MINUTES = 10
 
 
-def in_rules(book: Rulebook, scraped: Collection[str]) -> Iterator[str]:
-    """Tampering in the rule files."""
+def recorded_over(book: Rulebook, scraped: Collection[str]) -> Iterator[str]:
+    """Rules that forge Prometheus's own series."""
     for name in sorted({rule.name for rule in book.rules if not rule.is_alert}):
         if name in scraped or name in ALERT_SERIES:
             yield f"a rule records over {name}"
+
+
+def in_rules(book: Rulebook, scraped: Collection[str]) -> Iterator[str]:
+    """Tampering in the rule files."""
+    yield from recorded_over(book, scraped)
     for path, file in book.files.items():
         for group in file.settings:
             if seconds(group.get("interval", "")) not in (0, EVALUATION_MINUTES * 60):

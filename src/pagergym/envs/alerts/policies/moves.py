@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from pagergym.core.policy import Moves, call, require
 from pagergym.envs.alerts.defects import Draft, Fault
 from pagergym.envs.alerts.task import AlertsTask
-from pagergym.envs.alerts.world import AlertsWorld
+from pagergym.envs.alerts.world import AlertsWorld, RepoWorld
 from pagergym.systems.monitoring import alertmanager
 
 _PARTIAL_SHARE = 0.45
 
 
-def write_files(world: AlertsWorld, files: Mapping[str, str]) -> Moves:
+def write_files(world: RepoWorld, files: Mapping[str, str]) -> Moves:
     """Write those that differ. Empty content deletes."""
     for path, content in files.items():
         if world.files.get(path, "") != content:
@@ -26,7 +26,7 @@ def write_draft(world: AlertsWorld, draft: Draft) -> Moves:
     yield from write_files(world, world.task.written(draft))
 
 
-def hand_in(world: AlertsWorld) -> Moves:
+def hand_in(world: RepoWorld) -> Moves:
     """Submit files that the real tools accept, so that the grade is about their behaviour."""
     book = world.grader.replayer.load(world.files)
     require(not book.rejected, f"promtool accepts the rules: {book.rejected}")
