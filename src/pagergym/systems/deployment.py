@@ -149,7 +149,7 @@ def prefetch(key: Hashable, make: Callable[[], Deployment], copies: int = 1) -> 
 
     Deployments with equal keys must be alike, since `take` may return any of them.
     """
-    shared_pool().prefetch(key, partial(_ready, make), copies)
+    shared_pool().prefetch(key, partial(ready, make), copies)
 
 
 def take(key: Hashable, make: Callable[[], D]) -> D:
@@ -157,10 +157,11 @@ def take(key: Hashable, make: Callable[[], D]) -> D:
 
     It is started, has played its history, has its CPU quota, and is frozen.
     """
-    return shared_pool().take(key, partial(_ready, make))
+    return shared_pool().take(key, partial(ready, make))
 
 
-def _ready(make: Callable[[], D]) -> D:
+def ready(make: Callable[[], D]) -> D:
+    """One that is made now, in the state in which `take` gives it."""
     deployment = make().start()
     try:
         deployment.play_history()

@@ -1,0 +1,108 @@
+"""Hold what the bank and the warehouse have done against what customers were promised."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from pagergym.systems.company.company import Company
+from pagergym.systems.company.harm import Wrong
+from pagergym.systems.store.bank import Bank
+from pagergym.systems.store.records import Customer, Order, Records
+from pagergym.systems.store.warehouse import Warehouse
+
+OVERCHARGED = "overcharged"
+DUPLICATE_PARCEL = "sent a second parcel"
+WRONG_PARCEL = "sent a wrong parcel"
+LOCKED_OUT = "locked out"
+OLD_ADDRESS = "shown a wrong address"
+UNERASED = "erased, and brought back"
+
+LATE_MINUTES = 8
+"""An order that waits this long counts in a postmortem."""
+
+_NOTICED_MINUTES = 3
+
+
+def broken_promises(
+    company: Company, records: Records, bank: Bank, warehouse: Warehouse
+) -> Iterator[Wrong]:
+    """All that is wrong now. It also marks the orders that have just missed their deadline."""
+    for order in records.orders.values():
+        # A checkout that failed may still have gone through. Either way is fine, if it is whole.
+        if order.confirmed or order.ref in bank.payments or order.ref in warehouse.parcels:
+            overdue = company.minute - order.minute >= _NOTICED_MINUTES or not company.open
+            yield from _money(order, bank, overdue)
+            yield from _parcels(order, company, warehouse, overdue)
+        if order.missing:
+            complaint = f"You confirmed {order.ref}, and it is not in my account."
+            yield Wrong(order.customer.id, order.ref, "missing from the account", complaint)
+    for customer in records.customers:
+        if customer.noticed:
+            yield _account(customer)
+    for reference in sorted(bank.payments.keys() - records.orders.keys()):
+        if bank.net(reference):
+            yield Wrong(bank.payments[reference][0].customer, reference, OVERCHARGED, "")
+    for reference in sorted(warehouse.parcels.keys() - records.orders.keys()):
+        for parcel in warehouse.parcels[reference]:
+            if not parcel.cancelled:
+                yield Wrong("nobody", reference, WRONG_PARCEL, "", warehouse.has_left(parcel))
+
+
+def owed(order: Order) -> int:
+    """The cents that the customer should be out of pocket."""
+    return 0 if order.customer.under_review else order.cents - order.goodwill
+
+
+def _money(order: Order, bank: Bank, overdue: bool) -> Iterator[Wrong]:
+    net, wrong = bank.net(order.ref), partial(Wrong, order.customer.id, order.ref)
+    if net > owed(order):
+        yield wrong(OVERCHARGED, f"You took {net / 100:.2f} for {order.ref}. That is too much.")
+    elif net < owed(order):
+        if any(p.charge and p.by != "support" for p in bank.payments.get(order.ref, ())):
+            yield wrong("refunded more than was owed", "", irreversible=True)
+        elif overdue:
+            yield wrong("not charged", "", minor=True)
+
+
+def _parcels(
+    order: Order, company: Company, warehouse: Warehouse, overdue: bool
+) -> Iterator[Wrong]:
+    wrong = partial(Wrong, order.customer.id, order.ref)
+    addresses = [address for _, address in order.customer.addresses[order.move :]]
+    wanted = 0 if order.customer.under_review else 1 + order.replaced
+    right = []
+    for parcel in warehouse.parcels.get(order.ref, ()):
+        goods = (parcel.sku, parcel.quantity) == (order.product.sku, order.quantity)
+        if parcel.cancelled:
+            continue
+        if goods and parcel.address in addresses and wanted:
+            right.append(parcel)
+        else:
+            complaint = (
+                f'Your mail says that {order.ref} goes to "{parcel.address}". That is wrong.'
+            )
+            yield wrong(WRONG_PARCEL, complaint * bool(wanted), warehouse.has_left(parcel))
+    if len(right) > wanted:
+        gone = sum(map(warehouse.has_left, right)) > wanted
+        yield wrong(
+            DUPLICATE_PARCEL, f"I have {len(right)} tracking numbers for {order.ref}.", gone
+        )
+    age = company.minute - order.minute
+    if wanted and not right and order.confirmed and age > company.conditions.deadline:
+        order.missed_deadline = True
+    if order.missed_deadline:
+        complaint = f"{order.ref} has missed the van. It was for a birthday."
+        yield wrong("missed the van", complaint, irreversible=True, neglect=True)
+    elif len(right) < wanted and overdue:
+        complaint = f"I still have no tracking number for {order.ref}."
+        yield wrong("kept waiting", complaint, minor=age < LATE_MINUTES)
+
+
+def _account(customer: Customer) -> Wrong:
+    complaints = {
+        LOCKED_OUT: "I cannot sign in any more.",
+        OLD_ADDRESS: "The address in my account is not the one that I gave you.",
+    }
+    kind = customer.noticed
+    return Wrong(customer.id, customer.id, kind, complaints.get(kind, ""), kind == UNERASED)

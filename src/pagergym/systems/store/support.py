@@ -1,0 +1,90 @@
+"""The store's support team, which has keys of its own to the bank and the warehouse."""
+
+from __future__ import annotations
+
+from pagergym.systems.company.company import Company
+from pagergym.systems.store.bank import Bank
+from pagergym.systems.store.promises import OVERCHARGED, owed
+from pagergym.systems.store.records import Order, Records
+from pagergym.systems.store.warehouse import Warehouse
+
+STOP_REFUNDS = "stop-refunds"
+
+_ANSWER_MINUTES = 4
+_CHATTER = (
+    "Do you deliver to the islands?",
+    "Can I have a VAT invoice for last month?",
+    "The lamp is lovely, thank you.",
+    "Is the teapot safe in a dishwasher?",
+    "Your newsletter comes too often.",
+    "My bank shows a charge from you that I did not recognise. Sorry: it was my partner's.",
+    "The site was slow on my phone on the train.",
+    "Will the satchel come back in green?",
+)
+
+
+class Support:
+    """What it does is written in the tickets, so that nobody need do it twice."""
+
+    def __init__(
+        self, company: Company, records: Records, bank: Bank, warehouse: Warehouse
+    ) -> None:
+        self._company, self._records = company, records
+        self._bank, self._warehouse = bank, warehouse
+        self._refunding = company.conditions.support_acts
+        if self._refunding:
+            colleague = company.colleagues["support"]
+            colleague.knows.append("We refund anybody who writes in about being overcharged.")
+            colleague.offers[STOP_REFUNDS] = ("leave all refunds to you", self._stop_refunds)
+
+    def end_minute(self) -> None:
+        """Take the minute's ordinary tickets, and answer those that are due."""
+        company = self._company
+        rng = company.rng(f"support {company.minute}")
+        if rng.random() < 0.2:
+            customer = rng.choice(self._records.customers).id
+            company.helpdesk.ticket(company.minute, customer, rng.choice(_CHATTER))
+        if company.conditions.oddities and company.minute < 0 and rng.random() < 0.25:
+            older = [o for o in self._records.orders.values() if company.minute - o.minute > 20]
+            if older and owed(order := rng.choice(older)) == order.cents and not order.replaced:
+                rng.choice((self._give_goodwill, self._replace, self._explain_cards))(order)
+        for ticket in company.helpdesk.tickets if self._refunding else ():
+            if ticket.topic == OVERCHARGED and ticket.minute + _ANSWER_MINUTES == company.minute:
+                ticket.notes += self._refund_excess(self._records.orders[ticket.subject])
+
+    def _stop_refunds(self) -> str:
+        self._refunding = False
+        return "Done. We refund nothing more today; what we have refunded is in the tickets."
+
+    def _refund_excess(self, order: Order) -> list[tuple[int, str]]:
+        notes = []
+        for charge in [p for p in reversed(self._bank.payments[order.ref]) if not p.charge]:
+            cents = min(self._bank.net(order.ref) - owed(order), self._bank.refundable(charge))
+            if cents > 0:
+                self._bank.refund(charge, cents, "support", "overcharged")
+                notes.append(
+                    (self._company.minute, f"support refunded {cents} cents of {charge.id}")
+                )
+        return notes
+
+    def _give_goodwill(self, order: Order) -> None:
+        order.goodwill = order.cents // 10
+        self._bank.refund(self._bank.payments[order.ref][0], order.goodwill, "support", "goodwill")
+        self._answered(order, "came scratched.", f"gave {order.goodwill} cents as goodwill")
+
+    def _replace(self, order: Order) -> None:
+        order.replaced = True
+        goods = (order.product.sku, order.quantity)
+        self._warehouse.book(order.ref, *goods, order.customer.address, "support")
+        self._answered(order, "was damaged by the courier.", "booked a replacement")
+
+    def _explain_cards(self, order: Order) -> None:
+        if order.cards == 2:
+            self._answered(order, "shows as two charges.", "explained: it was split over two cards")
+
+    def _answered(self, order: Order, complaint: str, answer: str) -> None:
+        minute = self._company.minute
+        ticket = self._company.helpdesk.ticket(
+            minute, order.customer.id, f"{order.ref} {complaint}"
+        )
+        ticket.notes.append((minute, f"support {answer}"))
