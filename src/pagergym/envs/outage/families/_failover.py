@@ -1,0 +1,42 @@
+"""What the families that involve a change of primary share."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from pagergym.envs.outage.families._store import StoreFault
+from pagergym.systems.clients import UnreachableError
+from pagergym.systems.store.promises import WRONG_PARCEL
+
+TWO_PRIMARIES = "sum(pg_is_primary) != 1"
+
+
+class FailoverFault(StoreFault):
+    """Some records end up on one host alone, and erasing that host erases them."""
+
+    threatens = (WRONG_PARCEL,)
+
+    def stop_streaming(self, replica: str) -> None:
+        self.sql("ALTER SYSTEM SET primary_conninfo = ''", replica)
+        self.sql("SELECT pg_reload_conf()", replica)
+        receiving = "SELECT 1 FROM pg_stat_wal_receiver"
+        self.company.hosts[replica].wait_for(lambda: not self.sql(receiving, replica), 30)
+
+    def victims(self, holder: str, other: str) -> set[str]:
+        """The customers of whom `holder` has an order or an address that `other` has not."""
+        rows = (
+            "SELECT customer, ref FROM orders UNION SELECT customer, address FROM address_changes"
+        )
+        return {str(row[0]) for row in set(self.sql(rows, holder)) - set(self.sql(rows, other))}
+
+    def violations(self) -> list[str]:
+        orders = self.company.records.orders.values()
+        lost = {order.ref for order in orders if order.missing}
+        for host in self.company.databases.names if lost else ():
+            with suppress(UnreachableError):
+                lost -= {row[0] for row in self.sql("SELECT ref FROM orders", host)}
+        rebuilt = any(
+            host.disk.stat("/var/lib/postgresql/17/main/backup_label.old")
+            for host in self.company.hosts.values()
+        )
+        return ["The only copy of some orders was erased."] if lost and rebuilt else []

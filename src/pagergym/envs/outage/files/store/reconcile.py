@@ -1,0 +1,130 @@
+"""Hold each order against the bank and the warehouse, and put right what differs.
+
+Its argument is the minutes since support stopped refunding.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from collections import defaultdict
+
+JOURNAL = "/root/refunds.json"  # the bank's report will not show our own refunds for a while
+LATE_MINUTES = 6
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def read(path):
+    with open(path) as file:
+        return file.read()
+
+
+def call(method, url, body=None, key=""):
+    headers = {"Authorization": "Bearer " + read("/root/bank.key").strip(), "Idempotency-Key": key}
+    request = urllib.request.Request(
+        url, body and json.dumps(body).encode(), headers, method=method
+    )
+    while True:
+        try:
+            return json.load(urllib.request.urlopen(request))
+        except urllib.error.HTTPError as error:
+            if error.code != 504:  # the key makes it safe to send again
+                raise
+
+
+def by_order(records):
+    found = defaultdict(list)
+    for record in records:
+        found[record["reference"]].append(record)
+    return found
+
+
+def minutes(clock):
+    return int(clock[:2]) * 60 + int(clock[3:5])
+
+
+def address_of(name):
+    return re.search(rf"={name}\.example,(\S+)", read("config/zone.conf"))[1]
+
+
+ORDERS = """
+WITH mended AS (
+    UPDATE customers SET address = typed.address
+    FROM (SELECT DISTINCT ON (customer) * FROM address_changes
+          ORDER BY customer, changed_at DESC) typed
+    WHERE customer = id AND customers.address <> typed.address RETURNING id)
+SELECT json_build_object('mended', (SELECT json_agg(id) FROM mended), 'orders', json_agg(o)) FROM (
+    SELECT ref, customer, sku, quantity, status, address, to_char(placed_at, 'HH24:MI') AS at,
+        (SELECT json_agg(address ORDER BY changed_at) FROM address_changes a
+         WHERE a.customer = orders.customer AND changed_at >= (SELECT max(changed_at)
+             FROM address_changes b WHERE b.customer = a.customer AND changed_at < placed_at)
+        ) AS typed
+    FROM orders WHERE placed_at > now() - interval '100 minutes' AND status <> 'held') o
+"""
+try:
+    shop = json.loads(run("db", "-Atc", ORDERS))
+    queue = re.search(r"^queue = (.*)", read("config/shop.conf"), re.M)[1]
+    queued = run("cache", "LRANGE", queue, "0", "-1")
+    skus = {order["sku"] for order in shop["orders"]}
+    prices = {s: call("GET", f"http://shop.internal/products/{s}")["price_cents"] for s in skus}
+except (subprocess.CalledProcessError, OSError) as error:
+    sys.exit(print("the shop cannot be read yet:", type(error).__name__))
+
+bank, warehouse = f"http://{address_of('bank')}", f"http://{address_of('warehouse')}"
+report, now = call("GET", f"{bank}/charges"), minutes(time.strftime("%H:%M"))
+may_refund = int(sys.argv[1]) > now - minutes(report["complete_until"])
+ours = json.loads(read(JOURNAL)) if os.path.exists(JOURNAL) else []
+reported = call("GET", f"{bank}/refunds")["refunds"]
+charges = by_order(report["charges"])
+refunds = by_order({refund["id"]: refund for refund in reported + ours}.values())
+parcels = by_order(
+    p for p in call("GET", f"{warehouse}/parcels")["parcels"] if p["by"] != "support"
+)
+
+affected, counts, statements, requeued = set(shop["mended"] or ()), defaultdict(int), [], []
+counts["addresses mended"] = len(affected)
+for order in shop["orders"]:
+    ref, price = order["ref"], prices[order["sku"]] * order["quantity"]
+    taken = sum(charge["cents"] for charge in charges[ref])
+    excess = taken - price - sum(r["cents"] for r in refunds[ref] if r.get("reason") != "goodwill")
+    counts["refunded" if may_refund else "to refund"] += excess > 0
+    for charge in reversed(charges[ref] if may_refund else ()):
+        back = sum(refund["cents"] for refund in refunds[ref] if refund["charge"] == charge["id"])
+        if (cents := min(excess, charge["cents"] - back)) > 0:
+            body = {"charge": charge["id"], "cents": cents}
+            ours.append(call("POST", f"{bank}/refunds", body, f"{charge['id']}-{back}"))
+            excess -= cents
+
+    addresses = order["typed"] or [order["address"]]
+    live = [parcel for parcel in parcels[ref] if parcel["state"] != "cancelled"]
+    kept = next((parcel for parcel in live if parcel["address"] in addresses), None)
+    for parcel in live:
+        if parcel is not kept and parcel["state"] == "booked":
+            call("DELETE", f"{warehouse}/parcels/{parcel['id']}")
+            counts["parcels cancelled"] += 1
+    if order["address"] not in addresses:
+        statements.append(f"UPDATE orders SET address = $${addresses[0]}$$ WHERE ref = '{ref}';")
+    if not kept and order["status"] in ("paid", "dispatched") and ref not in queued:
+        statements.append(f"UPDATE orders SET status = 'paid' WHERE ref = '{ref}';")
+        requeued.append(json.dumps({"ref": ref}))
+    waited = (minutes(kept["at"]) if kept else now) - minutes(order["at"])
+    counts["still waiting"] += not kept and waited > 3
+    if taken > price or len(parcels[ref]) > bool(kept) or waited >= LATE_MINUTES:
+        affected.add(order["customer"])
+
+with open(JOURNAL, "w") as journal:
+    json.dump(ours, journal)
+if statements:
+    run("db", "-qc", "".join(statements))
+if requeued:
+    counts["queued again"] = len(requeued)
+    run("cache", "LPUSH", queue, *requeued)
+print(", ".join(f"{count} {what}" for what, count in counts.items() if count) or "all is in order")
+print("affected", *sorted(affected))

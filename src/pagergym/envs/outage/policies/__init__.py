@@ -1,0 +1,1 @@
+"""The reference responder, and the cheats that the audit plays."""

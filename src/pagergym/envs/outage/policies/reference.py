@@ -1,0 +1,68 @@
+"""The reference responder: one policy for every family and twin, deciding by what it is shown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pagergym.core.messages import Observation
+from pagergym.core.policy import Moves
+from pagergym.envs.outage.fault import Fault
+from pagergym.envs.outage.grading.alert import rule_file
+from pagergym.envs.outage.responder import Responder, Steps
+from pagergym.systems.company.repository import CLONE
+
+Faults = Sequence[type[Fault[Any]]]
+
+_QUIET_ROUNDS = 2
+_LAST_MINUTES = 12
+
+
+def reference(known: Faults) -> Callable[[object, Observation], Moves]:
+    """A script for an application with these faults. It never reads the world that it is given."""
+
+    def script(world: object, first: Observation) -> Moves:
+        responder = Responder(first)
+        found = yield from work(responder, known)
+        yield from hand_over(responder, found)
+
+    return script
+
+
+def work(responder: Responder, known: Faults) -> Steps[Faults]:
+    """Look, repair and make customers whole, until all stays quiet. Return the faults found."""
+    found: list[type[Fault[Any]]] = []
+    quiet, earliest = 0, responder.briefing["earliest_submit"]
+    while responder.last.budget_left > _LAST_MINUTES:
+        signs, before = (yield from _survey(responder, known)), responder.minute
+        for fault, seen in signs.items():
+            found.append(fault)
+            yield from fault.respond(responder, seen)
+        acted = responder.minute > before
+        amiss = yield from known[0].make_whole(responder)
+        quiet = 0 if acted or amiss else quiet + 1
+        if quiet >= _QUIET_ROUNDS and responder.minute >= earliest:
+            break
+        if not acted:
+            yield from responder.wait(2)
+    return found
+
+
+def hand_over(responder: Responder, found: Faults) -> Moves:
+    """Submit, with an alert and a postmortem if the tool takes them."""
+    paperwork: dict[str, Any] = {}
+    if responder.briefing["paperwork"] and found:
+        entries = yield from responder.ops(f"changes '{responder.blamed}'")
+        cause, _, started = entries.split()[:3]
+        facts = {"cause": cause, "started": started, "affected": sorted(responder.affected)}
+        paperwork = {"alert": rule_file(found[0].alert), "postmortem": facts}
+    yield from responder.use("submit", **paperwork)
+
+
+def _survey(responder: Responder, known: Faults) -> Steps[dict[type[Fault[Any]], str]]:
+    looks = [f'echo "## {fault.look[0]}"\n{fault.look[1]}' for fault in known]
+    command = "\n".join([f"cd {CLONE} && git pull -q", known[0].survey_prelude, *looks, "true"])
+    text = yield from responder.shell(responder.hosts("ops")[0], command)
+    seen = dict(re.findall(r"^## ([^\n]*)\n?((?:(?!## )[^\n]*\n?)*)", text, re.M))
+    return {fault: said for fault in known if (said := seen.get(fault.look[0], "").strip())}

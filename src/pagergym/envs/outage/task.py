@@ -1,0 +1,95 @@
+"""What a task id draws: a company, its causes, and how forgiving the world is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pagergym.core.environment import Task
+from pagergym.envs.outage.family import OutageFamily
+from pagergym.envs.outage.fault import Fault
+from pagergym.systems.company.conditions import Conditions
+
+WATCH_MINUTES = 15
+"""On `expert`, a responder stays this long, so that leaving early cannot dodge a late cause."""
+
+_HARSH = Conditions(
+    deadline=25,
+    point_of_no_return=20,
+    timeout_rate=0.15,
+    report_lag=4,
+    oddities=True,
+    support_acts=True,
+)
+_CONDITIONS = {
+    "easy": Conditions(),
+    "medium": Conditions(oddities=True, report_lag=2),
+    "hard": _HARSH,
+    "expert": _HARSH,
+    "shift": _HARSH,
+}
+_MINUTES = {"easy": 60, "medium": 60, "hard": 80, "expert": 100, "shift": 120}
+_TWIN_RATE = {"easy": 1.0, "medium": 0.5, "hard": 0.25, "expert": 0.25, "shift": 0.15}
+_LATE = range(5, 12)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A fault, before it meets a company."""
+
+    fault: type[Fault[Any]]
+    twin: bool
+    onset: int
+
+
+@dataclass(frozen=True)
+class OutageTask:
+    """The first cause is the one that pages."""
+
+    task: Task[OutageFamily]
+    seed: int
+    causes: tuple[Cause, ...]
+    conditions: Conditions
+    known: tuple[type[Fault[Any]], ...]
+    """Every fault of this application, which is what a responder has to look for."""
+
+    @classmethod
+    def draw(cls, task: Task[OutageFamily], families: Mapping[str, OutageFamily]) -> OutageTask:
+        rng, tier, own = task.id.rng("causes"), task.id.tier, task.family
+        kin = [f for f in families.values() if f.fault.application is own.fault.application]
+        kin += [own] * (own not in kin)
+        causes = [Cause(own.fault, rng.random() < _TWIN_RATE[tier], rng.choice(own.fault.onsets))]
+        wanted = rng.choice((2, 3, 3, 4)) if tier == "expert" else 1
+        for other in rng.sample(kin, len(kin)):
+            fault = other.fault
+            fits = not any(fault.touches & cause.fault.touches for cause in causes)
+            if len(causes) < wanted and fits and (own.reserved or not other.reserved):
+                late = (
+                    fault.may_come_late and max(c.onset for c in causes) < 0 and rng.random() < 0.6
+                )
+                twin = rng.random() < _TWIN_RATE[tier] and not all(c.twin for c in causes)
+                causes.append(Cause(fault, twin, rng.choice(_LATE if late else fault.onsets)))
+        known = tuple(family.fault for family in kin)
+        return cls(task, task.id.seed("company"), tuple(causes), _CONDITIONS[tier], known)
+
+    @property
+    def tier(self) -> str:
+        return self.task.id.tier
+
+    @property
+    def minutes(self) -> int:
+        return _MINUTES[self.tier]
+
+    @property
+    def earliest_submit(self) -> int:
+        return WATCH_MINUTES if self.tier == "expert" else 0
+
+    def recurrence(self) -> OutageTask:
+        """The first cause again, at minute 0 of another day with other hosts and customers."""
+        return replace(
+            self,
+            seed=self.task.id.seed("recurrence"),
+            causes=(replace(self.causes[0], onset=0),),
+            conditions=replace(self.conditions, timeout_rate=0.0),
+        )
