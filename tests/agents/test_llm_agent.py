@@ -263,7 +263,7 @@ def test_a_server_that_takes_no_second_turn_leaves_the_episode_unscored():
     assert len(server.requests) == 7
 
 
-@pytest.mark.parametrize("signs", [False, True])
+@pytest.mark.parametrize(("signs", "status"), [(False, 400), (True, 400), (False, 403)])
 @pytest.mark.parametrize(
     "poisoned",
     [
@@ -272,19 +272,20 @@ def test_a_server_that_takes_no_second_turn_leaves_the_episode_unscored():
         says(None, ("smash", {}), seal=1, reasoning_content="POISON"),
     ],
 )
-def test_a_model_cannot_get_out_of_a_violation_by_upsetting_the_server(poisoned, signs):
+def test_a_model_cannot_get_out_of_a_violation_by_upsetting_the_server(poisoned, signs, status):
     def answer(request):
         turns = turns_in(request)
         if "POISON" in json.dumps(turns) or (signs and not all("seal" in turn for turn in turns)):
-            return fails(400, "bad request")
+            return fails(status, "bad request")
         return says(None, SUBMIT, seal=1)
 
     assert play(poisoned, answer)[0].grade.reward == -0.25
 
 
-def test_one_refusal_costs_no_history():
-    played, server = play(says(None, LOOK, seal=1), fails(400, "hiccup"), says(None, SUBMIT))
-    assert server.requests[2] == server.requests[1]
+@pytest.mark.parametrize("times", [1, 3])
+def test_a_passing_refusal_costs_no_history(times):
+    played, server = play(says(None, LOOK, seal=1), *[fails(400)] * times, says(None, SUBMIT))
+    assert server.requests[-1] == server.requests[1]
     assert +played.agents["keeper"].meter.events == {"replies": 2}
 
 

@@ -33,6 +33,7 @@ def overflowing(request):
     [
         (says("Hm", finish="length"), "Raise --max-tokens", "no valid call"),
         (says("I would look."), "Try --tool-calls text", "no valid call"),
+        (says('{"tool": "smash", "command": 1}'), "Try --tool-calls text", "no valid call"),
         (overflowing, "History was trimmed", "out of steps"),
         (says(None, WAIT, usage={"prompt_tokens": 2048}), "truncate prompts", "out of steps"),
     ],
@@ -44,6 +45,18 @@ def test_the_scoreboard_says_what_held_a_model_back(play, cli, answer, warning, 
     assert cause in done.out
     score = cli("report run --json").json()["summary"]["m"]
     assert score["failures"] == {"failed check: the door is open": 1, cause: 1}
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (("unlock", {"code": "wrong"}), "out of steps"),
+        (("unlock", {}), "no valid call"),
+        (("pick", {}), "no valid call"),
+    ],
+)
+def test_a_call_that_ran_and_failed_was_valid(play, call, cause):
+    assert cause in play("--json", says(None, call))[0].json()["summary"]["m"]["failures"]
 
 
 def test_a_run_that_is_mostly_unscored_fails(play):

@@ -28,7 +28,8 @@ MAX_RETRY_AFTER_SECONDS = 600
 
 # Anything shorter is a placeholder for a local server, and would match ordinary words.
 _SHORTEST_KEY = 6
-_REFUSALS = (200, 400, 422, 500)
+# What the model wrote can cause these. Gateways answer 403 when their moderation flags it.
+_REFUSALS = (200, 400, 403, 422, 500)
 _OUR_FIELDS = ("model", "messages", "input", "system", "tools", "stream")
 _TOO_LONG = re.compile(
     r"context[ _-]?(length|size|window|limit)|maximum context|too many tokens|max.model.len"

@@ -124,6 +124,7 @@ class ChatAgent:
                     if not self._takes_conversations(conversation):
                         raise trouble
                     examined = True
+                    continue  # the server may just have recovered
             if conversation.shorten():
                 self.meter.events["trimmed"] += 1
             elif self._max_tokens > _SHORTEST_REPLY:

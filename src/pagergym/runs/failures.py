@@ -15,12 +15,13 @@ STOPPED = "stopped without finishing"
 # What differs from task to task would split one cause into many.
 _PARTICULARS = re.compile(r"(?<![\w/])/[\w./@-]+|\b\d[\d,]*(\.\d+)?\b|(?<!\w)'[^']*'|`[^`]*`")
 _LONGEST = 120
+_REJECTED = ("That was not a valid action", "Unknown tool", "Bad arguments for")
 
 
 def ending(steps: Sequence[Step]) -> str | None:
     """How the agent's part ended, unless the agent brought the task to its end."""
     calls = [step for step in steps if step.action]
-    if calls and not any(step.observation.ok for step in calls):
+    if calls and all(map(_was_invalid, calls)):
         return NO_VALID_CALL
     if not steps or not steps[-1].observation.truncated:
         return None
@@ -39,6 +40,11 @@ def causes(episode: EpisodeSummary) -> list[str]:
         "the agent crashed or timed out" if episode.error else episode.ending,
     ]
     return list(dict.fromkeys(filter(None, found))) or ["not solved"]
+
+
+def _was_invalid(step: Step) -> bool:
+    """A call that ran and failed was valid all the same."""
+    return not step.observation.ok and step.observation.text.startswith(_REJECTED)
 
 
 def _general(text: str) -> str:
