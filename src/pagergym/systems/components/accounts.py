@@ -15,7 +15,8 @@ _ACCESS_RULES = ("/etc/sudoers", "/etc/pam.d/", "/etc/ssh/", "/etc/polkit-1/")
 
 def files(user: str, uid: int, title: str, home: str) -> Files:
     """The image's accounts, and one for an application, with a group of the same id."""
-    account = f"{user}:x:{uid}:{uid}:{title}:{home}:/usr/sbin/nologin\n"
+    # With `x`, cron would look for it in /etc/shadow and refuse its jobs.
+    account = f"{user}:*:{uid}:{uid}:{title}:{home}:/usr/sbin/nologin\n"
     return {
         "/etc/passwd": File(from_image("/etc/passwd") + account),
         "/etc/group": File(from_image("/etc/group") + f"{user}:x:{uid}:\n"),

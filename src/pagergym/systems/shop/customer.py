@@ -8,7 +8,7 @@ from typing import Any
 
 from pagergym.systems.clients import Reply
 from pagergym.systems.shop import FUNCTIONS
-from pagergym.systems.shop.site import Site
+from pagergym.systems.shop.running import RunningShop
 
 
 class FailedError(Exception):
@@ -20,7 +20,7 @@ class Customer:
 
     def __init__(
         self,
-        site: Site,
+        site: RunningShop,
         seconds: float = 5,
         wait_seconds: float = 2,
         rng: random.Random | None = None,

@@ -11,6 +11,7 @@ from pagergym.systems.components import logrotate, nginx, redis
 from pagergym.systems.components.accounts import Accounts
 from pagergym.systems.components.cron import Schedules
 from pagergym.systems.components.disk import HostFiles, KeptFiles
+from pagergym.systems.components.local import LocalSettings
 from pagergym.systems.components.monitoring import Monitoring
 from pagergym.systems.components.network import Ports
 from pagergym.systems.components.permissions import Packages, Permissions
@@ -66,6 +67,7 @@ class ShopBaseline(Baseline):
             Ledger(site, audit, cards),
             Orders(site, audit),
             self._security,
+            LocalSettings(files, site.local_settings),
         )
         super().__init__(invariants, site.reboot, allow)
 

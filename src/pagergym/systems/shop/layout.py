@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import HostSpec, Volume
 from pagergym.systems.components import accounts, cron, logrotate, monitoring, nginx, systemd
+from pagergym.systems.components.local import LocalSetting
 from pagergym.systems.components.postgres.server import (
     POSTGRES_CONF,
     POSTGRES_DATA,
@@ -17,7 +19,7 @@ from pagergym.systems.components.postgres.server import (
 )
 from pagergym.systems.components.redis import REDIS_CONF, REDIS_LOG_FILE, Redis
 from pagergym.systems.components.systemd import UNITS, enabled
-from pagergym.systems.shop import history
+from pagergym.systems.shop import history, structure
 from pagergym.systems.shop.history import DAY
 from pagergym.systems.shop.plan import ADM_GID, FILES, WWW_DATA, Plan
 from pagergym.systems.shop.records import TEST_ACCOUNT, Records
@@ -63,7 +65,9 @@ def host_spec(plan: Plan) -> HostSpec:
     return HostSpec(hostname=plan.hostname, volumes=volumes)
 
 
-def healthy_files(plan: Plan, records: Records, authority: Authority) -> Files:
+def healthy_files(
+    plan: Plan, records: Records, authority: Authority, local: Sequence[LocalSetting] = ()
+) -> Files:
     """By path. Settings bear dates from months ago, as they would on a real host."""
     now, rng = time.time(), plan.rng("file times")
     backup = f"{plan.name}-backup"
@@ -81,6 +85,15 @@ def healthy_files(plan: Plan, records: Records, authority: Authority) -> Files:
         **_application(plan),
         **_surroundings(plan),
     }
+    structure.rearrange(plan, settled)
+    for setting in local:
+        setting.install(settled)
+    if local:
+        notes = "".join(f"- {setting.note}\n" for setting in local if setting.note)
+        handbook = settled[plan.handbook]
+        section = plan.render(FILES / "local/handbook.md", notes=notes)
+        text = str(handbook.content).replace("## Severity", f"{section}## Severity")
+        settled[plan.handbook] = replace(handbook, content=text)
     dated = {
         path: replace(file, mtime=now - rng.uniform(20, 200) * DAY)
         for path, file in settled.items()

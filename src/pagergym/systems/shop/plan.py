@@ -7,7 +7,8 @@ import hashlib
 import hmac
 import json
 import random
-from dataclasses import dataclass, fields
+from collections.abc import Collection
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from pagergym.systems import templates
@@ -19,6 +20,13 @@ FILES = Path(__file__).with_name("files")
 WWW_DATA = (33, 33)
 ADM_GID = 4
 
+VARIATIONS = ("behaviour", "sockets", "settings", "split")
+"""What may differ between shops, beyond their names.
+
+behaviour: local settings, jobs, and features that only the current release has. sockets: the API
+may listen on a Unix socket. settings: the secrets and nginx's upstream may have files of their own.
+split: one more route, served by the API or by a service of its own.
+"""
 SECRET_SETTINGS = ("DATABASE_URL", "REDIS_URL", "TOKEN_SECRET", "PAYMENTS_SECRET")
 
 _FIRST_WORDS = (
@@ -35,6 +43,9 @@ class Plan:
     """Every field can stand in a template as `{{field}}`."""
 
     seed: int
+    shape: int
+    """The seed of all that varies beyond the names."""
+    vary: tuple[str, ...]
     name: str
     title: str
     hostname: str
@@ -91,7 +102,34 @@ class Plan:
     test_sku: str
 
     @classmethod
-    def draw(cls, seed: int) -> Plan:
+    def draw(cls, seed: int, vary: Collection[str] = (), *, shape: int | None = None) -> Plan:
+        """With nothing of `VARIATIONS` to vary, it has the standard layout.
+
+        The seed alone fixes the names, ports and secrets.
+        """
+        if unknown := set(vary) - set(VARIATIONS):
+            raise ValueError(f"A shop cannot vary in {sorted(unknown)}, only in {VARIATIONS}.")
+        plan = replace(cls._standard(seed), vary=tuple(sorted(vary)))
+        plan = plan if shape is None else replace(plan, shape=shape)
+        rng = plan.shape_rng("structure")
+        has_socket, has_secrets_file, has_upstream_conf = (rng.random() < 0.5 for _ in range(3))
+        secrets, upstream = rng.choice(("secrets", "credentials")), rng.choice(("api", "upstreams"))
+        if has_socket and "sockets" in vary:
+            path = f"/run/{plan.api_unit}/{rng.choice(('api', 'http'))}.sock"
+            url = f"--unix-socket {path} http://localhost"
+            plan = replace(plan, api_socket=path, api_address=f"unix:{path}", api_url=url)
+        if has_secrets_file and "settings" in vary:
+            plan = replace(plan, secrets_file=f"{plan.conf_dir}/{secrets}.env")
+        if has_upstream_conf and "settings" in vary:
+            plan = replace(plan, upstream_conf=f"/etc/nginx/conf.d/{upstream}.conf")
+        return plan
+
+    def renamed(self, seed: int) -> Plan:
+        """The same structure and behaviour, with other names, ports and secrets."""
+        return self.draw(seed, self.vary, shape=self.shape)
+
+    @classmethod
+    def _standard(cls, seed: int) -> Plan:
         rng = random.Random(seed)
         first, last = rng.choice(_FIRST_WORDS), rng.choice(_LAST_WORDS)
         name = first + last
@@ -106,6 +144,8 @@ class Plan:
 
         return cls(
             seed=seed,
+            shape=seed,
+            vary=(),
             name=name,
             title=f"{first.title()} {last.title()}",
             hostname=f"{name}-{rng.choice(('web', 'prod', 'app'))}{rng.randint(1, 9)}",
@@ -182,6 +222,10 @@ class Plan:
 
     def rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.seed} {purpose}")
+
+    def shape_rng(self, purpose: str) -> random.Random:
+        """Chance that stays the same when the shop is renamed."""
+        return random.Random(f"shape {self.shape} {purpose}")
 
     def token(self, account: int, secret: str | None = None, expires: int = _YEAR_2100) -> str:
         """A login token as the API would issue it."""

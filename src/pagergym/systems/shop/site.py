@@ -1,114 +1,38 @@
-"""A shop running on a host."""
+"""A shop on a host of its own."""
 
 from __future__ import annotations
 
-import ssl
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any
 
-from pagergym.core.errors import InfrastructureError
-from pagergym.sandbox.console import Completed
-from pagergym.sandbox.host import HostSpec
-from pagergym.systems import clients
-from pagergym.systems.clients import Database, Reply
-from pagergym.systems.components import cron, systemd
-from pagergym.systems.deployment import Deployment, HostLayout
-from pagergym.systems.shop import layout
-from pagergym.systems.shop.plan import FILES, Plan
-from pagergym.systems.shop.records import Records
+from pagergym.systems.components import node
+from pagergym.systems.components.local import LocalSetting
+from pagergym.systems.deployment import HostLayout
+from pagergym.systems.shop import layout, local
+from pagergym.systems.shop.plan import FILES
+from pagergym.systems.shop.running import RunningShop
 from pagergym.systems.templates import Files
-from pagergym.systems.tls import Authority
+
+_NODE_PACKAGES = ("express", "pg")
 
 
-class Site(Deployment):
+class Site(RunningShop):
     """Building one has no effects. Change `files` or `spec` as you like, then `start` it."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.spec: HostSpec = layout.host_spec(plan)
-        self.authority = Authority(plan.seed, plan.title, plan.domain)
-        self.postgres, self.redis_server = layout.postgres(plan), layout.redis(plan)
-
     @cached_property
-    def records(self) -> Records:
-        return Records.draw(self.plan)
+    def local_settings(self) -> list[LocalSetting]:
+        """What this shop does that others do not."""
+        return local.draw(self)
 
     @cached_property
     def files(self) -> Files:
-        return layout.healthy_files(self.plan, self.records, self.authority)
+        return layout.healthy_files(self.plan, self.records, self.authority, self.local_settings)
 
     def layout(self) -> list[HostLayout]:
-        return [HostLayout(self.spec, self.files)]
-
-    def sh(self, script: str, stdin: str = "", seconds: float = 60) -> str:
-        """Run set-up commands, before any agent has had the host. Each must succeed."""
-        done = self.host.run(f"set -e\n{script}", stdin=stdin.encode(), seconds=seconds)
-        if not done.ok:
-            raise InfrastructureError(f"A set-up command failed ({done.exit_code}): {done.output}")
-        return done.output
-
-    def sql(self, script: str) -> str:
-        """Run set-up SQL as postgres, and return any rows."""
-        return self.postgres.psql(self.host, script)
-
-    def run_jobs(self, seconds: float = 8) -> Completed:
-        """Have cron run every scheduled job once."""
-        return cron.run_jobs(self.host, seconds)
-
-    def https(
-        self,
-        path: str,
-        body: object = None,
-        *,
-        token: str | None = None,
-        headers: Mapping[str, str] | None = None,
-        source: str = "",
-        seconds: float = 5,
-    ) -> Reply:
-        """Ask the site as a customer's browser would: GET, or POST `body` as JSON."""
-        signed_in = {"Authorization": f"Bearer {token}"} if token else {}
-        return clients.request(
-            self.host,
-            443,
-            path,
-            server_name=self.plan.domain,
-            tls=self._browser,
-            body=body,
-            headers=signed_in | dict(headers or {}),
-            source=source,
-            seconds=seconds,
-        )
-
-    def database(self, seconds: float = 10) -> AbstractContextManager[Database]:
-        """Connect as the auditor, on whatever port the server has now."""
-        return self.postgres.connect(self.host, seconds)
-
-    def rows(self, sql: str, **values: object) -> list[tuple[Any, ...]]:
-        """Run one statement as the auditor."""
-        with self.database() as connection:
-            return connection.rows(sql, **values)
-
-    def redis(self, *words: object) -> Any:
-        """One command, with whichever password the host's settings now hold."""
-        return self.redis_server.ask(self.host, *words)
-
-    @property
-    def redis_port(self) -> int:
-        return self.redis_server.port_on(self.host)
-
-    def unit_pids(self, unit: str) -> list[int]:
-        """Our ids for a service's processes, from the kernel and not from systemd."""
-        return systemd.unit_pids(self.host, unit)
-
-    @cached_property
-    def _browser(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(cadata=self.authority.root)
-        return context
+        return [HostLayout(self.spec, self.files | node.files(*_NODE_PACKAGES))]
 
     def prepare(self) -> None:
         """Load the database. Only PostgreSQL must be able to start."""
         script = self.plan.render(FILES / "sql/install.sql", tables=self.records.sql())
+        script += "\n".join(setting.sql for setting in self.local_settings)
         self.postgres.install(self.host, script)
+        node.compile_once(self.host, *_NODE_PACKAGES)
