@@ -15,7 +15,10 @@ from pagergym.sandbox import namespace
 MIRROR_VARIABLE = "PAGERGYM_DEBIAN_MIRROR"
 RECIPE = Path(__file__).with_name("recipe")
 KEYS = namespace.FILES / "keys"
-"""Debian 13's public signing keys. An older system's keyring, such as Ubuntu 22.04's, has none."""
+"""Debian 13's public signing keys, as its debian-archive-keyring package has them.
+
+An older system's keyring, such as Ubuntu 22.04's, lacks them, and its mmdebstrap reads no .asc.
+"""
 
 _STAGES = {"Get:": "downloading", "Unpacking ": "unpacking", "Setting up ": "setting up"}
 _UNKNOWN_PACKAGE = 3  # the exit status of files/layer/download.sh
