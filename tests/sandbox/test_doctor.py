@@ -65,6 +65,7 @@ def test_a_container_is_given_advice_that_it_can_follow(hybrid, tmp_path, monkey
             remedies.install("runc"),
             remedies.subordinate_ids(9),
             remedies.user_namespaces(tmp_path),
+            remedies.cgroup_2(),
             remedies.delegation(hybrid=hybrid),
         ]
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagergym.core.errors import InputError
+from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.sandbox import build, image, layers, namespace, readiness
 from pagergym.sandbox.host import Host, HostSpec, Volume
 
@@ -99,3 +99,15 @@ def test_an_interrupted_or_damaged_layer_is_built_again(builds, monkeypatch):
     layers.path("/usr/bin/socat", ["socat"]).write_text("cut")
     assert layers.path("/usr/bin/socat", ["socat"]).read_text() == "whole"
     assert (builds(), list(layers.built()), layers.unused()) == (3, ["socat"], [])
+
+
+def test_doctor_builds_the_layers_that_it_is_told_of_and_names_one_that_fails(monkeypatch):
+    def stack(packages=(), *, clock=False):
+        if clock:
+            raise InfrastructureError(f"no mirror for {packages[0]}")
+        return [image.ensure()]
+
+    monkeypatch.setattr(layers, "stack", stack)
+    findings = readiness.examine(build=True, layered=[["socat"]])
+    assert [finding.detail for finding in findings if not finding.ok] == ["no mirror for socat"]
+    assert (readiness.can_run("host", findings), readiness.can_run("fleet", findings)) == (1, 0)

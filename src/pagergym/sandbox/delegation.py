@@ -48,7 +48,8 @@ def _find_parents() -> Parents:
     own = own_cgroups()
     if "" not in own:
         raise InfrastructureError(
-            f"No cgroup version 2 hierarchy is mounted, and systemd needs one. {remedies.CGROUP_2}"
+            "No cgroup version 2 hierarchy is mounted, and systemd needs one. "
+            + remedies.cgroup_2()
         )
     if "memory" in own:
         found = Parents(own[""], {c: own[c] for c in CONTROLLERS if _writable(own.get(c))})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -30,13 +30,19 @@ class Finding:
     needed_for: tuple[str, ...] = _BOTH
 
 
-def examine(*, build: bool = False) -> list[Finding]:
-    """With `build`, a missing image is built, so that a jail and a host can be tried too."""
+def examine(*, build: bool = False, layered: Sequence[Sequence[str]] = ()) -> list[Finding]:
+    """With `build`, a missing image is built, so that a jail and a host can be tried too.
+
+    So are the layers for the sets of packages in `layered`, and with them the fleet's clock.
+    """
     if sys.platform != "linux":
         return [Finding("Linux", False, remedies.NOT_LINUX)]
     findings = [_attempt(*requirement) for requirement in _requirements()]
     if can_run("jail", findings) or can_run("host", findings):
         findings.append(_attempt("image", partial(_image, build), _BOTH))
+        for packages in layered if build and image.is_built() else ():
+            built = _attempt("layer", partial(_layer, packages), ("fleet",))
+            findings += [] if built.ok else [built]  # the others are listed next
         findings += [
             Finding("layer", True, f"{holds}: {at}") for holds, at in layers.built().items()
         ]
@@ -96,6 +102,11 @@ def _image(build: bool) -> str:
     state = "" if image.is_built() else ": to be built on first use, or by `doctor --build`"
     others = len(image.other_images() + layers.unused())
     return f"{image.folder()}{state}" + (f"; `doctor --prune` removes {others} more" * bool(others))
+
+
+def _layer(packages: Sequence[str]) -> str:
+    layers.stack(packages, clock=True)
+    return "built"
 
 
 def _try_a_jail() -> str:

@@ -8,7 +8,6 @@ from pathlib import Path
 _ELSEWHERE = "run `pagergym serve` on a Linux machine that can, and pass --server URL"
 
 NOT_LINUX = f"Sandboxes need Linux: {_ELSEWHERE}. The desk environment runs anywhere."
-CGROUP_2 = "Boot with the kernel option systemd.unified_cgroup_hierarchy=1."
 NETWORK_MODULES = (
     "The kernel may lack a module. On the machine itself, run: "
     "sudo modprobe -a bridge veth sch_ingress sch_tbf cls_u32 act_mirred"
@@ -16,7 +15,14 @@ NETWORK_MODULES = (
 
 _CONTAINER_FILES = ("/.dockerenv", "/run/.containerenv")
 _CONTAINER_VARIABLES = ("container", "KUBERNETES_SERVICE_HOST", "APPTAINER_CONTAINER")
-_PRIVILEGED = "--privileged (in Kubernetes, securityContext.privileged)"
+_FOR_NAMESPACES = (
+    "Start it with --security-opt seccomp=unconfined --security-opt unmask=ALL (in Docker, "
+    "systempaths=unconfined for the latter). docs/deploying.md has the rest"
+)
+_FOR_CGROUPS = (
+    "Start the container with --cgroupns=host -v /sys/fs/cgroup:/sys/fs/cgroup:rw, and run "
+    "pagergym as root and as its only process. docs/deploying.md has the rest."
+)
 _PACKAGES = {
     "bwrap": "bubblewrap",
     "newgidmap": "uidmap",
@@ -73,19 +79,22 @@ def user_namespaces(settings: Path = Path("/proc/sys")) -> str:
     if in_container():
         return (
             "This container's seccomp or AppArmor profile, or its masked /proc, blocks them. "
-            f"Start it with {_PRIVILEGED}; or {_ELSEWHERE}."
+            f"{_FOR_NAMESPACES}; or {_ELSEWHERE}."
         )
     return f"Ask this machine's administrator to allow them; or {_ELSEWHERE}."
+
+
+def cgroup_2() -> str:
+    """How to get a version 2 hierarchy. A container may only have been kept from seeing it."""
+    if in_container():
+        return _FOR_CGROUPS
+    return "Boot with the kernel option systemd.unified_cgroup_hierarchy=1."
 
 
 def delegation(*, hybrid: bool) -> str:
     """How to get a cgroup in which to make those of hosts."""
     if in_container():
-        return (
-            f"Start the container with {_PRIVILEGED}, so that /sys/fs/cgroup is writable, and run "
-            "pagergym as root"
-            + ("." if hybrid else ", as its only process (with exec, and no --init).")
-        )
+        return _FOR_CGROUPS
     if hybrid:
         return (
             "This machine mixes cgroup versions, so in this shell run: "

@@ -15,13 +15,11 @@ from pagergym.sandbox import image, layers, readiness
 
 def command(
     build: Annotated[
-        bool, typer.Option("--build", help="Build the image if it is missing.")
+        bool, typer.Option("--build", help="Build the image and layers that are missing.")
     ] = False,
     rebuild: Annotated[
         bool,
-        typer.Option(
-            "--rebuild", help="Build it afresh, and drop its layers. End other runs first."
-        ),
+        typer.Option("--rebuild", help="Build them afresh. End other runs first."),
     ] = False,
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove the images and layers of other versions.")
@@ -36,11 +34,10 @@ def command(
     for folder in unwanted + ([image.folder()] if rebuild and image.folder().exists() else []):
         note(f"Removing {folder}")
         image.remove(folder)
-    findings = readiness.examine(build=build or rebuild)
-    ready = {
-        name: readiness.can_run(registry.environment(name).needs, findings)
-        for name in registry.environment_names()
-    }
+    environments = {name: registry.environment(name) for name in registry.environment_names()}
+    layered = [packages for each in environments.values() for packages in each.layers]
+    findings = readiness.examine(build=build or rebuild, layered=layered)
+    ready = {name: readiness.can_run(each.needs, findings) for name, each in environments.items()}
     if as_json:
         say_json({"environments": ready, "findings": [asdict(finding) for finding in findings]})
     else:

@@ -160,7 +160,7 @@ static struct timespec shown_stamp(struct timespec stamp) {
 /* Python throws away a module's compiled copy if the source's time is not the one in it. */
 static int is_python_module(const char *path) {
     size_t size = strlen(path);
-    return size > 3 && !strncmp(path, "/usr/", 5) && !strcmp(path + size - 3, ".py");
+    return strstr(path, "/lib/python3") && !strcmp(path + size - 3, ".py");
 }
 
 #define STAT(name, path, parameters, ...) \
