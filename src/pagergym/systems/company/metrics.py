@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import http.client
-import json
 import math
 import re
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import urlencode
 
 from pagergym.core.errors import InfrastructureError, ToolError
 from pagergym.sandbox.host import Host, HostSpec
+from pagergym.systems import clients
 from pagergym.systems.company.timeline import Timeline
 
 MAX_SERIES = 400
@@ -19,9 +17,10 @@ MAX_SERIES = 400
 _PORT = 9090
 _START = (
     "setsid prometheus --config.file=/dev/null --storage.tsdb.path=/root/data"
-    " --enable-feature=otlp-write-receiver --query.max-samples=500000 --query.timeout=20s"
+    " --web.enable-remote-write-receiver --query.max-samples=500000 --query.timeout=20s"
     " --query.lookback-delta=90s >/dev/null 2>&1 &"
 )
+_PUSH = f"promtool push metrics --label job= http://127.0.0.1:{_PORT}/api/v1/write"
 _LABEL = r'([a-zA-Z_]\w{0,40})="([\w .:/-]{1,60})"'
 _SAMPLE = re.compile(
     rf"^([a-zA-Z_]\w{{0,80}}(?:\{{(?:{_LABEL},?){{1,6}}\}})?) (-?[0-9.e+]{{1,24}})$", re.M | re.A
@@ -69,12 +68,13 @@ class Metrics:
 
     def query(self, expression: str, minute: int, minutes: int) -> str:
         """The result at `minute`, or at each of the `minutes` before it too."""
-        self._send_new_samples(minute)
+        host = self._host or self._start()
+        self._send_new_samples(host, minute)
         end = self._timeline.epoch(minute)
         asked = {"query": expression, "start": end - 60 * minutes, "end": end, "step": 60}
-        reply = json.loads(
-            self._ask("/api/v1/query_range", urlencode(asked), "x-www-form-urlencoded")
-        )
+        answer = clients.request(host, _PORT, f"/api/v1/query_range?{urlencode(asked)}", seconds=30)
+        if not (reply := answer.json):
+            raise ToolError(f"Prometheus gave no whole answer ({answer.problem}). Ask for less.")
         if reply["status"] != "success":
             raise ToolError(f"Prometheus: {reply['error']}")
         lines = []
@@ -91,52 +91,21 @@ class Metrics:
         if self._host:
             self._host.close()
 
-    def _send_new_samples(self, minute: int) -> None:
-        metrics = []
-        for series, values in self.series.items():
-            name, named = name_and_labels(series)
-            labels = [{"key": k, "value": {"stringValue": v}} for k, v in named.items()]
-            points: list[dict[str, Any]] = [
-                {
-                    "timeUnixNano": str(int(self._timeline.epoch(at)) * 10**9),
-                    "asDouble": value,
-                    "attributes": labels,
-                }
-                for at, value in values.items()
-                if self._sent_until is None or at > self._sent_until
-            ]
-            if points:
-                metrics.append({"name": name, "gauge": {"dataPoints": points}})
-        if metrics:
-            document = {"resourceMetrics": [{"scopeMetrics": [{"metrics": metrics}]}]}
-            self._ask("/api/v1/otlp/v1/metrics", json.dumps(document), "json")
+    def _send_new_samples(self, host: Host, minute: int) -> None:
+        lines = [
+            f"{series} {value} {int(self._timeline.epoch(at)) * 1000}\n"
+            for series, values in sorted(self.series.items())
+            for at, value in values.items()
+            if self._sent_until is None or at > self._sent_until
+        ]
+        if lines and not (done := host.run(_PUSH, stdin="".join(lines).encode(), seconds=60)).ok:
+            raise InfrastructureError(f"Prometheus refused the metrics: {done.output}")
         self._sent_until = minute
-
-    def _ask(self, path: str, body: str, kind: str) -> bytes:
-        try:
-            return _exchange(self._host or self._start(), "POST", path, body, kind)[1]
-        except (OSError, http.client.HTTPException) as error:
-            raise ToolError(f"Prometheus did not answer: {error}") from None
 
     def _start(self) -> Host:
         host = self._host = Host(HostSpec("prometheus"))
         host.boot()
         host.run(_START)
-
-        def ready() -> bool:
-            try:
-                return _exchange(host, "GET", "/-/ready", "", "json")[0] == 200
-            except OSError:
-                return False
-
-        if not host.wait_for(ready, 60):
+        if not host.wait_for(lambda: clients.request(host, _PORT, "/-/ready").ok, 60):
             raise InfrastructureError("Prometheus did not start.")
         return host
-
-
-def _exchange(host: Host, method: str, path: str, body: str, kind: str) -> tuple[int, bytes]:
-    client = http.client.HTTPConnection("localhost")
-    with host.connect(_PORT, seconds=30) as client.sock:
-        client.request(method, path, body.encode(), {"Content-Type": f"application/{kind}"})
-        with client.getresponse() as response:
-            return response.status, response.read()
