@@ -16,6 +16,7 @@ setup: .venv/installed
 setup-dev: setup .venv/installed-dev
 	@sh scripts/system-packages.sh browser
 	@sh scripts/framework-envs.sh
+	@sh scripts/agent-programs.sh
 	$(BIN)/pagergym doctor --build
 
 demo: setup
