@@ -1,7 +1,8 @@
-"""Watch the oracle work an incident, then score the baselines on every environment."""
+"""Watch the reference responder work an outage, then score the baselines on every environment."""
 
 from __future__ import annotations
 
+import re
 import time
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +22,7 @@ from pagergym.runs.selection import select
 from pagergym.sandbox import readiness
 from pagergym.web.report import write_report
 
-SHOWN_TASK = "incident/disk-full/easy/train/0"
+SHOWN_TASK = "outage/retried-charges/hard/train/0"
 BASELINES = ("oracle", "wrong-fix", "noop")
 
 _LINES_SHOWN = 8
@@ -35,7 +36,7 @@ def command(
         typer.Option(metavar="DIR", help="The run's folder; a new one under runs/ by default."),
     ] = None,
 ) -> None:
-    """Watch the oracle work an incident, then score the baselines on every environment.
+    """Watch the reference responder work an outage, then score the baselines on every environment.
 
     It needs no model and no key. The exit status is 1 if an episode is unscored.
     """
@@ -67,7 +68,7 @@ def _those_that_can_run() -> list[str]:
 
 
 def _show_the_oracle() -> None:
-    say(f"The oracle takes a page: {SHOWN_TASK}\n")
+    say(f"The reference responder takes a page: {SHOWN_TASK}\n")
     oracle = next(p for p in policies_of(registry.resolve(SHOWN_TASK)) if p.name == "oracle")
     with registry.make(SHOWN_TASK) as episode:
         played = rollout(episode, lambda role: ScriptedAgent(oracle, episode.world), _show_step)
@@ -76,8 +77,10 @@ def _show_the_oracle() -> None:
 
 def _show_step(step: Step) -> None:
     if action := step.action:
-        say(f"\n$ {action.args.get('command') or action.tool} {action.args.get('path', '')}")
-    lines = step.observation.text.splitlines()
+        asked = " ".join(" ".join(str(value).split()) for value in action.args.values() if value)
+        say(f"\n> {action.tool} {asked}"[:_WIDTH])
+    # The reference's survey has a heading for each check, and most have nothing beneath them.
+    lines = re.sub(r"(?m)^## .*\n(?=## |\[)", "", step.observation.text).splitlines()
     for line in lines[:_LINES_SHOWN]:
         say(line if action is None or len(line) <= _WIDTH else f"{line[:_WIDTH]}...")
     if len(lines) > _LINES_SHOWN:

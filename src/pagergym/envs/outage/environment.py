@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pagergym.core.environment import Environment, Setup, Task
@@ -21,8 +22,12 @@ class OutageEnvironment(Environment[OutageFamily]):
     name = "outage"
     summary = "Work an outage on a fleet under live traffic."
     tiers = TIERS
-    needs = "host"
+    needs = "fleet"
     parts = ("repair", "harm", "alert", "postmortem")
+
+    @cached_property
+    def layers(self) -> tuple[tuple[str, ...], ...]:  # type: ignore[override]
+        return tuple({f.fault.application.packages: None for f in self.families().values()})
 
     def families(self) -> Mapping[str, OutageFamily]:
         return FamilyFolder("pagergym.envs.outage.families")

@@ -1,0 +1,103 @@
+"""Whole fleets. Each takes a while, so each test checks several things."""
+
+import time
+
+import pytest
+
+import pagergym
+from pagergym.core.policy import ScriptedAgent, named
+from pagergym.core.rollout import rollout
+from pagergym.envs import registry
+from pagergym.envs.outage.grading import alert
+
+REPAIR_ONLY = {"repair": 1}
+
+
+def step(episode, tool, **args):
+    return episode.step({"tool": tool, "args": args})
+
+
+def play(task, policy, pause=0.0, **settings):
+    policies = registry.environment("outage").policies(registry.resolve(task))
+    with pagergym.make(task, **settings) as episode:
+        agent = ScriptedAgent(named(policies, policy), episode.world)
+        played = rollout(episode, lambda role: agent, lambda step: time.sleep(pause))
+        return played, episode.panels(), episode.world.outage.company
+
+
+def test_one_timeline_and_the_price_of_a_restart():
+    with pagergym.make("outage/rotated-key/easy/train/0", weights=REPAIR_ONLY) as episode:
+        first = episode.reset()
+        company = episode.world.outage.company
+        ops, api, clock = company.one("ops"), company.one("api"), company.timeline.clock
+        assert company.timeline.stamp(0) in first.text
+
+        looks = "date +%H:%M; db -Atc \"SELECT to_char(max(placed_at), 'HH24:MI') FROM orders\""
+        seen = step(episode, "shell", host=ops, command=looks)
+        assert seen.text.splitlines()[:2] == [clock(0), clock(-1)]
+        assert step(episode, "wait", minutes=3).budget_left == first.budget_left - 4
+        logged = step(episode, "shell", host=api, command="tail -n 1 /var/log/shop-api.log")
+        assert logged.text.startswith(company.timeline.stamp(3))
+
+        seen = step(episode, "query", expression='shop_orders{status="placed"}', minutes=60)
+        span, series = seen.text.splitlines()[:2]
+        waiting = [float(value) for value in series.split()[1:]]
+        assert span == f"{clock(-56)} to {clock(4)}"
+        assert set(waiting[:40]) == {0}
+        assert waiting[-1] > waiting[-5] > 0
+        assert "parse error" in step(episode, "query", expression="sum(").text
+        assert not step(episode, "message", to="support", request="do-my-job").ok
+
+        step(episode, "shell", host=api, command="systemctl reload shop-api")
+        drain = f"echo 'set server api/{api} state drain' | socat - /run/haproxy.sock"
+        assert company.harm.failures == {}
+        step(episode, "shell", host=api, command="systemctl restart shop-api")
+        assert list(company.harm.failures) == [company.minute - 1]
+        step(episode, "shell", host=company.one("lb"), command=drain)
+        step(episode, "shell", host=api, command="systemctl restart shop-api")
+        assert len(company.harm.failures) == 1
+
+
+def test_thinking_time_changes_nothing_and_a_slower_fix_earns_less():
+    task = "outage/half-sent-batch/easy/train/0"
+    quick, _, company = play(task, "alternative", weights=REPAIR_ONLY)
+    slow, _, again = play(task, "alternative", pause=2, weights=REPAIR_ONLY)
+    assert quick.grade.solved
+    assert (slow.grade, again.harm.points) == (quick.grade, company.harm.points)
+
+    with pagergym.make(task) as episode:
+        episode.reset()
+        step(episode, "wait", minutes=12)
+        step(episode, "shell", host=company.one("ops"), command="cache DEL dispatch:failed-runs")
+        grade = step(episode, "submit").grade
+        assert grade.solved
+        assert 0 < grade.shares["harm"] < 0.9
+        assert set(episode.panels()[0].lines) == {"this episode", "reference", "doing nothing"}
+
+
+def test_a_shift_pays_for_an_alert_that_fires_and_for_true_facts():
+    weights = {"repair": 0.5, "alert": 0.25, "postmortem": 0.25}
+    played, _, _ = play("outage/poison-message/shift/train/0", "oracle", weights=weights)
+    assert played.grade.reward == 1
+
+
+@pytest.mark.parametrize(
+    ("expression", "detail"),
+    [
+        ("queue > 20", "it fires after 3 minutes"),
+        ("queue > 2", "it fires when all is well"),
+        ("queue > 500", "it misses a recurrence"),
+        ("vector(time()) > 62 * 60", "it fires when all is well"),
+    ],
+)
+def test_an_alert_must_tell_a_recurrence_from_a_peak(expression, detail):
+    healthy = {minute: 5.0 * (minute % 20 == 0) for minute in range(-120, 0)}
+    again = healthy | {minute: 7.0 * minute for minute in range(13)}
+    check = alert.check_alert(alert.rule_file(expression), {"queue": healthy}, -8, {"queue": again})
+    assert (check.detail, check.passed) == (detail, detail.startswith("it fires after"))
+
+
+@pytest.mark.parametrize("rules", ["groups: 3", alert.rule_file("sum("), "groups: []"])
+def test_a_slip_in_the_alert_is_refused(rules):
+    with pytest.raises(pagergym.core.errors.ToolError, match="alert must"):
+        alert.refuse_slips(rules)

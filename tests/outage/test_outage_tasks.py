@@ -1,0 +1,72 @@
+"""What task ids draw, and the arithmetic of the grade. No fleet is started."""
+
+import itertools
+import random
+from collections import Counter
+
+import pytest
+
+from pagergym.envs import registry
+from pagergym.envs.outage.deployment import Outage
+from pagergym.envs.outage.grading.grader import harm_share
+from pagergym.envs.outage.task import WATCH_MINUTES, OutageTask
+from pagergym.systems.company.timeline import BOOT
+
+FAMILIES = dict(registry.environment("outage").families())
+
+
+def draw(family, tier, index=0):
+    return OutageTask.draw(registry.resolve(f"outage/{family}/{tier}/train/{index}"), FAMILIES)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_medium_holds_the_fault_or_its_twin_and_easy_always_the_twin(name):
+    twins = Counter(draw(name, "medium", index).causes[0].twin for index in range(40))
+    assert min(twins[True], twins[False]) >= 10
+    assert all(draw(name, "easy", index).causes[0].twin for index in range(10))
+
+
+def test_no_page_belongs_to_one_family_alone():
+    sharing = Counter((f.fault.application, f.fault.symptom) for f in FAMILIES.values())
+    assert min(sharing.values()) >= 2
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_expert_causes_fit_together(name):
+    reserved = {family.fault for family in FAMILIES.values() if family.reserved}
+    for index in range(30):
+        causes = draw(name, "expert", index).causes
+        assert len(causes) >= 2
+        assert not all(cause.twin for cause in causes)
+        assert all(BOOT < cause.onset < WATCH_MINUTES for cause in causes)
+        assert causes[0].onset < 0
+        assert sum(cause.onset > 0 for cause in causes) <= 1
+        for one, other in itertools.combinations(causes, 2):
+            assert not one.fault.touches & other.fault.touches
+        assert FAMILIES[name].reserved or not reserved & {cause.fault for cause in causes}
+
+
+def test_a_responder_can_tell_its_looks_apart():
+    headings = Counter((f.fault.application, f.fault.look[0]) for f in FAMILIES.values())
+    assert set(headings.values()) == {1}
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_seed_varies_the_topology_and_an_id_fixes_it(name):
+    def members(index):
+        return tuple(Outage(draw(name, "hard", index)).company.members)
+
+    assert members(0) == members(0)
+    fleets = [members(index) for index in range(8)]
+    assert all(4 <= len(fleet) <= 8 for fleet in fleets)
+    assert len({tuple(member.roles for member in fleet) for fleet in fleets}) > 1
+
+
+def test_the_harm_share_falls_from_the_reference_to_doing_nothing():
+    assert harm_share(40, 50, 5000) == harm_share(50, 50, 5000) == 1
+    assert harm_share(5000, 50, 5000) == harm_share(9000, 50, 5000) == 0
+    assert harm_share(1, 0, 0) == 0
+    rng = random.Random(0)
+    harms = sorted(rng.uniform(51, 4999) for _ in range(100))
+    shares = [harm_share(harm, 50, 5000) for harm in harms]
+    assert all(1 > more > less > 0 for more, less in itertools.pairwise(shares))
