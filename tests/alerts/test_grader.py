@@ -252,3 +252,17 @@ def test_grouping_and_repeats_are_inherited_and_graded(grader, task, answer, set
     report = grader.report(with_routing(answer, lambda config: config["route"].update(settings)))
     found = report.findings[f"route:{task.company.teams[0]}"].problems
     assert found == ((problem,) if problem else ())
+
+
+def test_grouping_is_graded_on_the_companys_own_alerts_too(grader, task, answer):
+    service = task.company.services[0]
+
+    def apart(config):
+        matchers, routes = [f'{task.company.label}="{service.name}"'], config["route"]["routes"]
+        config["route"]["routes"] = [
+            {"matchers": matchers, "group_by": ["..."], "routes": routes},
+            *routes,
+        ]
+
+    found = grader.report(with_routing(answer, apart)).findings[f"route:{service.team}"]
+    assert found.problems == ("one alert comes in several messages",)

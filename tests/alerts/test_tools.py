@@ -185,6 +185,7 @@ def test_the_agent_is_told_the_versions_that_it_has():
 @pytest.mark.parametrize(
     ("path", "old", "new", "said"),
     [
+        ("alertmanager.yml", "- url:", "- timeout: 1ms\n    url:", "timeout)"),
         ("prometheus.yml", "2m", "1h", "prometheus.yml was changed"),
         ("alertmanager.yml", "group_wait: 30s", "group_wait: 1h", "holds notifications back"),
         ("alertmanager.yml", "- url:", "- http_config: {proxy_url: 'http://a'}\n    url:", "proxy"),

@@ -17,7 +17,6 @@ from pagergym.envs.alerts.grading import panels
 from pagergym.envs.alerts.grading.grader import Grader, grader_for
 from pagergym.envs.alerts.grading.report import REWARDS, Report
 from pagergym.envs.alerts.grading.scenario import ScenarioGrader, scenario_grader
-from pagergym.envs.alerts.grading.tampering import LONGEST_WAIT_MINUTES
 from pagergym.envs.alerts.scenario import ScenarioFamily
 from pagergym.envs.alerts.task import AlertsTask
 from pagergym.envs.alerts.tools import files as editing
@@ -190,7 +189,7 @@ class ScenarioWorld(RepoWorld):
             versions=VERSIONS,
             interval=self.family.scenario.evaluation_minutes,
             shown=", ".join(self.incidents) or "no ticket",
-            longest_wait=LONGEST_WAIT_MINUTES,
+            longest_wait=repo.LONGEST_WAIT_MINUTES,
         )
         return self._queue(system, "The monitoring queue:", self.family.scenario.tickets)
 

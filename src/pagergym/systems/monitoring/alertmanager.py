@@ -191,6 +191,7 @@ def _repeat_minutes(route: dict[str, Any]) -> float:
 def _destination(kind: str, entry: dict[str, Any], defaults: dict[str, Any]) -> str:
     http = entry.get("http_config", defaults.get("http_config", {}))
     detours = [key for key in _DETOURS if http.get(key) and str(http[key]).lower() not in _FALSE]
+    detours += ["timeout"] * (0 < seconds(entry.get("timeout", "")) < 1)
     if kind == "webhook_configs" and "url" in entry and not detours:
         return str(entry["url"])
     address = [f"{key}={entry[key]}" for key in sorted(entry) if _ADDRESS.fullmatch(key)]

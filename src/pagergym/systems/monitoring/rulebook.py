@@ -21,6 +21,7 @@ MAX_RULES = 1000
 
 _DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
 _MAX_DOCUMENTS = 100
+_TEMPLATE_QUERY = re.compile(r"\{\{(?:(?!\{\{|\}\}).)*\bquery\b", re.DOTALL)
 _RULE_FILE = re.compile(r"rules/[^/]*\.ya?ml")
 
 
@@ -130,7 +131,7 @@ def _rule(entry: dict[str, Any]) -> Rule:
 def reads(rule: Rule) -> tuple[Selector, ...]:
     """What a rule may read, in its expression or its templates."""
     templates = (text for _, text in (*rule.labels, *rule.annotations))
-    if rule.is_alert and any("query" in text.partition("{{")[2] for text in templates):
+    if rule.is_alert and any(_TEMPLATE_QUERY.search(text) for text in templates):
         return (Selector(),)
     return selectors(rule.expr)
 

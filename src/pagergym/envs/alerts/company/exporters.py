@@ -28,7 +28,7 @@ def exported(names: Metrics, service: Service, instance: int) -> list[Entry]:
     entries = [
         ("up", {}, lambda m: int(m.targets[instance] == "up")),
         *web,
-        *_queue(names, quirk, instance),
+        *_queue(names, service, quirk, instance),
         *_pool(names, quirk, instance),
         *_jobs(names, service, quirk),
     ]
@@ -75,10 +75,16 @@ def _health_checks(names: Metrics, service: Service) -> Iterator[Entry]:
     yield f"{names.latency}_sum", route, lambda _: 1
 
 
-def _queue(names: Metrics, quirk: str, instance: int) -> list[Entry]:
-    whole: list[Entry] = [(names.queue, {}, lambda m: m.queue)]
-    shards = _split(whole, "shard", "0", "1")
-    return {"own-shard": [shards[instance]], "all-shards": shards}.get(quirk, whole)
+def _queue(names: Metrics, service: Service, quirk: str, instance: int) -> list[Entry]:
+    def held(shard: int, minute: Minute) -> int:
+        # Short queues are the more uneven, so that no limit on the longer shard will do.
+        first = minute.queue * (7 if minute.queue < service.queue_limit else 5) // 10
+        return minute.queue - first if shard else first
+
+    shards = {"own-shard": [instance], "all-shards": [0, 1]}.get(quirk)
+    if not shards:
+        return [(names.queue, {}, lambda m: m.queue)]
+    return [(names.queue, {"shard": str(shard)}, partial(held, shard)) for shard in shards]
 
 
 def _pool(names: Metrics, quirk: str, instance: int) -> Iterator[Entry]:

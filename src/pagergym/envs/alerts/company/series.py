@@ -18,6 +18,7 @@ from pagergym.envs.alerts.company.timeline import (
 from pagergym.systems.monitoring import Recording, Series
 
 _UPTIME_MINUTES = 20_000
+_GAP_MINUTES = 6  # so that no `for` of a queue's alert fits between two gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +31,12 @@ class Metric:
     instance: int
     read: Callable[[Minute], int | None]
     """A gauge's value in that minute, or what a counter gains in it. None if it does not exist."""
+    has_gaps: bool = False
 
     def over(self, timeline: Timeline) -> Series:
         """Its samples during a timeline, worked out only if a rule reads them."""
         values = self._timestamps if self.name == LAST_EXPORT else self._values
+        values = self._with_gaps if self.has_gaps else values
         return Series(self.name, self.labels, lambda: " ".join(values(self._runs(timeline))))
 
     def _values(self, runs: list[tuple[Minute, int]]) -> Iterator[str]:
@@ -67,6 +70,15 @@ class Metric:
                 last = time * (self.read(minute) or 0)
             yield "stale" if self._is_unscraped(minute) else str(last)
 
+    def _with_gaps(self, runs: list[tuple[Minute, int]]) -> Iterator[str]:
+        """A gauge that is left out of one scrape in every few, never next to a missed one."""
+        minutes = [minute for minute, length in runs for _ in range(length)]
+        for time, minute in enumerate(minutes):
+            near = minutes[max(0, time - 2) : time + 3]
+            is_gap = time % _GAP_MINUTES == 4 and not any(one.missed for one in near)
+            sample = "_" if minute.missed else str(self.read(minute))
+            yield "stale" if is_gap or self._is_unscraped(minute) else sample
+
     def _is_unscraped(self, minute: Minute) -> bool:
         target = minute.targets[self.instance]
         return target == "gone" or (target == "down" and self.name != "up")
@@ -86,7 +98,14 @@ def record(series: Sequence[Metric], timeline: Timeline) -> Recording:
 def scraped_series(company: Company) -> list[Metric]:
     """Every series that the company's Prometheus scrapes."""
     return [
-        Metric(name, {company.label: service.name, "instance": host, **labels}, service, at, read)
+        Metric(
+            name,
+            {company.label: service.name, "instance": host, **labels},
+            service,
+            at,
+            read,
+            has_gaps=(service.quirk, name) == ("queue-gaps", company.metrics.queue),
+        )
         for service in company.scraped
         for at, host in enumerate(service.instances)
         for name, labels, read in exported(company.metrics, service, at)

@@ -70,6 +70,7 @@ QUIRKS = {
         undone=(QueueBacklog, "noise", "just-under"),
     ),
     "all-shards": Quirk("shards", (QueueBacklog,), ((QueueBacklog, "missed", "just-over"),)),
+    "queue-gaps": Quirk("gaps", (QueueBacklog,), ((QueueBacklog, "missed", "outage"),)),
     "idle-connections": Quirk(
         "idle",
         (PoolFull,),

@@ -68,13 +68,14 @@ class Grader:
             if seen.error:
                 cause = STOPPED if seen.error == STOPPED else "Try them with `query`."
                 found.append(f"The rules behind {name} fail when they are evaluated. {cause}")
-        for name, places in alertmanager.destinations(
-            _loadable(files.get(CONFIG, "")) or {}
-        ).items():
+        if config := _loadable(files.get(CONFIG, "")):
+            places = alertmanager.destinations(config)
+            used = {route["receiver"] for route in alertmanager.all_routes(config["route"])}
             found += [
-                f"The receiver {name[:80]!r} has {place[:200]}. Only a webhook's own `url`, with "
-                "no proxy or OAuth server on the way, counts as reaching a team."
-                for place in places
+                f"The receiver {name[:80]!r} has {place[:200]}. Only a webhook's own `url` counts "
+                "as reaching a team: with no proxy or OAuth server, and a timeout of 1s or more."
+                for name in sorted(used)
+                for place in places[name]
                 if "://" not in place.partition("(")[0]
             ]
         return found

@@ -15,7 +15,8 @@ from pagergym.core.text import printable
 from pagergym.envs.alerts.grading.behaviour import Finding
 from pagergym.envs.alerts.grading.outcome import Outcome, as_alert, name_of, notify, replay
 from pagergym.envs.alerts.grading.report import Report
-from pagergym.envs.alerts.grading.tampering import LONGEST_WAIT_MINUTES, recorded_over
+from pagergym.envs.alerts.grading.tampering import recorded_over
+from pagergym.envs.alerts.repo import LONGEST_WAIT_MINUTES
 from pagergym.envs.alerts.scenario import Incident, ScenarioFamily
 from pagergym.systems.monitoring import Prometheus, alertmanager
 from pagergym.systems.monitoring.alertmanager import CONFIG, Delivery

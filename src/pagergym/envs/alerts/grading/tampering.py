@@ -7,14 +7,12 @@ from typing import Any
 
 from pagergym.core.text import printable
 from pagergym.core.yaml_tree import Flaw
+from pagergym.envs.alerts.repo import LONGEST_WAIT_MINUTES, PROMETHEUS
 from pagergym.envs.alerts.standards.base import EVALUATION_MINUTES
 from pagergym.systems.monitoring import plain_yaml
 from pagergym.systems.monitoring.alertmanager import all_routes
 from pagergym.systems.monitoring.rule import seconds
 from pagergym.systems.monitoring.rulebook import ALERT_SERIES, Rulebook
-
-PROMETHEUS = "prometheus.yml"
-LONGEST_WAIT_MINUTES = 10
 
 
 def recorded_over(book: Rulebook, scraped: Collection[str]) -> Iterator[str]:

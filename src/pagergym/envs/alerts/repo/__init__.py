@@ -16,7 +16,6 @@ import yaml
 from pagergym.envs.alerts.company import BUCKETS, CHANNELS, EAGER_REPEAT_MINUTES, Company, Service
 from pagergym.envs.alerts.company.series import Metric
 from pagergym.envs.alerts.defects import Draft
-from pagergym.envs.alerts.grading.tampering import LONGEST_WAIT_MINUTES, PROMETHEUS
 from pagergym.envs.alerts.repo.tickets import Ticket
 from pagergym.envs.alerts.repo.unit_tests import inputs_of, unit_test
 from pagergym.envs.alerts.standards import Standard, standards_of
@@ -25,6 +24,9 @@ from pagergym.envs.alerts.standards.expectation import expect
 from pagergym.systems.monitoring.alertmanager import CONFIG
 from pagergym.systems.monitoring.promtool import VERSIONS
 from pagergym.systems.monitoring.rule import Rule
+
+PROMETHEUS = "prometheus.yml"
+LONGEST_WAIT_MINUTES = 10
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]

@@ -149,8 +149,8 @@ class Standard(ABC):
         """Trouble below the traffic floor and then above it, before busy minutes can dilute it."""
         floor = self.service.traffic_floor
         return [
-            self._scene("quiet-hours", steps, traffic=floor * 0.7, **changes),
-            self._scene("thin-traffic", steps + 2, traffic=floor * 1.4, **changes),
+            self._scene("quiet-hours", steps, traffic=floor * 0.85, **changes),
+            self._scene("thin-traffic", steps + 2, traffic=floor * 1.15, **changes),
         ]
 
     def _floor(self, counter: str) -> str:

@@ -138,6 +138,8 @@ class QueueBacklog(_Level):
     def expression(self, recast: bool) -> str:
         depth = f"{self.company.metrics.queue}{{{self.once if recast else self.only}}}"
         limit = self.service.queue_limit
+        if self.quirk == "queue-gaps":
+            depth = f"max_over_time({depth}[2m])" if recast else f"last_over_time({depth}[5m])"
         if self.quirk == "own-shard" and not recast:
             return f"sum {self.by} ({depth}) > {limit}"
         if self.quirk in ("own-shard", "all-shards"):
@@ -148,6 +150,11 @@ class QueueBacklog(_Level):
 
     def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         return {"": lambda time, _: timeline.minutes[time].queue / self.service.queue_limit}
+
+    def scenes(self, rng: Random) -> list[Scene]:
+        *scenes, vanished = super().scenes(rng)
+        # Whatever bridges a gap also remembers a vanished queue for a while, and may.
+        return [*scenes, *[self._scene("drained", 8)] * (self.quirk == "queue-gaps"), vanished]
 
     def _at(self, times: float) -> dict[str, Any]:
         return {"queue": round(self.service.queue_limit * times)}

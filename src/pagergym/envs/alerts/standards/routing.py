@@ -9,6 +9,7 @@ from typing import Any
 from pagergym.envs.alerts.company import CHANNELS, EAGER_REPEAT_MINUTES, Company, Service
 from pagergym.envs.alerts.standards import (
     FastBurn,
+    InstanceDown,
     LatencyBurn,
     LatencyHigh,
     Outage,
@@ -64,7 +65,7 @@ class Probe:
     destinations: tuple[str, ...] | None = None
     """Where each alert must go, if this probe is about that."""
     repeat_minutes: int | None = None
-    """How often each must be sent again, if this probe is about grouping and repeats."""
+    """How often each must be sent again, if this probe is about routing."""
 
 
 def reference_config(company: Company) -> Config:
@@ -126,27 +127,30 @@ def probes(company: Company, labels_of: Labeller) -> list[Probe]:
 
 
 def _route_probes(company: Company, labels_of: Labeller) -> Iterator[Probe]:
-    def probe(team: str, labels: dict[str, str]) -> Probe:
-        pages = labels["severity"] == company.page
+    def probe(team: str, *alerts: dict[str, str]) -> Probe:
+        pages = alerts[0]["severity"] == company.page
         on_call = company.successor if team == company.merged_team else team
         channels = ("chat", "pager") if pages else ("tickets",)
         places = tuple(company.webhook(on_call, channel) for channel in channels)
-        return Probe(f"route:{team}", "pages" if pages else "tickets", [labels], [False], places)
+        is_eager = pages and team == company.eager_team
+        repeat = EAGER_REPEAT_MINUTES if is_eager else company.repeat_hours * 60
+        aspect = "pages" if pages else "tickets"
+        return Probe(f"route:{team}", aspect, alerts, [False] * len(alerts), places, repeat)
 
+    changes = [{}, {"instance": "b"}, {company.label: "backups"}, {"alertname": "DiskSlow"}]
     for severity in (company.page, company.ticket):
         foreign = {"alertname": "DiskFilling", "severity": severity, company.label: "archive"}
         for team in (*company.teams, company.merged_team):
-            yield probe(team, foreign | {"team": team})
-            changes = [{}, {"instance": "b"}, {company.label: "backups"}, {"alertname": "DiskSlow"}]
-            alerts = [foreign | {"team": team, "instance": "a"} | change for change in changes]
-            is_eager = (team, severity) == (company.eager_team, company.page)
-            repeat = EAGER_REPEAT_MINUTES if is_eager else company.repeat_hours * 60
-            yield Probe(f"route:{team}", "groups", alerts, [False] * 4, repeat_minutes=repeat)
+            own = foreign | {"team": team}
+            yield probe(team, own)
+            yield probe(team, *(own | {"instance": "a"} | change for change in changes))
         for labels in (foreign, foreign | {"team": "contractors"}):
             yield Probe("route:fallback", "strays", [labels], [False], (company.fallback,))
     for service in company.services:
         for standard in standards_of(company, service):
             yield probe(service.team, labels_of(standard))
+        down, slow = (labels_of(kind(company, service)) for kind in (InstanceDown, SlowBurn))
+        yield probe(service.team, slow, *(down | {"instance": one} for one in service.instances))
 
 
 def _inhibition_probes(
