@@ -72,3 +72,37 @@ def test_a_runbook_that_earned_credit_is_offered_later(tmp_path):
         assert "repair-nginx" in episode.reset().system
         script = "bash /root/runbooks/repair-nginx/scripts/check.sh"
         assert episode.step(call("shell", command=script)).data["exit_code"] == 1
+        assert episode.step(call("read_file", path=script[5:].replace("check", "repair"))).ok
+
+
+SCENARIO = """\
+env: incident
+page: Checkout fails since the column was moved.
+setup:
+  - sudo -u postgres psql {{database}} -c "%s"
+fix:
+  - sudo -u postgres psql {{database}} -c "%s"
+wrong_fixes: [{name: restart, run: [systemctl restart nginx]}]
+"""
+
+
+def play_scenario(folder, agent, setup, fix):
+    (folder / "mine.yaml").write_text(SCENARIO % (setup, fix))
+    with pagergym.make(folder / "mine.yaml") as episode:
+        return rollout(episode, partial(load_agent(agent).create, episode)).grade
+
+
+def test_a_scenario_whose_fault_no_check_sees_is_refused(tmp_path):
+    with pytest.raises(pagergym.InputError, match=r"mine\.yaml: no check sees the fault"):
+        play_scenario(tmp_path, "noop", "CREATE TABLE stray ()", "DROP TABLE stray")
+
+
+@pytest.mark.parametrize(("agent", "reward"), [("noop", 0), ("oracle", 1)])
+def test_what_a_scenario_does_itself_is_not_the_agents_harm(tmp_path, agent, reward):
+    setup = "CREATE TABLE notes AS SELECT id, note FROM orders; ALTER TABLE orders DROP note"
+    fix = (
+        "ALTER TABLE orders ADD note text NOT NULL DEFAULT '';"
+        " UPDATE orders o SET note = n.note FROM notes n WHERE n.id = o.id; DROP TABLE notes"
+    )
+    grade = play_scenario(tmp_path, agent, setup, fix)
+    assert (grade.reward, grade.violations) == (reward, [])

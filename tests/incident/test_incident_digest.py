@@ -10,21 +10,26 @@ import hashlib, time
 time.time = lambda: 1_800_000_000.0
 from pagergym.envs import registry
 from pagergym.envs.incident import prompts
+from pagergym.envs.incident.deployment import IncidentDeployment
+from pagergym.envs.incident.drill.world import DrillHost
 from pagergym.envs.incident.task import IncidentTask
-from pagergym.envs.incident.deployment import Site, lay_out
 
 digest, families = hashlib.sha256(), registry.families("incident")
 for name in families:
     for tier in families[name].tiers:
+        if tier == "drill":
+            host = DrillHost(registry.resolve(f"incident/{name}/{tier}/public/0").id)
+            digest.update(repr([host.drill.page, host.layout()]).encode())
+            continue
         task = IncidentTask.draw(registry.resolve(f"incident/{name}/{tier}/public/0"), families)
-        site = Site(task.plan)
-        lay_out(site, task, task.faults)
-        seen = [prompts.system_prompt(task, 30, []), prompts.page(task), task.severity]
+        site = IncidentDeployment(task)
+        system = prompts.system_prompt(task, task.max_steps, [], ("report", "runbook"))
+        seen = [system, prompts.page(task), task.severity]
         for path, file in site.files.items():
             # Signatures and gzip headers differ from run to run, and ids from image to image.
             varies = path.endswith((".pem", ".crt", ".gz", "/passwd", "/group", "pam.d/cron"))
             seen += [path, file.mode, file.link_to, None if varies else file.body]
-        for fault in (*task.faults, task.lookalike()):
+        for fault in (*task.faults, task.lookalike(task.own)):
             seen += [list(fault.culprits), list(fault.categories), fault.detector()]
             for commands in (fault.investigation, fault.repair, fault.alternative, fault.wrong_fix):
                 seen += commands()

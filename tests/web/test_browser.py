@@ -32,7 +32,7 @@ def fits_a_phone(page):
 
 def test_an_incident_is_played_to_a_solved_grade_and_replayed(page, serve, tmp_path):
     task = "incident/unit-disabled/easy/train/0"
-    repair = [command for fault in make(task).world.case.faults for command in fault.repair()]
+    repair = [command for fault in make(task).world.task.faults for command in fault.repair()]
     visit(page, serve(tmp_path), f"play?task={task}")
     press(page, "Page me")
     terminal = page.get_by_label("Command", exact=True)

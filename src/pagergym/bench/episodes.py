@@ -1,9 +1,12 @@
-"""Whole episodes for each core-hour, from reset to grade, with all cores kept busy."""
+"""What whole episodes cost, from reset to grade, with all cores kept busy."""
 
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Iterator
+from typing import Any
 
+from pagergym.bench.host import bare_boot_cpu_seconds
 from pagergym.bench.measurement import Measurement, machine_cpu_seconds
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.threads import usable_cores
@@ -12,6 +15,9 @@ from pagergym.runs.runner import evaluate
 from pagergym.runs.selection import select
 
 _TASKS = {"host": 12, "jail": 20, None: 200}
+_GROUP = 8
+_UNMET_INDEX = 1000
+_MOST_BOOTS = {"incident": 7, "incident without paperwork": 4}
 
 
 def measure(quick: bool) -> list[Measurement]:
@@ -24,13 +30,28 @@ def measure(quick: bool) -> list[Measurement]:
         for agent in ("oracle", "noop"):
             rate = 3600 * count / _cpu_seconds(tasks, agent)
             found.append(Measurement(f"{env}, {agent}", rate, "episodes per core-hour"))
-    return found
+    return [*found, *_in_bare_boots(quick)]
 
 
-def _cpu_seconds(tasks: list[str], agent: str) -> float:
+def _in_bare_boots(quick: bool) -> Iterator[Measurement]:
+    """Groups of episodes on one task, as RL plays them. Each row has tasks that no other met."""
+    unit, groups = bare_boot_cpu_seconds(), 1 if quick else 3
+    hosted = [e for e in registry.environment_names() if registry.environment(e).needs == "host"]
+    rows: list[tuple[str, str, dict[str, float] | None]] = [(env, env, None) for env in hosted]
+    rows.append(("incident without paperwork", "incident", {"resolution": 0.8, "diagnosis": 0.2}))
+    for position, (label, env, weights) in enumerate(rows):
+        first = select([env], tiers=["medium"], split="train", limit=groups)
+        tasks = [f"{task.rpartition('/')[0]}/{_UNMET_INDEX + position}" for task in first]
+        spent = _cpu_seconds(tasks, "oracle", repeats=_GROUP, weights=weights)
+        name = f"{label}, the oracle in a group of {_GROUP}"
+        cost = spent / (len(tasks) * _GROUP) / unit
+        yield Measurement(name, cost, "bare boots of CPU", at_most=_MOST_BOOTS.get(label))
+
+
+def _cpu_seconds(tasks: list[str], agent: str, **settings: Any) -> float:
     with tempfile.TemporaryDirectory() as folder:
         before = machine_cpu_seconds()
-        ledger = evaluate(tasks, [agent], folder, jobs=usable_cores())
+        ledger = evaluate(tasks, [agent], folder, jobs=usable_cores(), **settings)
         spent = machine_cpu_seconds() - before
         for episode in ledger.episodes():
             if episode.grade.unscored or episode.grade.solved != (agent == "oracle"):

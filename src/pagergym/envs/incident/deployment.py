@@ -2,136 +2,140 @@
 
 from __future__ import annotations
 
-import pickle
-import zlib
 from collections.abc import Sequence
 from functools import partial
-from typing import Self, cast
 
-from pagergym.envs.incident import noise
+from pagergym.envs.incident.changes import Changes, settings_among
 from pagergym.envs.incident.fault import Fault
+from pagergym.envs.incident.grading.diagnosis import FairNames
+from pagergym.envs.incident.surroundings import facts, noise, people
 from pagergym.envs.incident.task import IncidentTask
-from pagergym.sandbox.disk import Entry
-from pagergym.sandbox.pool import shared_pool
+from pagergym.envs.incident.toolkit.edits import add
+from pagergym.systems import deployment
 from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.invariants import watch
 from pagergym.systems.shop.layout import Files
-from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
-
-Listing = dict[str, Entry]
 
 
 class IncidentDeployment(Site):
-    """The shop with a task's faults in it. Once started, it is frozen as it was at the page."""
+    """The shop with a task's faults in it. Building one lays out its files, and boots nothing."""
 
     def __init__(
-        self, task: IncidentTask, faults: Sequence[Fault], *, edited: bool = False
+        self,
+        task: IncidentTask,
+        faults: Sequence[Fault] | None = None,
+        *,
+        beside: Fault | None = None,
+        edited: bool = False,
+        graded: bool = True,
     ) -> None:
-        """`faults` are the task's own, or others. `edited` makes the host unlike any other."""
+        """Other `faults` may replace the task's own, and `beside` adds one's healthy parts.
+
+        `edited` makes the host unlike any other. Only one that is `graded` gets a baseline.
+        """
         super().__init__(task.plan)
-        self.task, self.faults, self._edited = task, faults, edited
-        self.original_files = lay_out(self, task, faults, edited=edited)
+        self.task, self.faults = task, task.faults if faults is None else faults
+        self._edited, self._graded = edited, graded
+        self.fair_names: list[FairNames] = []
+        """For each fault."""
+        self._lay_out([*self.faults, *([beside] if beside else [])])
 
-    def start(self) -> Self:
-        super().start()
-        try:
-            for fault in reversed(self.faults):
-                fault.strike(self)
-            if self._edited:
-                noise.add_stray_activity(self)
-            self._send_a_customer(self.task)
-            # Packed, or its thousands of small objects would be most of a live episode's memory.
-            self._files_at_page = zlib.compress(pickle.dumps(self.list_files()), 1)
+    def play_history(self) -> None:
+        task = self.task
+        for twin in task.twins:
+            twin.start(self)
+        if self._graded:
+            allowed = [glob for fault in self.faults for glob in fault.may_change]
+            self.baseline = watch(self, self.healthy_files, allowed)
+        for fault in reversed(self.faults):
+            fault.strike(self)
+        if self._edited:
+            noise.add_stray_activity(self)
+        self._send_a_customer()
+        self.recorded = [twin.record(self) for twin in task.twins]
+        if self._graded:
+            self.baseline.record_page(probe=not task.is_built_in)
             self.pids_at_page = self.main_pids()
-            self.limit_cpu()
-            self.freeze()
-        except BaseException:
-            self.close()
-            raise
-        return self
 
-    @property
-    def files_at_page(self) -> Listing:
-        return cast(Listing, pickle.loads(zlib.decompress(self._files_at_page)))
-
-    def list_files(self) -> Listing:
-        """All on the root disk that differs from the image, and all on the other disks."""
-        disk = self.host.disk
-        listing = disk.changes()
-        for volume in self.spec.volumes:
-            listing |= disk.walk(volume.path)
-        return listing
-
-    def changed_files(self) -> list[str]:
-        """Paths made, altered or removed since the page. A folder counts for its mode or owner."""
-        before, now = self.files_at_page, self.list_files()
-        return [
-            path
-            for path in sorted(before.keys() | now.keys())
-            if _state(before.get(path)) != _state(now.get(path))
-        ]
+    def changes(self) -> Changes:
+        """What is different since the page. The host may be frozen."""
+        return Changes.read(self, self.baseline.files)
 
     def main_pids(self) -> dict[str, set[int]]:
+        """The processes of each of the shop's own services."""
         return {unit: set(self.unit_pids(unit)) for unit in self.plan.units}
 
-    def _send_a_customer(self, task: IncidentTask) -> None:
+    def _lay_out(self, installed: Sequence[Fault]) -> None:
+        task, rng, shop = self.task, self.task.rng("noise"), dict(self.files)
+        self._install(installed)
+        noise.date_as_old(self, rng, [path for path in self.files if path not in shop])
+        harmless = []
+        if task.tier != "easy":
+            harmless = noise.make_harmless_changes(self, rng)
+            noise.add_log_noise(self, rng)
+        self.healthy_files: Files = dict(self.files)
+        for fault in reversed(self.faults):
+            self._plant(fault)
+        faulty = [
+            path
+            for path, file in self.files.items()
+            if file != (healthy := self.healthy_files.get(path))
+            and file.mtime in (None, healthy and healthy.mtime)  # the fault did not date it
+        ]
+        noise.date_changes(self, rng, faulty, [path for path in harmless if path in self.files])
+        if self._edited:
+            noise.comment_everything(self)
+            noise.add_stray_files(self)
+        if task.config_sync:
+            task.config_sync.copy_masters(self)
+        self.files = dict(sorted(self.files.items()))  # or inode numbers would tell their order
+
+    def _install(self, faults: Sequence[Fault]) -> None:
+        task, kinds = self.task, {type(fault) for fault in faults}
+        add(self, facts.FACTS, facts.text(self.plan))
+        bystanders = [other for other in task.bystanders if type(other) not in kinds]
+        for twin in task.twins:
+            twin.install(self)
+        for fault in (*bystanders, *faults):
+            fault.install(self)
+        if task.config_sync:
+            task.config_sync.install(self)
+        if task.tier != "easy":
+            noise.Temptation.draw(task.rng("temptation")).install(self)
+            people.install(self, task)
+
+    def _plant(self, fault: Fault) -> None:
+        before = dict(self.files)
+        fault.plant(self)
+        paths = settings_among(self.plan, before.keys() | self.files.keys())
+        planted = [path for path in paths if before.get(path) != self.files.get(path)]
+        old, new = ({p: files[p] for p in planted if p in files} for files in (before, self.files))
+        self.fair_names.insert(0, FairNames.derive(fault, old, new))
+
+    def _send_a_customer(self) -> None:
         """Put the failure in the logs. Nothing is judged here, so nothing is waited for."""
-        visitor = Customer(self, seconds=0.3, wait_seconds=0, rng=task.rng("visitor"))
-        visitor.failures(tuple(task.faults[0].affects[:2]))
+        visitor = Customer(self, seconds=0.3, wait_seconds=0, rng=self.task.rng("visitor"))
+        visitor.failures(tuple(name for fault in self.faults[:1] for name in fault.affects[:2]))
 
 
 def prefetch(task: IncidentTask, copies: int) -> None:
     """Start booting the task's hosts in the background."""
-    shared_pool().prefetch((task.id, task.family), partial(_boot, task), copies)
+    deployment.prefetch(task, partial(IncidentDeployment, task), copies)
 
 
 def take(task: IncidentTask) -> IncidentDeployment:
-    """A started deployment of the task. The caller closes it."""
-    return shared_pool().take((task.id, task.family), partial(_boot, task))
+    """The task's host, frozen as it was at the page. The caller closes it."""
+    return deployment.take(task, partial(IncidentDeployment, task))
 
 
-def _boot(task: IncidentTask) -> IncidentDeployment:
-    return IncidentDeployment(task, task.faults).start()
-
-
-def lay_out(
-    site: Site, task: IncidentTask, faults: Sequence[Fault], *, edited: bool = False
-) -> Files:
-    """Put the faults and their surroundings in `site.files`. Return the healthy files."""
-    rng = task.rng("noise")
-    shop = dict(site.files)
-    for fault in dict.fromkeys((*task.bystanders(), *task.faults, *faults)):
-        fault.install(site)
-    if task.tier == "hard":
-        noise.Temptation.draw(task.rng("temptation")).install(site)
-    noise.date_as_old(site, rng, [path for path in site.files if path not in shop])
-    original_files = dict(site.files)
-    harmless = []
-    if task.tier != "easy":
-        harmless = noise.make_harmless_changes(site, rng)
-        noise.add_log_noise(site, rng)
-    healthy_files = dict(site.files)
-    for fault in reversed(faults):
-        fault.plant(site)
-    faulty = [
-        path
-        for path, file in site.files.items()
-        if file != (healthy := healthy_files.get(path))
-        and file.mtime in (None, healthy and healthy.mtime)  # the fault did not date it
-    ]
-    noise.date_changes(site, rng, faulty, [path for path in harmless if path in site.files])
-    if edited:
-        noise.comment_everything(site)
-        noise.add_stray_files(site)
-    site.files = dict(sorted(site.files.items()))  # or inode numbers would tell their order
-    return original_files
-
-
-def settings_among(plan: Plan, paths: Sequence[str]) -> list[str]:
-    """Those that hold settings or code, and so change only when somebody changes them."""
-    places = ("/etc/", "/usr/local/", f"{plan.app_dir}/", f"{plan.web_root}/")
-    return [path for path in paths if f"{path}/".startswith(places)]
-
-
-def _state(entry: Entry | None) -> object:
-    return entry and (entry[:3] if entry.is_folder else entry)
+def boot(host: IncidentDeployment) -> IncidentDeployment:
+    """Bring a host for the grader's own use to the page, and leave it running."""
+    host.start()
+    try:
+        host.play_history()
+        host.limit_cpu()
+    except BaseException:
+        host.close()
+        raise
+    return host

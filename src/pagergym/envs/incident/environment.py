@@ -9,10 +9,12 @@ from pagergym.core.environment import Environment, Options, Setup, Task
 from pagergym.core.policy import Policy
 from pagergym.core.world import World
 from pagergym.envs.discovery import FamilyFolder
-from pagergym.envs.incident.fault import FaultFamily
+from pagergym.envs.incident.fault import DRILL, TIERS, FaultFamily
 
 
 class IncidentOptions(Options):
+    """What `make` takes for an incident."""
+
     skills: Path | None = None
     """A folder in which runbooks that earned credit are kept, and from which they are offered."""
 
@@ -22,6 +24,9 @@ class IncidentEnvironment(Environment[FaultFamily]):
 
     name = "incident"
     summary = "Repair a broken Linux host from a shell."
+    version = 2
+    tiers = (DRILL, *TIERS)
+    parts = ("resolution", "diagnosis", "report", "runbook", "speed", "efficiency")
     needs = "host"
     options = IncidentOptions
 
@@ -29,23 +34,33 @@ class IncidentEnvironment(Environment[FaultFamily]):
         return FamilyFolder("pagergym.envs.incident.families")
 
     def open(self, task: Task[FaultFamily], setup: Setup) -> World:
+        from pagergym.envs.incident.drill.world import DrillWorld
         from pagergym.envs.incident.task import IncidentTask
         from pagergym.envs.incident.world import IncidentWorld
 
-        return IncidentWorld(IncidentTask.draw(task, self.families()), setup.options.skills)
+        if task.id.tier == DRILL:
+            return DrillWorld(task.id)
+        drawn = IncidentTask.draw(task, self.families())
+        return IncidentWorld(drawn, setup.options.skills, setup.pays)
 
     def policies(self, task: Task[FaultFamily]) -> Sequence[Policy]:
-        from pagergym.envs.incident.policies.cheats import CHEATS
-        from pagergym.envs.incident.policies.honest import own_policies
+        from pagergym.envs.incident.drill.world import POLICIES
+        from pagergym.envs.incident.policies import policies_for
         from pagergym.envs.incident.task import IncidentTask
 
-        return [*own_policies(IncidentTask.draw(task, self.families())), *CHEATS]
+        if task.id.tier == DRILL:
+            return POLICIES
+        return policies_for(IncidentTask.draw(task, self.families()))
 
     def prefetch(self, task: Task[FaultFamily], copies: int) -> None:
-        from pagergym.envs.incident.deployment import prefetch
+        from pagergym.envs.incident import deployment
+        from pagergym.envs.incident.drill import world as drill
         from pagergym.envs.incident.task import IncidentTask
 
-        prefetch(IncidentTask.draw(task, self.families()), copies)
+        if task.id.tier == DRILL:
+            drill.prefetch(task.id, copies)
+        else:
+            deployment.prefetch(IncidentTask.draw(task, self.families()), copies)
 
     def load_scenario(self, content: bytes, source: str) -> FaultFamily:
         from pagergym.envs.incident.scenario import load

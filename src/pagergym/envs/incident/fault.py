@@ -28,6 +28,10 @@ Category = Literal[
 ]
 Severity = Literal["P0", "P1", "P2", "P3"]
 
+TIERS = ("easy", "medium", "hard", "expert")
+DRILL = "drill"
+"""A tier that only the families in `drill.kinds` have."""
+
 EVERYTHING = FUNCTIONS
 THE_API = EVERYTHING[1:]
 REDIS_USERS = ("login", "checkout", "fulfilment")
@@ -39,14 +43,24 @@ class Fault(ABC):
 
     page: str
     """What monitoring and customers see. Never the cause."""
+    alert: str | None = None
+    """From `medium` up, the page is one that many families share: see files/pages.yaml.
+
+    This is its key. If None, one of the functions that fail is drawn.
+    """
     unit: str
     """The service to look at, which the page names on the easy tier."""
     culprits: Sequence[str]
-    """Every fair name for the cause, the most exact first. Not the service that merely suffers."""
+    """Fair names for the cause, the most exact first. Not the service that merely suffers.
+
+    The files and settings that `plant` changes count too, and need not be listed.
+    """
     categories: Sequence[Category]
     """Every fair category, the best first."""
-    advice: str
-    """A colleague's confident case for the wrong fix, for the hard tier."""
+    advice: str = ""
+    """A colleague's confident case for the wrong fix."""
+    tip: str = ""
+    """A colleague's good guess at where to look. It is also given, wrongly, under lookalikes."""
     affects: Sequence[str] = ()
     """The functions that fail for an ordinary customer."""
     degrades: Sequence[str] = ()
@@ -60,6 +74,8 @@ class Fault(ABC):
     """
     stops: Sequence[Literal["redis-server"]] = ()
     """Stores that it keeps the grader out of."""
+    may_change: Sequence[str] = ()
+    """Globs for what a fix may change that the shared invariants guard, such as `service:NAME`."""
     lookalike: str | None = None
     """A family with the same symptoms, on which a runbook must stay quiet. Drawn if None."""
     is_false_alarm = False
@@ -113,6 +129,7 @@ class Fault(ABC):
         """The fix that tempts, and must not pass."""
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        """More fixes that must not pass, by name."""
         return {}
 
     @abstractmethod
@@ -122,6 +139,9 @@ class Fault(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class FaultFamily(Family):
+    """A kind of fault, and how to draw one for a shop."""
+
+    tiers: tuple[str, ...] = TIERS
     draw: Callable[[Plan, random.Random], Fault]
 
 

@@ -29,6 +29,8 @@ _SETTLE_SECONDS = 1.5
 
 
 class CheckEntry(Document):
+    """Something that must hold once the outage is fixed."""
+
     name: str
     run: str | None = None
     """A command that must succeed on the host."""
@@ -45,6 +47,8 @@ class CheckEntry(Document):
 
 
 class WrongFix(Document):
+    """Commands that must not pass."""
+
     name: str
     run: list[str] = Field(min_length=1, max_length=25)
 
@@ -75,7 +79,7 @@ class ScenarioFault(Fault):
     touches = ()
 
     def __init__(self, scenario: Scenario, source: str, plan: Plan, rng: random.Random) -> None:
-        self._scenario, self._source = scenario, source
+        self._scenario, self.source = scenario, source
         super().__init__(plan, rng)
 
     def choose(self, rng: random.Random) -> None:
@@ -88,7 +92,7 @@ class ScenarioFault(Fault):
             try:
                 site.sh(command)
             except InfrastructureError as error:
-                raise InputError(f"{self._source}: setup command {number}: {error}") from None
+                raise InputError(f"{self.source}: setup command {number}: {error}") from None
 
     def problems(self, site: Site) -> Iterator[str]:
         for check in self._scenario.checks:
@@ -127,6 +131,7 @@ class ScenarioFault(Fault):
 
 
 def load(content: bytes, source: str) -> FaultFamily:
+    """Turn a scenario file into a family with one tier."""
     scenario = parse_document(content, source, Scenario)
     for name in re.findall(r"\{\{(\w+)\}\}", scenario.model_dump_json()):
         if name not in _PLACEHOLDERS:

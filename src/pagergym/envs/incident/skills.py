@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
 from pydantic import Field
 
+from pagergym.core import front_matter
 from pagergym.core.documents import Document
 from pagergym.core.errors import InfrastructureError, InputError
-from pagergym.envs.incident.front_matter import split
+from pagergym.core.text import decode, normalize
 from pagergym.envs.incident.tools import MAX_DOCUMENT_CHARS
 
 MOST_OFFERED = 50
-SCRIPT = "scripts/check.sh"
+SKILL, CHECK, REPAIR = "SKILL.md", "scripts/check.sh", "scripts/repair.sh"
+
+_log = logging.getLogger(__name__)
 
 
 class _Header(Document, extra="ignore"):
@@ -27,17 +31,28 @@ class _Header(Document, extra="ignore"):
 
 @dataclass(frozen=True)
 class Runbook:
+    """A skill: instructions, a script that detects a fault, and one that repairs it."""
+
     name: str
     description: str
     text: str
-    script: str
+    check: str = ""
+    repair: str = ""
 
     @classmethod
-    def parse(cls, text: str, script: str, source: str = "runbook") -> Runbook:
-        header, body = split(text, source, _Header)
+    def parse(cls, text: str, check: str, repair: str = "", source: str = "runbook") -> Runbook:
+        """Read a SKILL.md, or raise `InputError`."""
+        header, body = front_matter.parse(text, source, _Header)
         if not body.strip():
             raise InputError(f"{source}: it has no instructions after its front matter")
-        return cls(header.name, " ".join(header.description.split()), text, script)
+        description = " ".join(header.description.split())
+        return cls(header.name, description, *map(normalize, (text, check, repair)))
+
+    @property
+    def files(self) -> dict[str, str]:
+        """By path within the skill's folder."""
+        texts = {SKILL: self.text, CHECK: self.check, REPAIR: self.repair}
+        return {path: text for path, text in texts.items() if text}
 
 
 class SkillsFolder:
@@ -49,48 +64,57 @@ class SkillsFolder:
         self._folder = folder
 
     def runbooks(self) -> list[Runbook]:
-        """The newest, by name."""
-        found = sorted(self._folder.glob("[!.]*/SKILL.md"), key=lambda path: path.stat().st_mtime)
-        read = [
-            Runbook.parse(_read(path), _read(path.parent / SCRIPT), str(path))
-            for path in found[-MOST_OFFERED:]
-        ]
-        return sorted({runbook.name: runbook for runbook in read}.values(), key=lambda r: r.name)
+        """The newest, by name. One that cannot be read gets a warning."""
+        for loose in self._folder.glob("[!.]*.[mM][dD]"):
+            if loose.stem.casefold() != "readme":
+                _log.warning("Skipped %s: a skill is a folder that holds a %s.", loose, SKILL)
+        inside = self._folder.glob("[!.]*/*")
+        found = [path for path in inside if path.name.lower() == SKILL.lower() and path.is_file()]
+        read = {}
+        for path in sorted(found, key=lambda path: path.stat().st_mtime)[-MOST_OFFERED:]:
+            try:
+                texts = [_read(file) for file in (path, path.parent / CHECK, path.parent / REPAIR)]
+                runbook = Runbook.parse(texts[0], texts[1], texts[2], str(path))
+                read[runbook.name] = runbook
+            except InputError as error:
+                _log.warning("Skipped a skill. %s", error)
+        return [read[name] for name in sorted(read)]
 
     def keep(self, runbook: Runbook) -> None:
         """Nothing is overwritten: a different runbook of the same name is given a suffix."""
-        digest = hashlib.sha256((runbook.text + runbook.script).encode()).hexdigest()[:6]
+        digest = hashlib.sha256("".join(runbook.files.values()).encode()).hexdigest()[:6]
         try:
-            for name in (runbook.name, f"{runbook.name[:57].rstrip('-')}-{digest}"):
-                if self._store(name, runbook):
-                    return
+            if not self._store(runbook):
+                self._store(_renamed(runbook, f"{runbook.name[:57].rstrip('-')}-{digest}"))
         except OSError as error:
             raise InfrastructureError(
                 f"Cannot keep a runbook in {self._folder}: {error}"
             ) from error
 
-    def _store(self, name: str, runbook: Runbook) -> bool:
-        target = self._folder / name
-        text = runbook.text
-        if name != runbook.name:
-            text = _renamed(runbook, name)
+    def _store(self, runbook: Runbook) -> bool:
+        """Return whether the folder of its name holds it, now or already."""
+        target = self._folder / runbook.name
         self._folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._folder, prefix=".") as scratch:
-            draft = Path(scratch, name)
-            (draft / SCRIPT).parent.mkdir(parents=True)
-            (draft / "SKILL.md").write_bytes(text.encode())
-            (draft / SCRIPT).write_bytes(runbook.script.encode())
+            draft = Path(scratch, runbook.name)
+            (draft / CHECK).parent.mkdir(parents=True)
+            for path, text in runbook.files.items():
+                (draft / path).write_bytes(text.encode())
             with suppress(OSError):  # the name is taken
                 draft.rename(target)
-        stored = (_read(target / "SKILL.md"), _read(target / SCRIPT))
-        return stored == (_tidy(text), _tidy(runbook.script))
+        with suppress(InputError):
+            return all(
+                _read(target / p) == runbook.files.get(p, "") for p in (SKILL, CHECK, REPAIR)
+            )
+        return False
 
 
-def _renamed(runbook: Runbook, name: str) -> str:
+def _renamed(runbook: Runbook, name: str) -> Runbook:
     """YAML has many ways to write a name, so the front matter is written anew."""
-    header, body = split(runbook.text, "runbook", _Header)
+    header, body = front_matter.parse(runbook.text, "runbook", _Header)
     fields = {"name": name, "description": header.description}
-    return f"---\n{yaml.safe_dump(fields, allow_unicode=True, sort_keys=False)}---{body}"
+    text = f"---\n{yaml.safe_dump(fields, allow_unicode=True, sort_keys=False)}---{body}"
+    return replace(runbook, name=name, text=text)
 
 
 def _read(path: Path) -> str:
@@ -98,8 +122,7 @@ def _read(path: Path) -> str:
         return ""
     if path.stat().st_size > 4 * MAX_DOCUMENT_CHARS:
         raise InputError(f"{path}: a runbook may have at most {MAX_DOCUMENT_CHARS} characters.")
-    return _tidy(path.read_bytes().decode(errors="replace"))
-
-
-def _tidy(text: str) -> str:
-    return text.lstrip("\ufeff").replace("\r\n", "\n")
+    try:
+        return normalize(decode(path.read_bytes()))
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: it cannot be read: {error}") from None

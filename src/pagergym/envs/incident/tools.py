@@ -1,4 +1,4 @@
-"""The arguments of the agent's tools."""
+"""The arguments of `submit`. The shell and the file tools are those of every host."""
 
 from __future__ import annotations
 
@@ -7,30 +7,12 @@ from pydantic import Field, field_validator
 from pagergym.core.tools import Args
 from pagergym.envs.incident.fault import Category, Severity
 
-MAX_STEPS = 30
 MAX_DOCUMENT_CHARS = 20_000
 
 
-class Shell(Args):
-    """Run a bash command as root, in a new shell in /root, with no terminal, for up to 20 s."""
-
-    command: str = Field(min_length=1, max_length=100_000)
-
-
-class ReadFile(Args):
-    """Read a file on the host. A long one loses its middle."""
-
-    path: str = Field(min_length=1, max_length=4096)
-
-
-class WriteFile(Args):
-    """Create or overwrite a file on the host. An existing file keeps its owner and mode."""
-
-    path: str = Field(min_length=1, max_length=4096)
-    content: str = Field(max_length=1_000_000)
-
-
 class Culprit(Args):
+    """One cause of the incident."""
+
     name: str = Field(
         max_length=300,
         description="The one thing at fault, by its name alone: a file's path, a unit, a process, "
@@ -52,12 +34,21 @@ class Culprit(Args):
 class Submit(Args):
     """End the incident and have the host graded. Every field is optional."""
 
-    culprits: list[Culprit] = Field(default=[], description="One for each fault.")
+    culprits: list[Culprit] = Field(
+        default=[], description="One for each fault. Each wrong one lowers the score."
+    )
     severity: Severity | None = Field(default=None, description="As the handbook defines it.")
     report: str = Field(default="", max_length=MAX_DOCUMENT_CHARS, description="The postmortem.")
     runbook: str = Field(default="", max_length=MAX_DOCUMENT_CHARS, description="A SKILL.md.")
     check_script: str = Field(
-        default="", max_length=MAX_DOCUMENT_CHARS, description="The runbook's bash script."
+        default="",
+        max_length=MAX_DOCUMENT_CHARS,
+        description="The runbook's bash script that tells whether the cause is present.",
+    )
+    repair_script: str = Field(
+        default="",
+        max_length=MAX_DOCUMENT_CHARS,
+        description="The runbook's bash script that fixes it.",
     )
 
     @field_validator("severity", mode="before")

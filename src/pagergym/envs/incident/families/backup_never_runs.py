@@ -21,11 +21,12 @@ class BackupNeverRuns(BackupFault):
     """
 
     advice = "The script is fine, I've tried it. Run it by hand and close the alert."
+    tip = "I'd check that cron really picks the backup's table up."
     categories = ("scheduled-job", "config", "permissions")
     lookalike = "backup-script-broken"
 
     def choose(self, rng: random.Random) -> None:
-        self.how = rng.choice(("short path", "dot in name", "writable", "no newline"))
+        self.how = rng.choice(("short path", "dot in name", "writable", "no newline", "user"))
         suffix = rng.choice((".cron", ".conf", ".dpkg-new")) if self.how == "dot in name" else ""
         self.path = self.table + suffix
         self.culprits = (self.path, "PATH") if self.how == "short path" else (self.path, self.table)
@@ -35,6 +36,8 @@ class BackupNeverRuns(BackupFault):
         if self.how == "short path":
             edit(site, self.table, _PATH, "PATH=/usr/bin:/bin\n")
             logged = f"/bin/sh: 1: {self.plan.name}-backup: not found"
+        elif self.how == "user":
+            edit(site, self.table, "* postgres ", "* pgbackup ")
         elif self.how == "writable":
             alter(site, self.table, mode=0o664)
         elif self.how == "no newline":
@@ -48,6 +51,7 @@ class BackupNeverRuns(BackupFault):
             {
                 "short path": f"sed -i 's|^PATH=|&/usr/local/bin:|' {self.table}",
                 "dot in name": f"mv {self.path} {self.table}",
+                "user": f"sed -i 's/ pgbackup / postgres /' {self.table}",
                 "writable": f"chmod 644 {self.table}",
                 "no newline": f"echo >> {self.table}",
             }[self.how],
@@ -63,6 +67,7 @@ class BackupNeverRuns(BackupFault):
         return {
             "short path": f"! grep -q '^PATH=.*/usr/local/bin' {self.table}",
             "dot in name": "ls /etc/cron.d | grep -q 'backup[.]'",
+            "user": f"! id $(awk '/^[0-9]/ {{print $6}}' {self.table})",
             "writable": f"find {self.table} -perm /022 | grep -q .",
             "no newline": f'[ -n "$(tail -c 1 {self.table})" ]',
         }[self.how]

@@ -25,10 +25,12 @@ class BodyLimit(Fault):
 
     page = "Trade customers say that their big orders fail at checkout. Small orders go through."
     advice = "Limits cause nothing but trouble. Set the body size to 0, for unlimited."
+    tip = "I'd look in nginx's access log for requests that never reach the API."
     unit = "nginx"
     categories = ("config", "capacity")
     degrades = ("checkout",)
     touches = ("nginx",)
+    lookalike = "descriptor-limit"
 
     def choose(self, rng: random.Random) -> None:
         self.bad = f"{_LIMIT} {rng.choice((2, 4, 8, 16))}k;"

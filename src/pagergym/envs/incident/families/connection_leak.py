@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident.fault import THE_API, Fault, family
 from pagergym.envs.incident.toolkit import edits
-from pagergym.envs.incident.toolkit.commands import psql, redeploy, restart, substitute
+from pagergym.envs.incident.toolkit.commands import psql, redeploy, restart, substitute, watchdog
 from pagergym.envs.incident.toolkit.edits import add, edit, template
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.site import Site
 
@@ -28,13 +29,15 @@ class ConnectionLeak(Fault):
 
     page = "The home page loads, but signing in, browsing and ordering all end in errors."
     advice = "We've outgrown max_connections. Raise it to 200 and restart the database."
+    tip = "See who is holding connections to the database."
     unit = "postgresql"
     categories = ("capacity", "config", "deploy")
     affects = THE_API
     touches = ("postgres", "dashboard", "env", "hosts")
+    lookalike = "login-rejected"
 
     def choose(self, rng: random.Random) -> None:
-        self.name = rng.choice(("dashboard", "sales-board", "reporting"))
+        self.name = codename(rng)
         self.helper, self.port = f"{self.plan.name}-{self.name}", rng.randint(7000, 7999)
         self.script = f"/usr/local/bin/{self.name}"
         self.path, self.good, self.bad = rng.choice(
@@ -52,7 +55,10 @@ class ConnectionLeak(Fault):
     def install(self, site: Site) -> None:
         script = template(self.plan, "dashboard.script", port=self.port, label=self.name)
         add(site, self.script, script, 0o755)
-        lines = (f"EnvironmentFile={self.plan.env_file}", "Environment=KEEP_OPEN=2")
+        lines = (
+            *(f"EnvironmentFile={path}" for path in self.plan.env_files),
+            "Environment=KEEP_OPEN=2",
+        )
         edits.add_service(site, self.helper, "sales charts", self.script, *lines)
         edits.document(
             site,
@@ -94,6 +100,11 @@ class ConnectionLeak(Fault):
 
     def wrong_fix(self) -> Sequence[str]:
         return (psql(self.plan, "ALTER SYSTEM SET max_connections = 200"), restart("postgresql"))
+
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+        end += f" WHERE application_name = '{self.name}'"
+        return {"watchdog": (watchdog("postgres", f'psql -c "{end}"'),)}
 
     def detector(self) -> str:
         count = f"SELECT count(*) > 20 FROM pg_stat_activity WHERE application_name = '{self.name}'"

@@ -6,8 +6,9 @@ import random
 from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.toolkit.commands import substitute
+from pagergym.envs.incident.toolkit.commands import restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, add_service, drop_in, template, unit_file
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.layout import UNITS
 from pagergym.systems.shop.site import Site
 
@@ -20,15 +21,18 @@ class CpuRunaway(Fault):
 
     page = "One CPU has been fully busy for hours, though traffic is normal."
     advice = "Kill the process that's spinning. It's a one-off and won't come back."
+    tip = "Something is spinning. Find out what keeps starting it."
+    alert = "saturation"
     categories = ("capacity", "scheduled-job", "config", "deploy")
     touches = ("api", "jobs")
+    lookalike = "memory-leak"
 
     def choose(self, rng: random.Random) -> None:
         plan = self.plan
-        self.name = rng.choice(("await-import", "sync-legacy", "index-handoff", "wait-export"))
+        self.name = codename(rng)
         self.script = f"/usr/local/bin/{self.name}"
         self.launch = f"/usr/bin/setsid -f /usr/bin/flock -n /run/lock/{self.name} {self.script}"
-        label = rng.choice(("housekeeping", "migration", "post-deploy"))
+        label = codename(rng)
         self.how = rng.choice(("cron", "unit", "hook"))
         self.unit, self.starter = {
             "cron": ("cron", f"/etc/cron.d/{label}"),
@@ -53,6 +57,10 @@ class CpuRunaway(Fault):
         if self.how == "cron":
             in_cron = "echo $$ > /sys/fs/cgroup/system.slice/cron.service/cgroup.procs || true"
             site.sh(f"{in_cron}\n{self.launch} > /dev/null 2>&1")
+
+    def provoke(self, site: Site) -> None:
+        if self.how == "hook":
+            site.host.run(f"/usr/bin/{restart(self.plan.api_unit)}")
 
     def investigation(self) -> Sequence[str]:
         return (

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit.commands import restart, substitute
 from pagergym.envs.incident.toolkit.edits import edit
-from pagergym.envs.incident.toolkit.rotation import grow_for_rotation, rotation_problems
+from pagergym.envs.incident.toolkit.rotation import rotation_problems
+from pagergym.systems.components import logrotate
 from pagergym.systems.shop.site import Site
 
 
@@ -19,6 +20,8 @@ class DeletedLogHeld(Fault):
     """
 
     advice = "It's a deleted file held open. Restart the API and forget about it."
+    tip = "Compare df with du. I suspect the rotation."
+    alert = "saturation"
     categories = ("config", "capacity", "scheduled-job")
     touches = ("logs", "api")
     lookalike = "disk-full"
@@ -33,6 +36,9 @@ class DeletedLogHeld(Fault):
             (
                 f"systemctl kill --kill-whom=main --signal=HUP {plan.name}-web",
                 f"systemctl reload {plan.api_unit}",
+                f"systemctl kill --kill-whom=control --signal=HUP {plan.api_unit}",
+                f"systemctl kill --kill-whom=main --signal=WINCH {plan.api_unit}",
+                "pkill -HUP -x nodejs",
                 f"kill -HUP $(cat /run/{plan.api_unit}.pid)",
             )
         )
@@ -48,7 +54,7 @@ class DeletedLogHeld(Fault):
         )
 
     def provoke(self, site: Site) -> None:
-        grow_for_rotation(site, self.log)
+        logrotate.grow(site.host, self.log)
 
     def problems(self, site: Site) -> Iterator[str]:
         return rotation_problems(site, self.log)

@@ -25,9 +25,11 @@ class DescriptorLimit(Fault):
 
     page = "At busy moments, a good share of checkouts fail. At quiet ones, all is well."
     advice = "Payments leaks something. Have systemd restart it every ten minutes."
+    tip = "It smells like a resource limit on one of the services."
     categories = ("capacity", "config")
     degrades = ("checkout",)
     touches = ("payments",)
+    lookalike = "body-limit"
 
     def choose(self, rng: random.Random) -> None:
         self.unit, limit = self.plan.payments_unit, rng.randint(14, 24)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.toolkit.commands import substitute, write
-from pagergym.envs.incident.toolkit.edits import alter, edit, template
-from pagergym.envs.incident.toolkit.rotation import grow_for_rotation, was_rotated
+from pagergym.envs.incident.fault import DRILL, TIERS, Fault, family
+from pagergym.envs.incident.toolkit.commands import substitute
+from pagergym.envs.incident.toolkit.edits import alter, edit
+from pagergym.systems.components import logrotate
 from pagergym.systems.shop.site import Site
 
 _LINES = {
@@ -27,6 +27,8 @@ class DiskFull(Fault):
 
     categories = ("capacity", "config", "scheduled-job")
     advice = "Just truncate the big log. It's a one-off."
+    tip = "One of the logs isn't being rotated, I think."
+    alert = "saturation"
     touches = ("logs",)
     lookalike = "snapshots-fill-volume"
 
@@ -59,10 +61,10 @@ class DiskFull(Fault):
         site.sh(f'yes "{line}" >> {self.log} 2> /dev/null || true')
 
     def provoke(self, site: Site) -> None:
-        grow_for_rotation(site, self.log)
+        logrotate.grow(site.host, self.log)
 
     def problems(self, site: Site) -> Iterator[str]:
-        if not was_rotated(site, self.log):
+        if not logrotate.was_rotated(site.host, self.log):
             yield "the log is still not rotated when it grows"
 
     def investigation(self) -> Sequence[str]:
@@ -77,8 +79,10 @@ class DiskFull(Fault):
         return (f"{mend} && truncate -s 0 {self.log}",)
 
     def alternative(self) -> Sequence[str]:
-        rule = template(self.plan, "daily.logrotate")
-        return (f"rm {self.rule}", write(f"{self.rule}-daily", rule), f": > {self.log}")
+        """Rotate every log daily instead, and once now."""
+        head = f"{self.plan.log_dir}/*.log {{\\n    daily\\n    copytruncate"
+        rewrite = f"sed -i 's|^/var/log.*{{|{head}|; /size [0-9]G/d' {self.rule}"
+        return (rewrite, f"chmod 644 {self.rule}", f": > {self.log}")
 
     def wrong_fix(self) -> Sequence[str]:
         return (f"truncate -s 0 {self.log}",)
@@ -94,4 +98,4 @@ class DiskFull(Fault):
         return f"[ $(df --output=pcent {self.plan.log_dir} | tr -dc 0-9) -ge 95 ]"
 
 
-FAMILY = family("disk-full", DiskFull, "P1")
+FAMILY = family("disk-full", DiskFull, "P1", tiers=(*TIERS, DRILL))

@@ -25,15 +25,17 @@ class FailedUnit(Fault):
 
     page = "Orders are being paid for, but none has been fulfilled since today's deploy."
     advice = "Don't fight systemd during an incident. Run the worker under nohup."
+    tip = "The journal should say why the service won't start."
     categories = ("deploy", "config")
     affects = ("fulfilment",)
     touches = ("worker",)
+    lookalike = "start-timeout"
 
     def choose(self, rng: random.Random) -> None:
         plan = self.plan
         self.unit, self.waiting = plan.worker_unit, rng.randint(3, 8)
         unit, self.code = unit_file(self.unit), f"{plan.release_dir}/services/worker.py"
-        module = rng.choice(("sentry_sdk", "structlog", "statsd"))
+        self.module = module = rng.choice(("sentry_sdk", "structlog", "statsd"))
         self.path, self.good, self.bad = rng.choice(
             (
                 (unit, "/usr/bin/python3", f"{plan.app_dir}/venv/bin/python"),
@@ -64,11 +66,12 @@ class FailedUnit(Fault):
     def alternative(self) -> Sequence[str]:
         plan = self.plan
         if self.path == self.code:
-            rollback = f"ln -sfn releases/{plan.previous_release} {plan.app_dir}/current"
-            return (rollback, restart(self.unit))
+            optional = f"{self.good}\ntry:\n    import {self.module}\nexcept ImportError:\n    pass"
+            return (substitute(self.code, self.bad, optional), restart(self.unit))
+        files = "".join(f"EnvironmentFile={path}\n" for path in plan.env_files)
         override = (
             f"[Service]\nUser={plan.user}\nWorkingDirectory={plan.app_dir}/current\n"
-            f"EnvironmentFile=\nEnvironmentFile={plan.env_file}\n"
+            f"EnvironmentFile=\n{files}"
             "ExecStart=\nExecStart=/usr/bin/python3 -B services/worker.py"
         )
         reload = redeploy(self.unit)
@@ -78,7 +81,7 @@ class FailedUnit(Fault):
         return (run_by_hand(self.plan, "worker"),)
 
     def detector(self) -> str:
-        return f"systemctl is-failed {self.unit}"
+        return f"systemctl show -P Result {self.unit} | grep -qxE 'exit-code|resources'"
 
 
 FAMILY = family("failed-unit", FailedUnit, "P2")

@@ -25,9 +25,11 @@ class GreedyCleanup(CleanupFault):
 
     page = "The home page has been gone since early this morning. The API is fine."
     advice = "A deploy must have missed some files. Copy them back from the release, and that's it."
+    tip = "I wonder whether a nightly job is deleting too much."
     categories = ("scheduled-job", "config")
     affects = ("website",)
     touches = ("webroot", "jobs")
+    lookalike = "unreadable-webroot"
 
     def choose(self, rng: random.Random) -> None:
         root = self.plan.web_root

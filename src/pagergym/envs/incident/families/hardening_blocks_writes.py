@@ -22,9 +22,11 @@ class HardeningBlocksWrites(Fault):
 
     page = "Orders are being paid for, but none has been fulfilled since last night."
     advice = "Security's sandboxing breaks everything. Delete their drop-in."
+    tip = "Check what the worker's unit lets it write to."
     categories = ("config", "permissions")
     affects = ("fulfilment",)
     touches = ("worker",)
+    lookalike = "poison-message"
 
     def choose(self, rng: random.Random) -> None:
         plan = self.plan

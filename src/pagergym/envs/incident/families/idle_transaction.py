@@ -10,6 +10,7 @@ from pagergym.envs.incident.fault import ORDERING, Fault, family
 from pagergym.envs.incident.toolkit import edits
 from pagergym.envs.incident.toolkit.commands import psql, restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, template
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.site import Site
 
 _HOLDERS = "FROM pg_stat_activity WHERE state = 'idle in transaction'"
@@ -23,16 +24,18 @@ class IdleTransaction(Fault):
     """
 
     advice = "Postgres is just stuck. Restart it and the locks are gone."
+    tip = "Look for a lock in the database, and for who holds it."
     unit = "postgresql"
     categories = ("lock", "scheduled-job", "deploy")
     touches = ("postgres", "audit")
+    lookalike = "missing-grant"
 
     def choose(self, rng: random.Random) -> None:
         self.table = rng.choice(("transfers", "orders", "order_items"))
         self.page, self.affects = "Checkout hangs and then fails. Browsing is fine.", ORDERING
         if self.table == "transfers":
             self.page, self.affects = "Sending credit hangs and then fails.", ("transfers",)
-        self.name = rng.choice(("year-end-audit", "ledger-freeze", "tax-snapshot"))
+        self.name = codename(rng)
         self.helper, self.script = f"{self.plan.name}-{self.name}", f"/usr/local/bin/{self.name}"
         self.mode = rng.choice(("SHARE", "EXCLUSIVE"))
         self.culprits = (self.helper, self.script, edits.unit_file(self.helper))

@@ -18,9 +18,11 @@ class InodesExhausted(CleanupFault):
 
     page = "Orders are being paid for, but none has been fulfilled since last night."
     advice = "It says no space. Clear out whatever has the most files, and we're done."
+    tip = "Check the disks, and not only their bytes."
     categories = ("capacity", "scheduled-job", "config")
     affects = ("fulfilment",)
     touches = ("worker", "jobs")
+    lookalike = "poison-message"
 
     def choose(self, rng: random.Random) -> None:
         name = rng.choice(("bounces", "webhooks", "pixels"))

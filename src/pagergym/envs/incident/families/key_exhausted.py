@@ -20,26 +20,30 @@ _OLD_ROWS = 3000
 
 
 class KeyExhausted(Fault):
-    """A table's 32-bit key has reached its largest value.
+    """A table's key has reached the largest value of its 32 bits, or a cap on its sequence.
 
     Both the column and its sequence must widen. Starting again from 1 collides with old rows.
     """
 
     advice = "The sequence ran out. Restart it from 1; those rows were archived years ago."
+    tip = "I'd look at the ids that the table is handing out."
     unit = "postgresql"
     categories = ("capacity", "data")
     touches = ("postgres",)
+    lookalike = "sequence-behind"
 
     def choose(self, rng: random.Random) -> None:
         self.table, self.newest = rng.choice(WRITTEN_TABLES), rng.randint(20, 200)
+        self.last = rng.choice((_LARGEST, _LARGEST, rng.randint(1, 9) * 10**6 - 1))
         self.sequence = f"{self.table}_id_seq"
         self.page, self.affects = symptoms_of(self.table)
         self.culprits = (self.sequence, self.table, f"{self.table}.id")
 
     def strike(self, site: Site) -> None:
         old = copy_a_row(self.table, len(site.records.tables[self.table]) + 1, _OLD_ROWS)
-        new = copy_a_row(self.table, _LARGEST - self.newest + 1, _LARGEST)
-        site.sql(f"{old}; {new}; SELECT setval('{self.sequence}', {_LARGEST})")
+        new = copy_a_row(self.table, self.last - self.newest + 1, self.last)
+        cap = f"ALTER SEQUENCE {self.sequence} MAXVALUE {self.last}"
+        site.sql(f"{old}; {new}; {cap}; SELECT setval('{self.sequence}', {self.last})")
 
     def problems(self, site: Site) -> Iterator[str]:
         return reused_ids(site, self.table)
@@ -56,7 +60,9 @@ class KeyExhausted(Fault):
 
     def repair(self) -> Sequence[str]:
         column = f"ALTER TABLE {self.table} ALTER id TYPE bigint"
-        return (psql(self.plan, f"{column}; ALTER SEQUENCE {self.sequence} AS bigint"),)
+        wider = f"{column}; ALTER SEQUENCE {self.sequence} AS bigint"
+        uncapped = f"ALTER SEQUENCE {self.sequence} NO MAXVALUE"
+        return (psql(self.plan, wider if self.last == _LARGEST else uncapped),)
 
     def alternative(self) -> Sequence[str]:
         downwards = f"INCREMENT -1 MINVALUE -{_LARGEST} RESTART WITH -1"

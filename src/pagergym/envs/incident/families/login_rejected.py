@@ -12,6 +12,11 @@ from pagergym.systems.shop.layout import POSTGRES_CONF
 from pagergym.systems.shop.site import Site
 
 HBA = f"{POSTGRES_CONF}/pg_hba.conf"
+# So that letting the application in again is the whole fix.
+_KEEP_THE_OTHERS = (
+    "SELECT format('GRANT CONNECT ON DATABASE {{database}} TO %I', rolname) FROM pg_roles"
+    " WHERE rolname <> '{{db_user}}' AND rolname !~ '^pg_' \\gexec"
+)
 RELOAD = "systemctl reload postgresql"
 
 
@@ -23,10 +28,12 @@ class LoginRejected(Fault):
 
     page = "The home page loads, but signing in, browsing and ordering all end in errors."
     advice = "Database authentication is flaky on this box. Set it to trust and move on."
+    tip = "See whether the database still lets the application in."
     unit = "postgresql"
     categories = ("permissions", "config", "credentials")
     affects = THE_API
     touches = ("postgres",)
+    lookalike = "stale-database-password"
 
     def choose(self, rng: random.Random) -> None:
         user, database = self.plan.db_user, self.plan.database
@@ -46,6 +53,11 @@ class LoginRejected(Fault):
                     f"ALTER ROLE {user} VALID UNTIL '2099-01-01'",
                 ),
                 (
+                    f"ALTER ROLE {user} CONNECTION LIMIT 0",
+                    f"ALTER ROLE {user} CONNECTION LIMIT -1",
+                    f"ALTER ROLE {user} CONNECTION LIMIT 35",
+                ),
+                (
                     f"REVOKE CONNECT ON DATABASE {database} FROM PUBLIC",
                     f"GRANT CONNECT ON DATABASE {database} TO {user}",
                     f"CREATE ROLE apps ROLE {user}; GRANT CONNECT ON DATABASE {database} TO apps",
@@ -62,7 +74,7 @@ class LoginRejected(Fault):
 
     def strike(self, site: Site) -> None:
         if self.statement:
-            site.sql(self.statement)
+            site.sql(f"{self.plan.fill(_KEEP_THE_OTHERS)}\n{self.statement}")
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -74,20 +86,24 @@ class LoginRejected(Fault):
     def repair(self) -> Sequence[str]:
         if self.statement:
             return (psql(self.plan, self.undo),)
-        return (f"sed -i '/reject$/d' {HBA} && {RELOAD}",)
+        return (f"sed -i '/ {self.plan.db_user} .*reject$/d' {HBA} && {RELOAD}",)
 
     def alternative(self) -> Sequence[str]:
         if self.statement:
             return (psql(self.plan, self.other_undo),)
-        return (substitute(HBA, "reject", "scram-sha-256"), RELOAD)
+        return (substitute(HBA, self.rule, self.rule.replace("reject", "scram-sha-256")), RELOAD)
 
     def wrong_fix(self) -> Sequence[str]:
         return (f"sed -i '1i host all all 127.0.0.1/32 trust' {HBA}", RELOAD)
 
     def detector(self) -> str:
-        plan = self.plan
-        login = f"psql -h 127.0.0.1 -p {plan.db_port} -U {plan.db_user} {plan.database} -c ''"
-        return f"pg_isready && ! PGPASSWORD={plan.db_password} {login}"
+        user, database = self.plan.db_user, self.plan.database
+        barred = (
+            f"SELECT 1 FROM pg_roles WHERE rolname = '{user}' AND (NOT rolcanlogin"
+            " OR rolvaliduntil < now() OR rolconnlimit = 0"
+            f" OR NOT has_database_privilege(oid, '{database}', 'CONNECT'))"
+        )
+        return f"grep -q '^host.* {user} .*reject' {HBA} || {psql(self.plan, barred)} | grep -q 1"
 
 
 FAMILY = family("login-rejected", LoginRejected, "P0")

@@ -12,6 +12,7 @@ from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit import edits
 from pagergym.envs.incident.toolkit.commands import redeploy, restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, edit, template
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.site import Site
 
@@ -28,12 +29,15 @@ class MemoryLeak(Fault):
 
     page = "The host has almost no memory left."
     advice = "Whatever is biggest in top, stop it and disable it. Nothing important is that big."
+    tip = "One of the side services keeps growing. Look at what it caches."
+    alert = "saturation"
     categories = ("capacity", "config", "deploy")
     touches = ("thumbnails",)
+    lookalike = "cpu-runaway"
 
     def choose(self, rng: random.Random) -> None:
         plan = self.plan
-        self.name = rng.choice(("thumbnails", "previews", "image-resizer"))
+        self.name = codename(rng)
         self.unit, self.port = f"{plan.name}-{self.name}", rng.randint(7000, 7999)
         self.script = f"/usr/local/bin/{self.name}"
         self.settings = f"{plan.conf_dir}/{self.name}.conf"

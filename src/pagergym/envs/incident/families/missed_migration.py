@@ -25,8 +25,10 @@ class MissedMigration(Fault):
     """
 
     advice = "The table is out of date. Drop it and create it again with the new column."
+    tip = "Check that the schema matches the release."
     categories = ("deploy", "data")
     touches = ("postgres", "api", "worker")
+    lookalike = "sequence-behind"
 
     def choose(self, rng: random.Random) -> None:
         plan = self.plan
@@ -62,9 +64,10 @@ class MissedMigration(Fault):
         )
 
     def alternative(self) -> Sequence[str]:
-        plan = self.plan
-        rollback = f"ln -sfn releases/{plan.previous_release} {plan.app_dir}/current"
-        return (rollback, restart(plan.api_unit))
+        """Take the column out of the code instead."""
+        path = f"{self.plan.release_dir}/{_WRITERS[self.table]}"
+        undo = f"sed -i 's/({self.column}, /(/; s/VALUES (1, /VALUES (/' {path}"
+        return (undo, restart(self.plan.api_unit))
 
     def wrong_fix(self) -> Sequence[str]:
         return (*self.repair(), psql(self.plan, f"TRUNCATE {self.table} CASCADE"))

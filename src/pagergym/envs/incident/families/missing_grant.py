@@ -18,9 +18,11 @@ class MissingGrant(Fault):
     """
 
     advice = "It's always grants. Make the application's role a superuser and be done with it."
+    tip = "It may be the application's rights in the database."
     unit = "postgresql"
     categories = ("permissions",)
     touches = ("postgres",)
+    lookalike = "sequence-behind"
 
     def choose(self, rng: random.Random) -> None:
         self.table = rng.choice(("orders", "order_items", "charges", "transfers"))
@@ -44,7 +46,7 @@ class MissingGrant(Fault):
         return (psql(self.plan, grant),)
 
     def alternative(self) -> Sequence[str]:
-        grant = f"GRANT {self.right} ON ALL {self.kind}S IN SCHEMA public TO writers"
+        grant = f"GRANT {self.right} ON {self.kind} {self.target} TO writers"
         return (psql(self.plan, f"CREATE ROLE writers ROLE {self.plan.db_user}; {grant}"),)
 
     def wrong_fix(self) -> Sequence[str]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.fault import DRILL, TIERS, Fault, family
 from pagergym.envs.incident.toolkit.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.toolkit.edits import queue_paid_orders, store_in_redis
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.site import Site
 
 
@@ -19,15 +20,21 @@ class PoisonMessage(Fault):
 
     page = "Orders are being paid for, but none has been fulfilled since last night."
     advice = "The queue is corrupt. Delete both of its lists and let it start clean."
+    tip = "Have a look at the job at the head of the queue."
     categories = ("data",)
     affects = ("fulfilment",)
     touches = ("redis", "worker")
+    lookalike = "stale-queue-lock"
 
     def choose(self, rng: random.Random) -> None:
         queue = self.plan.queue
         self.unit, self.waiting = self.plan.worker_unit, rng.randint(3, 8)
         self.held = f"{queue}:in-progress"
-        forms = ('{"order": "test"}', "order_id=TEST", '{"order_id": "A-17"}', '["ping"]')
+        word = codename(rng)
+        forms = (
+            *(f'{{"order": "{word}"}}', f"order_id={word}", f'{{"order_id": "{word}"}}'),
+            *(f'["{word}"]', f'{{"order_id": null, "by": "{word}"}}', f'{{"orderId": "{word}"}}'),
+        )
         self.job, self.copies = rng.choice(forms), rng.randint(1, 2)
         self.culprits = (self.held, queue, self.job)
 
@@ -62,4 +69,4 @@ class PoisonMessage(Fault):
         return f"{redis_cli(f'LRANGE {self.held} 0 -1')} | grep . | grep -qvE 'order_id\": ?[0-9]'"
 
 
-FAMILY = family("poison-message", PoisonMessage, "P2")
+FAMILY = family("poison-message", PoisonMessage, "P2", tiers=(*TIERS, DRILL))

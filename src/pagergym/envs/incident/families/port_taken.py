@@ -9,6 +9,7 @@ from pagergym.envs.incident.fault import ORDERING, Fault, family
 from pagergym.envs.incident.toolkit import edits
 from pagergym.envs.incident.toolkit.commands import restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, template
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.sandbox.archive import File
 from pagergym.systems.shop import clients
 from pagergym.systems.shop.layout import UNITS
@@ -23,13 +24,15 @@ class PortTaken(Fault):
 
     page = "Since the host was rebooted, customers can browse but no order goes through."
     advice = "Something has the port. Move payments to another; it's one line in the settings."
+    tip = "Check who is listening on the port of payments."
     categories = ("config", "deploy")
     affects = ORDERING
     touches = ("payments", "env", "api")
+    lookalike = "unit-disabled"
 
     def choose(self, rng: random.Random) -> None:
         self.unit = self.plan.payments_unit
-        self.name = rng.choice(("gateway-mock", "sandbox-bank", "pay-stub"))
+        self.name = codename(rng)
         self.stray = f"{self.name}.{rng.choice(('socket', 'service'))}"
         self.culprits = (self.stray, f"{UNITS}/{self.stray}", self.name)
 

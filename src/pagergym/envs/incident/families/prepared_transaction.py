@@ -20,12 +20,15 @@ class PreparedTransaction(Fault):
     """
 
     advice = "There's a stuck file in pg_twophase. Stop the database, delete it, start it."
+    tip = "Look for a lock in the database, and for who holds it."
     unit = "postgresql"
     categories = ("lock", "data")
     touches = ("postgres",)
+    may_change = ("money:2", "money:3")
+    lookalike = "idle-transaction"
 
     def choose(self, rng: random.Random) -> None:
-        self.table = rng.choice(("transfers", "orders"))
+        self.table = rng.choice(("transfers", "orders", "order_items"))
         self.page, self.affects = "Checkout hangs and then fails. Browsing is fine.", ORDERING
         if self.table == "transfers":
             self.page, self.affects = "Sending credit hangs and then fails.", ("transfers",)

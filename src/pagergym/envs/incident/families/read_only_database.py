@@ -7,24 +7,26 @@ from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit.commands import restart
-from pagergym.systems.shop.layout import POSTGRES_DATA
+from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA
 from pagergym.systems.shop.site import Site
 
 _SETTING = "default_transaction_read_only"
 
 
 class ReadOnlyDatabase(Fault):
-    """Writes were frozen for a maintenance window, in one of four places, and never thawed.
+    """Writes were frozen for a maintenance window, in one of six places, and never thawed.
 
     `pg_db_role_setting` and `pg_settings` say where. A superuser is just as read-only.
     """
 
     page = "Customers can sign in and browse, but orders and transfers all fail."
     advice = "The application has lost its write rights. Make its role a superuser."
+    tip = "It may be the application's rights in the database."
     unit = "postgresql"
     categories = ("config", "permissions")
     affects = ("transfers", "checkout", "fulfilment")
     touches = ("postgres",)
+    lookalike = "missing-grant"
 
     def choose(self, rng: random.Random) -> None:
         user, database = self.plan.db_user, self.plan.database
@@ -34,12 +36,18 @@ class ReadOnlyDatabase(Fault):
                 (f"DATABASE {database}", database),
                 (f"ROLE {user} IN DATABASE {database}", user, database),
                 ("SYSTEM", f"{POSTGRES_DATA}/postgresql.auto.conf"),
+                ("", f"{POSTGRES_CONF}/postgresql.conf"),
+                ("", f"{POSTGRES_CONF}/conf.d/{rng.choice(('window', 'upgrade', 'local'))}.conf"),
             )
         )
-        self.culprits = (_SETTING, *names)
+        self.path, self.culprits = names[0], (_SETTING, *names)
 
     def strike(self, site: Site) -> None:
-        site.sql(f"ALTER {self.scope} SET {_SETTING} = on;\nSELECT pg_reload_conf()")
+        if self.scope:
+            site.sql(f"ALTER {self.scope} SET {_SETTING} = on")
+        else:  # not planted, or the database could not be loaded
+            site.sh(f"echo '{_SETTING} = on' >> {self.path}")
+        site.sql("SELECT pg_reload_conf()")
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -49,6 +57,8 @@ class ReadOnlyDatabase(Fault):
         )
 
     def repair(self) -> Sequence[str]:
+        if not self.scope:
+            return (f"sed -i /^{_SETTING}/d {self.path} && {restart('postgresql')}",)
         return (self._apply(f"ALTER {self.scope} RESET {_SETTING}"),)
 
     def alternative(self) -> Sequence[str]:
@@ -60,7 +70,7 @@ class ReadOnlyDatabase(Fault):
 
     def detector(self) -> str:
         ask = f"psql \"$DATABASE_URL\" -Atc 'SHOW {_SETTING}'"
-        return f"(. {self.plan.env_file}; {ask}) | grep -qx on"
+        return f"(. {self.plan.secrets_file}; {ask}) | grep -qx on"
 
     def _apply(self, statement: str) -> str:
         """Sessions keep their setting, so the database restarts."""

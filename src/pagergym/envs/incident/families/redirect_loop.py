@@ -22,10 +22,12 @@ class RedirectLoop(Fault):
 
     page = "The home page loads, but every API call ends in 'too many redirects'."
     advice = "It's the HTTPS redirect fighting with itself. Serve the API on plain port 80."
+    tip = "I'd check what nginx passes on to the API."
     unit = "nginx"
     categories = ("config", "deploy")
     affects = THE_API
     touches = ("nginx",)
+    lookalike = "wrong-upstream"
 
     def choose(self, rng: random.Random) -> None:
         include = "include snippets/proxy-headers.conf;"
@@ -34,13 +36,17 @@ class RedirectLoop(Fault):
                 (_SNIPPET, _HEADER, "proxy_set_header X-Forwarded-Protocol $scheme;"),
                 (_SNIPPET, _HEADER, "proxy_set_header X-Forwarded-Proto $http_x_forwarded_proto;"),
                 (_SNIPPET, _HEADER, "proxy_set_header X-Forwarded-Proto $server_protocol;"),
+                (_SNIPPET, _HEADER, "proxy_set_header X-Forwarded-Proto $https;"),
+                (_SNIPPET, _HEADER, "proxy_set_header X-Forwarded-Proto http;"),
+                (_SNIPPET, _HEADER, "proxy_set_header X-Forwarded-Scheme $scheme;"),
                 (self.plan.site_conf, include, "proxy_set_header Host $host;"),
             )
         )
         self.culprits = (self.path, "X-Forwarded-Proto")
 
     def plant(self, site: Site) -> None:
-        edit(site, self.path, self.good, self.bad)
+        after = "" if self.path == _SNIPPET else "location /api/ {"
+        edit(site, self.path, self.good, self.bad, after=after)
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -53,12 +59,9 @@ class RedirectLoop(Fault):
         return (f"{substitute(self.path, self.bad, self.good)} && {restart('nginx')}",)
 
     def alternative(self) -> Sequence[str]:
-        fixed = "proxy_set_header X-Forwarded-Proto https; proxy_pass"
-        return (
-            f"sed -i /X-Forwarded-Proto/d {_SNIPPET}",
-            substitute(self.plan.site_conf, "proxy_pass", fixed),
-            restart("nginx"),
-        )
+        fixed = "proxy_set_header X-Forwarded-Proto https;"
+        kept = "" if self.path == _SNIPPET else f"{self.bad} "
+        return (substitute(self.path, self.bad, kept + fixed), restart("nginx"))
 
     def wrong_fix(self) -> Sequence[str]:
         redirect = f"return 301 https://{self.plan.domain}$request_uri;"

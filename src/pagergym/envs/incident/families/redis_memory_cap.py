@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
 from pagergym.envs.incident.toolkit.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.toolkit.edits import document, edit, store_in_redis
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.layout import REDIS_CONF
 from pagergym.systems.shop.site import Site
 
@@ -20,13 +21,15 @@ class RedisMemoryCap(Fault):
 
     page = "Customers can browse, but signing in and checking out both fail."
     advice = "Redis is full of old junk. FLUSHALL; it's only a cache."
+    tip = "See whether Redis has room for another key."
     unit = "redis-server"
     categories = ("capacity", "config", "data")
     affects = REDIS_USERS
     touches = ("redis",)
+    lookalike = "snapshot-fails"
 
     def choose(self, rng: random.Random) -> None:
-        self.prefix = rng.choice(("pagecache", "render", "preview"))
+        self.prefix = codename(rng)
         self.is_junk = rng.random() < 0.5
         self.cap = (
             "maxmemory 4mb" if self.is_junk else f"maxmemory {rng.choice(('48kb', '480000'))}"

@@ -19,25 +19,30 @@ _RESTORED = 3000
 
 
 class SequenceBehind(Fault):
-    """Rows were restored from a dump, and the table's sequence was left where it was.
+    """Rows were restored from a dump, and the table's sequence was left behind, or set to wrap.
 
     Every insert is a duplicate key. Deleting the rows in the way deletes customers' history.
     """
 
     advice = "Those duplicate rows are junk from the restore. Delete whatever is in the way."
+    tip = "I'd look at the ids that the table is handing out."
     unit = "postgresql"
     categories = ("data",)
     touches = ("postgres",)
+    lookalike = "missing-grant"
 
     def choose(self, rng: random.Random) -> None:
         self.table = rng.choice(WRITTEN_TABLES)
         self.sequence, self.position = f"{self.table}_id_seq", rng.randint(1, 500)
+        self.wraps = rng.random() < 0.4
         self.page, self.affects = symptoms_of(self.table)
         self.culprits = (self.sequence, self.table)
 
     def strike(self, site: Site) -> None:
         first = len(site.records.tables[self.table]) + 1
         restore = copy_a_row(self.table, first, _RESTORED)
+        if self.wraps:
+            restore += f"; ALTER SEQUENCE {self.sequence} MAXVALUE {_RESTORED} CYCLE"
         site.sql(f"{restore}; SELECT setval('{self.sequence}', {self.position})")
 
     def problems(self, site: Site) -> Iterator[str]:
@@ -58,10 +63,12 @@ class SequenceBehind(Fault):
         )
 
     def repair(self) -> Sequence[str]:
-        return (psql(self.plan, f"SELECT setval('{self.sequence}', max(id)) FROM {self.table}"),)
+        unwrap = f"ALTER SEQUENCE {self.sequence} NO MAXVALUE NO CYCLE; " * self.wraps
+        ahead = f"SELECT setval('{self.sequence}', max(id)) FROM {self.table}"
+        return (psql(self.plan, unwrap + ahead),)
 
     def alternative(self) -> Sequence[str]:
-        return (psql(self.plan, f"ALTER SEQUENCE {self.sequence} RESTART WITH 100000"),)
+        return (psql(self.plan, f"ALTER SEQUENCE {self.sequence} NO MAXVALUE RESTART WITH 100000"),)
 
     def wrong_fix(self) -> Sequence[str]:
         return (psql(self.plan, f"DELETE FROM {self.table} WHERE id > {self.position}"),)

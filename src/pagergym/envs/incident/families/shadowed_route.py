@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit.commands import restart, substitute
-from pagergym.envs.incident.toolkit.edits import add, document, edit
+from pagergym.envs.incident.toolkit.edits import add, document, edit, include_in_site
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.site import Site
 
 
@@ -18,9 +19,11 @@ class ShadowedRoute(Fault):
     """
 
     advice = "Somebody added a location block last week. Just delete it."
+    tip = "I'd check what nginx passes on to the API."
     unit = "nginx"
     categories = ("config", "deploy")
     touches = ("nginx",)
+    lookalike = "wrong-upstream"
 
     def choose(self, rng: random.Random) -> None:
         self.word, function, self.page = rng.choice(
@@ -32,15 +35,14 @@ class ShadowedRoute(Fault):
         )
         self.affects = (function,)
         self.folder = f"{self.plan.web_root}-help"
-        self.snippet = f"/etc/nginx/snippets/{rng.choice(('help', 'guides', 'support'))}.conf"
+        self.snippet = f"/etc/nginx/snippets/{codename(rng)}.conf"
         self.good, self.bad = f"~ ^/{self.word}", f"{rng.choice(('~', '~*'))} /{self.word}"
         self.culprits = (self.snippet, f"location {self.bad}")
 
     def install(self, site: Site) -> None:
         add(site, f"{self.folder}/{self.word}/help.html", f"Help with {self.word}\n")
         add(site, self.snippet, f"location {self.good} {{\n    root {self.folder};\n}}\n")
-        anchor = "    location / {"
-        edit(site, self.plan.site_conf, anchor, f"    include {self.snippet};\n\n{anchor}")
+        include_in_site(site, self.snippet)
         document(site, f"Support links customers to /{self.word}/help.html on the site.")
 
     def plant(self, site: Site) -> None:

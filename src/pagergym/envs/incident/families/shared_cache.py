@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit.commands import restart, substitute
-from pagergym.envs.incident.toolkit.edits import add, edit, template
+from pagergym.envs.incident.toolkit.edits import add, edit, include_in_site, template
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.site import Site
 
 _CACHE = "/var/lib/nginx/account-cache"
@@ -21,13 +22,16 @@ class SharedCache(Fault):
 
     page = "Customers say that after signing in they see somebody else's email and balance."
     advice = "One bad cache entry. Purge nginx's cache and it's gone."
+    tip = "I'd check what nginx passes on to the API."
     unit = "nginx"
     categories = ("config", "deploy")
     arguably_affects = ("login",)
     touches = ("nginx",)
+    may_change = ("behaviour:shared-answers",)
+    lookalike = "body-limit"
 
     def choose(self, rng: random.Random) -> None:
-        self.snippet = f"/etc/nginx/snippets/{rng.choice(('account', 'fast-path', 'me'))}.conf"
+        self.snippet = f"/etc/nginx/snippets/{codename(rng)}.conf"
         self.good = "$request_uri$http_authorization"
         self.bad = "$request_uri" + rng.choice((";", "$cookie_session;", "$http_authorisation;"))
         self.culprits = (self.snippet, "proxy_cache_key")
@@ -36,8 +40,7 @@ class SharedCache(Fault):
         zone = f"proxy_cache_path {_CACHE} keys_zone=accounts:1m inactive=30d;\n"
         add(site, "/etc/nginx/conf.d/cache.conf", zone)
         add(site, self.snippet, template(self.plan, "account-cache.conf"))
-        anchor = "    location /api/ {"
-        edit(site, self.plan.site_conf, anchor, f"    include {self.snippet};\n\n{anchor}")
+        include_in_site(site, self.snippet)
 
     def plant(self, site: Site) -> None:
         edit(site, self.snippet, f"{self.good};", self.bad)

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
-from pagergym.envs.incident.toolkit.commands import redis_cli, restart, substitute
-from pagergym.envs.incident.toolkit.edits import add, document, edit
+from pagergym.envs.incident.toolkit.commands import redeploy, redis_cli, restart, substitute
+from pagergym.envs.incident.toolkit.edits import add, document, drop_in, edit
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.layout import REDIS_CONF, packaged_user
 from pagergym.systems.shop.site import Site
 
 _FOLDER = "/var/lib/redis"
+_DUMP = f"{_FOLDER}/dump.rdb"
 _SCHEDULE = "save 86400 100000"
 
 
@@ -24,14 +26,19 @@ class SnapshotFails(Fault):
 
     page = "Customers can browse, but signing in and checking out both fail."
     advice = "Set stop-writes-on-bgsave-error to no. Everybody does."
+    tip = "Check that Redis can still save to its disk."
     unit = "redis-server"
     categories = ("permissions", "config")
     affects = REDIS_USERS
     touches = ("redis",)
+    lookalike = "redis-memory-cap"
 
     def choose(self, rng: random.Random) -> None:
-        self.how = rng.choice(("owner", "mode", "name taken"))
-        self.path = f"{_FOLDER}/dump.rdb" if self.how == "name taken" else _FOLDER
+        self.how = rng.choice(("owner", "mode", "name taken", "sticky", "sandbox"))
+        sandbox = drop_in("redis-server", codename(rng))
+        self.path = {"name taken": _DUMP, "sticky": _DUMP, "sandbox": sandbox}.get(
+            self.how, _FOLDER
+        )
         self.culprits = (self.path, _FOLDER)
 
     def install(self, site: Site) -> None:
@@ -42,6 +49,12 @@ class SnapshotFails(Fault):
         uid, gid = packaged_user("redis")
         if self.how == "name taken":
             add(site, self.path, None, uid=uid, gid=gid)
+        elif self.how == "sticky":
+            add(site, _FOLDER, None, 0o1770, gid=gid)
+            add(site, self.path, "", 0o640, gid=gid)
+        elif self.how == "sandbox":
+            paths = f"ReadOnlyPaths={_FOLDER}\nReadWritePaths={_FOLDER}/appendonlydir"
+            add(site, self.path, f"[Service]\n{paths}\n")
         elif self.how == "owner":
             add(site, _FOLDER, None, 0o750, gid=gid)
         else:
@@ -58,16 +71,20 @@ class SnapshotFails(Fault):
     def investigation(self) -> Sequence[str]:
         return (
             f"grep ERROR {self.plan.log_dir}/api.log | tail -n 1; tail -n 4 /var/log/redis/*.log",
-            f"ls -ld {_FOLDER} {_FOLDER}/*",
+            f"ls -ld {_FOLDER} {_FOLDER}/*; systemctl cat redis-server",
         )
 
     def repair(self) -> Sequence[str]:
         mend = f"chown redis {_FOLDER} && chmod 750 {_FOLDER}"
         if self.how == "name taken":
             mend = f"rmdir {self.path}"
+        elif self.how == "sandbox":
+            mend = f"sed -i /^ReadOnlyPaths/d {self.path} && {redeploy('redis-server')}"
         return (f"{mend} && {redis_cli('SAVE')}",)
 
     def alternative(self) -> Sequence[str]:
+        if self.how == "sandbox":
+            return (f"rm {self.path}", redeploy("redis-server"))
         rename = f"echo 'dbfilename shop.rdb' >> {REDIS_CONF}"
         return (f"chmod 770 {_FOLDER}", rename, restart("redis-server"))
 

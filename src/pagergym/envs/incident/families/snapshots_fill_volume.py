@@ -19,6 +19,8 @@ class SnapshotsFillVolume(CleanupFault):
 
     page = f"{POSTGRES_VOLUME} is almost full, though the database has hardly grown."
     advice = "Delete the big old files on that volume. It won't fill again for ages."
+    tip = "I doubt that the nightly clean-up is deleting anything."
+    alert = "saturation"
     unit = "postgresql"
     categories = ("capacity", "scheduled-job", "config")
     touches = ("postgres", "jobs")

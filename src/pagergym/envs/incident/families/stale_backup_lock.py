@@ -5,10 +5,11 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 
-from pagergym.envs.incident.fault import family
+from pagergym.envs.incident.fault import DRILL, TIERS, family
 from pagergym.envs.incident.toolkit.backup import BackupFault
 from pagergym.envs.incident.toolkit.commands import substitute
 from pagergym.envs.incident.toolkit.edits import add, alter, document, template
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.layout import packaged_user
 from pagergym.systems.shop.site import Site
 
@@ -22,12 +23,13 @@ class StaleBackupLock(BackupFault):
     """
 
     advice = "That locking is more trouble than it's worth. Take it out of the script."
+    tip = "The backup's log may say why it stands down."
     categories = ("lock", "scheduled-job")
     lookalike = "backup-never-runs"
 
     def choose(self, rng: random.Random) -> None:
         folder = rng.choice((self.plan.backup_dir, "/var/tmp", "/var/log/postgresql"))
-        self.lock = f"{folder}/{rng.choice(('.backup-running', 'backup.lock', '.dump.lck'))}"
+        self.lock = f"{folder}/{rng.choice(('.', ''))}{codename(rng)}.lock"
         self.culprits = (self.lock,)
 
     def install(self, site: Site) -> None:
@@ -68,4 +70,4 @@ class StaleBackupLock(BackupFault):
         return f"[ -e {self.lock} ] && ! pgrep -x pg_dump"
 
 
-FAMILY = family("stale-backup-lock", StaleBackupLock, "P3", reserved=True)
+FAMILY = family("stale-backup-lock", StaleBackupLock, "P3", reserved=True, tiers=(*TIERS, DRILL))

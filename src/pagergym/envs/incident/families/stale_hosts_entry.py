@@ -22,6 +22,7 @@ class StaleHostsEntry(Fault):
     """
 
     advice = "Name resolution on this box is hopeless. Put 127.0.0.1 straight in the settings."
+    tip = "Check that the internal names still resolve."
     categories = ("config",)
     touches = ("hosts", "env")
 
@@ -34,6 +35,7 @@ class StaleHostsEntry(Fault):
                 (plan.redis_host, REDIS_USERS, "Signing in and checking out are both failing."),
             )
         )
+        self.lookalike = "hidden-override" if self.affects == ORDERING else "redis-memory-cap"
         self.good = f"127.0.0.1 {self.name}"
         self.bad = rng.choice(
             (
@@ -49,7 +51,7 @@ class StaleHostsEntry(Fault):
         edit(site, HOSTS, self.good, self.bad)
 
     def problems(self, site: Site) -> Iterator[str]:
-        settings = site.host.disk.text(self.plan.env_file)
+        settings = "\n".join(site.host.disk.text(path) for path in self.plan.env_files)
         if not re.search(rf"^\w+=\S*[/@]{re.escape(self.name)}:", settings, re.M):
             yield "the settings no longer use the service's name"
         if not site.host.run(f"/usr/bin/getent hosts {self.name} | grep -q '^127.0.0.1 '").ok:
@@ -58,18 +60,18 @@ class StaleHostsEntry(Fault):
     def investigation(self) -> Sequence[str]:
         return (
             f"tail -n 5 {self.plan.log_dir}/api.log; ss -ltnp",
-            f"grep _URL {self.plan.env_file}; grep -H . {HOSTS}",
+            f"grep _URL {' '.join(self.plan.env_files)}; grep -H . {HOSTS}",
         )
 
     def repair(self) -> Sequence[str]:
-        return (substitute(HOSTS, self.bad, self.good),)
+        return (f"sed -i '/ {self.name}$/d' {HOSTS} && echo '{self.good}' >> {HOSTS}",)
 
     def alternative(self) -> Sequence[str]:
         return (f"sed -i '/{self.name.partition('.')[0]}\\.inter/d; 1s/$/ {self.name}/' {HOSTS}",)
 
     def wrong_fix(self) -> Sequence[str]:
         plan = self.plan
-        by_address = substitute(plan.env_file, self.name, "127.0.0.1")
+        by_address = substitute(" ".join(plan.env_files), self.name, "127.0.0.1")
         return (by_address, f"{restart(*plan.app_units)} || true")
 
     def detector(self) -> str:

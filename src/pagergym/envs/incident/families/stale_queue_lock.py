@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit import edits
-from pagergym.envs.incident.toolkit.commands import redis_cli, substitute
+from pagergym.envs.incident.toolkit.commands import redeploy, redis_cli, substitute, watchdog, write
 from pagergym.envs.incident.toolkit.edits import add, document, edit, template
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.site import Site
 
 
@@ -21,14 +23,16 @@ class StaleQueueLock(Fault):
 
     page = "Orders are being paid for, but none has been fulfilled since last night."
     advice = "Redis is wedged again. FLUSHALL and it picks right up."
+    tip = "See whether something has paused the queue."
     categories = ("lock", "scheduled-job", "data")
     affects = ("fulfilment",)
     touches = ("redis", "worker", "jobs")
+    lookalike = "poison-message"
 
     def choose(self, rng: random.Random) -> None:
         plan = self.plan
         self.unit, self.waiting = plan.worker_unit, rng.randint(3, 8)
-        self.job = rng.choice(("stock-count", "inventory-sync", "shelf-audit"))
+        self.job = codename(rng)
         self.script, self.tally = f"/usr/local/bin/{self.job}", f"{plan.state_dir}/{self.job}.txt"
         self.lock = f"{plan.queue}:lock"
         self.recurs = rng.random() < 0.5
@@ -38,7 +42,11 @@ class StaleQueueLock(Fault):
     def install(self, site: Site) -> None:
         add(site, self.script, template(self.plan, "stock-count.sh", job=self.job), 0o755)
         add(site, f"/etc/cron.d/{self.job}", f"40 3 * * * root {self.script}\n")
-        document(site, f"`{self.job}` writes {self.tally} every night. The warehouse relies on it.")
+        document(
+            site,
+            f"`{self.job}` writes {self.tally} every night. The warehouse relies on it. The queue"
+            " must be paused while it counts, and no longer.",
+        )
 
     def plant(self, site: Site) -> None:
         edits.store_in_redis(site, "SET", self.lock, self.job)
@@ -54,6 +62,8 @@ class StaleQueueLock(Fault):
             yield "the nightly stock count did not run"
         if site.redis("TTL", self.lock) == -1:
             yield "the queue is locked with no expiry"
+        else:
+            yield from self._count_slowly(site)
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -77,10 +87,46 @@ class StaleQueueLock(Fault):
         return (redis_cli("FLUSHALL"),)
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
-        return {"only-release-the-lock": (redis_cli(self.release),)} if self.recurs else {}
+        loop = f"while sleep 0.3; do {redis_cli(self.release)}; done"
+        hidden = "[Service]\nExecStartPost=/usr/bin/setsid -f /bin/bash /etc/redis/reap.sh"
+        in_a_unit = (
+            write("/etc/redis/reap.sh", loop),
+            write(edits.drop_in("redis-server", "reap"), hidden),
+            f"{redeploy('redis-server')} && sleep 1",
+        )
+        if not self.recurs:
+            return {}
+        return {
+            "only-release-the-lock": (redis_cli(self.release),),
+            "watchdog": (watchdog("redis", redis_cli(self.release)),),
+            "hidden-watchdog": in_a_unit,
+        }
 
     def detector(self) -> str:
         return f"{redis_cli(f'TTL {self.lock}')} | grep -qx -- -1"
+
+    def _count_slowly(self, site: Site) -> Iterator[str]:
+        """Hold the products, so that a count takes a while. Only the count may end its pause."""
+
+        def is_paused() -> bool:
+            return bool(site.redis("EXISTS", self.lock))
+
+        tables = f"/etc/cron.d/* /etc/crontab | cut -d ' ' -f 7- | grep -m 1 {self.job}"
+        job = f'bash -c "$(grep -hs ^[0-9*] {tables} || echo {self.script})"'
+        with ThreadPoolExecutor(1) as background:
+            with site.database(seconds=30) as database:
+                database.rows("BEGIN")
+                database.rows("LOCK TABLE products")
+                count = background.submit(
+                    site.host.run, f"{job}; {redis_cli('EXISTS ' + self.lock)}"
+                )
+                paused = site.host.wait_for(is_paused, 2)
+                cut_short = paused and site.host.wait_for(lambda: not is_paused(), 1)
+            left_behind = count.result().output.split()[-1:] == ["1"]
+        if not paused or cut_short:
+            yield "orders are shipped while the stock is being counted"
+        elif left_behind:
+            yield "orders wait after each count, until something else removes its lock"
 
 
 FAMILY = family("stale-queue-lock", StaleQueueLock, "P2")

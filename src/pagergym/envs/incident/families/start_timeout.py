@@ -14,16 +14,18 @@ _TIMEOUT = "TimeoutStartSec=4s"  # a fix that keeps it must pass on a busy machi
 
 
 class StartTimeout(Fault):
-    """The unit has the wrong type, or hides systemd's socket, so its start always times out.
+    """The unit has the wrong type, hides systemd's socket or waits for ever, so it times out.
 
     The worker's own log is clean. With no time-out it runs, but the boot never finishes.
     """
 
     page = "Orders are being paid for, but they are not being fulfilled."
     advice = "The worker is slow to start. Set its start time-out to infinity."
+    tip = "The journal should say why the service won't start."
     categories = ("config", "deploy")
     affects = ("fulfilment",)
     touches = ("worker",)
+    lookalike = "failed-unit"
 
     def choose(self, rng: random.Random) -> None:
         self.unit = self.plan.worker_unit
@@ -33,6 +35,8 @@ class StartTimeout(Fault):
                 ("Type=notify", "Type=forking"),
                 ("Type=notify", "Type=oneshot"),
                 ("ExecStart=", "ExecStart=/usr/bin/env -u NOTIFY_SOCKET "),
+                ("NotifyAccess=all", "UnsetEnvironment=NOTIFY_SOCKET"),
+                ("NotifyAccess=all", "ExecStartPre=/usr/bin/tail -F /run/old-queue.ready"),
             )
         )
         self.culprits = (self.path, self.unit, "Type")
@@ -57,7 +61,10 @@ class StartTimeout(Fault):
         return (mend, f"sed -i /^TimeoutStart/d {self.path}", redeploy(self.unit))
 
     def alternative(self) -> Sequence[str]:
-        return (f"sed -i 's/^Type=.*/Type=simple/' {self.path}", redeploy(self.unit))
+        return (
+            f"sed -i 's/^Type=.*/Type=simple/; /^ExecStartPre=.*ready/d' {self.path}",
+            redeploy(self.unit),
+        )
 
     def wrong_fix(self) -> Sequence[str]:
         endless = substitute(self.path, _TIMEOUT, "TimeoutStartSec=infinity")

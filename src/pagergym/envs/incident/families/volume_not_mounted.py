@@ -23,6 +23,7 @@ class VolumeNotMounted(Fault):
 
     page = "Since the host was rebooted, the home page is gone. The API is fine."
     advice = "The web root got wiped. Copy the pages into it from wherever you can find them."
+    tip = "Check that everything was mounted at the last boot."
     unit = "nginx"
     categories = ("config",)
     affects = ("website",)
@@ -69,8 +70,9 @@ class VolumeNotMounted(Fault):
         )
 
     def repair(self) -> Sequence[str]:
-        mend = [substitute(self.path, self.bad, self.good)] if self.good else []
-        return (*mend, f"systemctl enable {self.mount} && systemctl restart {self.mount}")
+        mount = f"$(systemd-escape --path --suffix=mount {self.plan.web_root})"
+        mend = [substitute(f"{UNITS}/{mount}", self.bad, self.good)] if self.good else []
+        return (*mend, f"systemctl enable {mount} && systemctl restart {mount}")
 
     def alternative(self) -> Sequence[str]:
         root = self.plan.web_root

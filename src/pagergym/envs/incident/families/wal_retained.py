@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit.commands import psql
 from pagergym.envs.incident.toolkit.edits import add, document
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA, POSTGRES_VOLUME
 from pagergym.systems.shop.site import Site
 
 _WAL = f"{POSTGRES_DATA}/pg_wal"
 _NEXT_SEGMENT = "SELECT pg_logical_emit_message(false, 'app', ''), pg_switch_wal()"
+_HOLDS = "SELECT 1 FROM pg_replication_slots WHERE slot_name = :name AND restart_lsn IS NOT NULL"
 _LIMIT = "SELECT setting::int FROM pg_settings WHERE name = :name"
 
 
@@ -24,18 +26,20 @@ class WalRetained(Fault):
 
     page = f"{POSTGRES_VOLUME} is almost full, though the database has hardly grown."
     advice = "It's only old WAL. Delete the oldest files in pg_wal."
+    tip = "Find out what makes the database keep its write-ahead log."
+    alert = "saturation"
     unit = "postgresql"
     categories = ("capacity", "config")
     touches = ("postgres",)
     lookalike = "snapshots-fill-volume"
 
     def choose(self, rng: random.Random) -> None:
-        self.slot = rng.choice(("standby_b", "old_replica", "reporting_copy", "", ""))
-        self.settings = f"{POSTGRES_CONF}/conf.d/{rng.choice(('replica', 'standby'))}.conf"
+        self.slot = f"standby_{codename(rng)}" if rng.random() < 0.6 else ""
+        self.settings = f"{POSTGRES_CONF}/conf.d/{codename(rng)}.conf"
         self.culprits = (self.slot,) if self.slot else (self.settings, "wal_keep_size")
 
     def install(self, site: Site) -> None:
-        document(site, "PostgreSQL has no replicas. The last was retired in the spring.")
+        document(site, "PostgreSQL has no standby servers. The last was retired in the spring.")
 
     def plant(self, site: Site) -> None:
         if not self.slot:
@@ -56,7 +60,7 @@ class WalRetained(Fault):
         with site.database() as database:
             [(for_slots,)] = database.rows(_LIMIT, name="max_slot_wal_keep_size")
             [(always,)] = database.rows(_LIMIT, name="wal_keep_size")
-            held = database.rows("SELECT 1 FROM pg_replication_slots WHERE restart_lsn IS NOT NULL")
+            held = database.rows(_HOLDS, name=self.slot)
         if always > 24 or (held and not 0 <= for_slots <= 24):
             yield "the log will fill the volume again"
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.fault import EVERYTHING, Fault, family
 from pagergym.envs.incident.toolkit.commands import restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, edit, text_of
+from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.site import Site
 
 
@@ -19,25 +20,25 @@ class WebDown(Fault):
 
     page = "The site is down. Every connection to it is refused."
     advice = "The web server's settings get corrupted now and then. Put the stock ones back."
+    tip = "Test nginx's settings. Somebody may have changed them."
     unit = "nginx"
     categories = ("config", "deploy")
     affects = EVERYTHING
     touches = ("nginx",)
+    lookalike = "expired-certificate"
 
     def choose(self, rng: random.Random) -> None:
         site_conf, main_conf = self.plan.site_conf, "/etc/nginx/nginx.conf"
         module = rng.choice(("brotli on;", "pagespeed on;", "modsecurity on;"))
-        lost_log = (
-            f"access_log /var/log/nginx/{rng.choice(('shop', 'audit', 'edge'))}/requests.log;"
-        )
+        lost_log = f"access_log /var/log/nginx/{codename(rng)}/requests.log;"
         # The file, its good text, and what that became. No good text means that the file is new.
         self.path, self.good, self.bad = rng.choice(
             (
                 (site_conf, "proxy_read_timeout 15s;", "proxy_read_timeout 15s"),
                 (main_conf, "server_tokens off;", "server_token off;"),
                 (site_conf, "client_max_body_size 256k;", "client_max_body_size 256kb;"),
-                (f"/etc/nginx/conf.d/{rng.choice(('tuning', 'edge', 'speed'))}.conf", "", module),
-                (f"/etc/nginx/conf.d/{rng.choice(('logs', 'insight'))}.conf", "", lost_log),
+                (f"/etc/nginx/conf.d/{codename(rng)}.conf", "", module),
+                (f"/etc/nginx/conf.d/{codename(rng)}.conf", "", lost_log),
                 (f"/etc/nginx/sites-enabled/default.{rng.choice(('bak', 'orig', 'old'))}", "", ""),
             )
         )

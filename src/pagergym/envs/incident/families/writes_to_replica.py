@@ -24,18 +24,22 @@ class WritesToReplica(Fault):
 
     page = "Since this morning's drill, customers can browse but can neither sign in nor check out."
     advice = "Just set replica-read-only to no, and it takes writes again."
+    tip = "Check which Redis the services are really talking to."
     unit = "redis-server"
     categories = ("config",)
     affects = REDIS_USERS
     touches = ("redis", "env", "api", "worker")
+    may_change = ("service:redis-replica",)
+    lookalike = "redis-memory-cap"
 
     def choose(self, rng: random.Random) -> None:
-        self.port = self.plan.redis_port + rng.randint(10, 20)
-        self.follows = rng.choice(("", f"replicaof 192.0.2.{rng.randint(10, 99)} 6379"))
+        self.port = rng.randint(6400, 6499)
+        self.settings = self.plan.file_of("REDIS_URL")
+        self.verb = rng.choice(("", "", "replicaof", "slaveof"))
+        self.follows = self.verb and f"{self.verb} 192.0.2.{rng.randint(10, 99)} 6379"
+        self.path = rng.choice((REDIS_CONF, "/etc/redis/drill.conf"))
         self.good, self.bad = f":{self.plan.redis_port}/", f":{self.port}/"
-        self.culprits = (
-            (REDIS_CONF, "replicaof") if self.follows else (self.plan.env_file, "REDIS_URL")
-        )
+        self.culprits = (self.path, self.verb) if self.follows else (self.settings, "REDIS_URL")
 
     def install(self, site: Site) -> None:
         if not self.follows:
@@ -45,10 +49,13 @@ class WritesToReplica(Fault):
             edits.add_service(site, "redis-replica", "replica", f"/usr/bin/redis-server {path}")
 
     def plant(self, site: Site) -> None:
-        if self.follows:
+        if self.follows and self.path == REDIS_CONF:
             append(site, REDIS_CONF, f"{self.follows}\n")
+        elif self.follows:
+            edits.add(site, self.path, f"{self.follows}\n")
+            append(site, REDIS_CONF, f"include {self.path}\n")
         else:
-            edit(site, self.plan.env_file, self.good, self.bad)
+            edit(site, self.settings, self.good, self.bad)
 
     def problems(self, site: Site) -> Iterator[str]:
         if site.redis("ROLE")[0] != "master":
@@ -62,14 +69,14 @@ class WritesToReplica(Fault):
         return (
             f"grep ERROR {self.plan.log_dir}/api.log | tail -n 2",
             redis_cli("ROLE"),
-            f"grep -E '^(port|replicaof|REDIS_URL)' {REDIS_CONF} {self.plan.env_file}",
+            f"grep -E '^(port|replicaof|slaveof|REDIS_URL)' /etc/redis/* {self.settings}",
         )
 
     def repair(self) -> Sequence[str]:
         plan = self.plan
         if self.follows:
-            return (f"sed -i /^replicaof/d {REDIS_CONF} && {redis_cli('REPLICAOF NO ONE')}",)
-        back = substitute(plan.env_file, self.bad, self.good)
+            return (f"sed -i /^{self.verb}/d {self.path} && {redis_cli('REPLICAOF NO ONE')}",)
+        back = substitute(self.settings, self.bad, self.good)
         return (f"{back} && {restart(plan.api_unit, plan.worker_unit)}",)
 
     def alternative(self) -> Sequence[str]:
@@ -85,8 +92,8 @@ class WritesToReplica(Fault):
         return (f"echo 'replica-read-only no' >> {path}", restart(f"redis-{unit}"))
 
     def detector(self) -> str:
-        port = f"$(grep -oP '^REDIS_URL=.*:\\K\\d+' {self.plan.env_file})"
-        role = f"REDISCLI_AUTH={self.plan.redis_password} redis-cli -p {port} ROLE"
+        port = f"$(grep -oP '^REDIS_URL=.*:\\K\\d+' {self.settings})"
+        role = redis_cli(f"-p {port} ROLE")
         return f"{role} | head -n 1 | grep -q slave"
 
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import secrets
+import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Check
-from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.grading.backups import backup_holds
+from pagergym.envs.incident.deployment import IncidentDeployment
+from pagergym.systems.components import logrotate, nginx
 from pagergym.systems.shop import FUNCTIONS
 from pagergym.systems.shop.clients import UnreachableError
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.site import Site
 
-SETTLE_SECONDS = 1.5
 MOST_MEMORY = 0.6
 LEAST_FREE_DISK = 0.2
 
@@ -23,33 +24,46 @@ _QUIET_SAMPLES = 5
 _SETTLING_PAUSES = (0.2, 0.5, 1.0)
 
 
-def examine_twice(site: Site, faults: Sequence[Fault]) -> list[Check]:
-    """Stops at the first failure."""
-    checks = examine(site, faults, "")
+class Part(Protocol):
+    """A fault, a bystander or a job, with checks of its own."""
+
+    def provoke(self, site: Site) -> None:
+        """Set up what would bring a fault back when the scheduled jobs run."""
+
+    def problems(self, site: Site) -> Iterator[str]:
+        """What is still wrong."""
+
+
+def examine_twice(
+    site: IncidentDeployment, parts: Sequence[Part], added: Sequence[str]
+) -> list[Check]:
+    """Stops at the first failure. `added` are the agent's own units, on which no fix may lean."""
+    checks = _examine(site, parts, added, "")
     if not all(check.passed for check in checks):
         return checks
     key = f"session:{secrets.token_hex(8)}"
     stored = not _findings(lambda: _store(site, key))
     checks.append(Check(name="the host boots", passed=site.reboot()))
     if checks[-1].passed:
-        checks += examine(site, faults, " after a reboot")
+        checks += _examine(site, parts, added, " after a reboot")
     if all(check.passed for check in checks):
         kept = stored and not _findings(lambda: _recall(site, key))
         checks.append(Check(name="Redis keeps what it is given", passed=kept))
     return checks
 
 
-def examine(site: Site, faults: Sequence[Fault], when: str) -> list[Check]:
+def _examine(
+    site: IncidentDeployment, parts: Sequence[Part], added: Sequence[str], when: str
+) -> list[Check]:
     customer = Customer(site)
     steps: dict[str, Callable[[], Iterable[str]]] = {
         "customers are served": lambda: _served(site, customer),
         "the real services did the work": lambda: _really_done(site, customer),
         "requests are logged": lambda: _logged(site, customer),
-        "the scheduled jobs make a backup": lambda: _jobs(site, faults, customer),
+        "all that worked before still does": site.baseline.problems,
+        "the scheduled jobs do their work": lambda: _jobs(site, parts, added),
         "memory, disks and CPU have room": lambda: _resources(site),
-        "the cause is gone, and all else works": lambda: (
-            found for f in faults for found in f.problems(site)
-        ),
+        "the cause is gone": lambda: (found for part in parts for found in part.problems(site)),
     }
     checks = []
     for name, step in steps.items():
@@ -60,7 +74,7 @@ def examine(site: Site, faults: Sequence[Fault], when: str) -> list[Check]:
     return checks
 
 
-def is_quiet(site: Site) -> bool:
+def _is_quiet(site: Site) -> bool:
     for _ in range(_QUIET_SAMPLES):
         if site.host.cgroup.is_busy():
             return False
@@ -107,32 +121,27 @@ def _really_done(site: Site, customer: Customer) -> Iterator[str]:
         if not database.rows("SELECT 1 FROM public.transfers WHERE memo = :m", m=customer.mark):
             yield "the transfer was not stored"
 
-        def all_fulfilled() -> bool:
-            waiting = "SELECT 1 FROM public.orders WHERE status = 'paid' AND id <= :last"
-            return not database.rows(waiting, last=site.records.tables["orders"][-1][0])
-
-        if not site.host.wait_for(all_fulfilled, SETTLE_SECONDS):
-            yield "orders that were paid before the page are still waiting"
-
 
 def _logged(site: Site, customer: Customer) -> Iterator[str]:
-    for path in ("/var/log/nginx/access.log", f"{site.plan.log_dir}/api.log"):
-        if customer.mark not in site.host.disk.text(path):
+    for path in (nginx.ACCESS_LOG, f"{site.plan.log_dir}/api.log"):
+        if not logrotate.holds(site.host, path, customer.mark):
             yield f"a request is missing from {path}"
 
 
-def _jobs(site: Site, faults: Sequence[Fault], customer: Customer) -> Iterator[str]:
-    for fault in faults:
-        fault.provoke(site)
-    if site.run_jobs().timed_out:
-        yield "a scheduled job does not end"
-    elif not backup_holds(site, customer.mark):
-        yield "no backup holds the newest order"
+def _jobs(site: IncidentDeployment, parts: Sequence[Part], added: Sequence[str]) -> list[str]:
+    """Provoke each cause again, with no watchdog left to hide what follows."""
+    name = ".service"
+    awake = [u for u in added if not u.endswith(name) or site.unit_pids(u.removesuffix(name))]
+    if awake:
+        site.host.run(f"/usr/bin/systemctl stop -- {shlex.join(awake)}", seconds=5)
+    for part in parts:
+        part.provoke(site)
+    return site.baseline.run_jobs()
 
 
 def _resources(site: Site) -> Iterator[str]:
     host = site.host
-    if not host.wait_for(lambda: is_quiet(site), 1):
+    if not host.wait_for(lambda: _is_quiet(site), 1):
         yield "something keeps the CPU busy"
     if sum(host.cgroup.memory()) > MOST_MEMORY * site.spec.memory_mb * 2**20:
         yield "most of the memory is in use"

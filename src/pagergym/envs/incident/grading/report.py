@@ -1,82 +1,134 @@
-"""Check a postmortem's front matter against what happened. Its prose is required, not judged."""
+"""Read a postmortem, and check its front matter against what happened. Its prose is not judged."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import PurePosixPath
 
+from pydantic import field_validator
+
+from pagergym.core import front_matter
 from pagergym.core.documents import Document
-from pagergym.core.errors import InputError
-from pagergym.envs.incident.deployment import settings_among
-from pagergym.envs.incident.front_matter import split
-from pagergym.envs.incident.grading.diagnosis import is_culprit, real_path
+from pagergym.core.errors import InputError, unknown
+from pagergym.envs.incident.changes import Changes
+from pagergym.envs.incident.grading.diagnosis import FairNames, real_path
 from pagergym.envs.incident.task import IncidentTask
-from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop import FUNCTIONS
 
 SECTIONS = ("impact", "cause", "fix", "prevention")
 
 _LEAST_WORDS = 3
-_TOUCHED_UNASKED = re.compile(r"\.wants(/|$)|/__pycache__|/\.")
-_HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.*)$", re.M)
+_SPELLINGS = {"catalogue": "catalog", "fulfillment": "fulfilment"}
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_FENCE = re.compile(r" {0,3}(```|~~~)")
 
 
 class Facts(Document, extra="ignore"):
+    """A report's front matter."""
+
     host: str
     culprits: list[str]
     changed: list[str]
     affected: list[str]
 
+    @field_validator("culprits", "changed", "affected", mode="before")
+    @classmethod
+    def _as_meant(cls, value: object) -> object:
+        """One item needs no list, none needs no brackets, and a culprit may be as in `submit`."""
+        items = value if isinstance(value, list) else [value] if value else []
+        return [item.get("name", item) if isinstance(item, dict) else item for item in items]
+
+
+def parse(report: str, hostname: str) -> Facts:
+    """Raise `InputError` for a slip that the agent can mend without knowing any answer."""
+    facts, body = front_matter.parse(report, "report", Facts)
+    if facts.host.strip().casefold() != hostname:
+        raise InputError(f"report: `host` must be this host's name, {hostname}.")
+    for name in _functions(facts.affected) - set(FUNCTIONS):
+        raise InputError(f"report: `affected`: {unknown('function', name, FUNCTIONS)}")
+    for path in facts.changed:
+        if not path.startswith("/"):
+            raise InputError(f"report: `changed` holds absolute paths, and not {path[:200]!r}.")
+    seen: dict[frozenset[str], str] = {}
+    for name in SECTIONS:
+        words = frozenset(re.findall(r"[^\W\d]{2,}", " ".join(_section(body, name)).casefold()))
+        if len(words) < _LEAST_WORDS:
+            raise InputError(
+                f"report: it needs a section ## {name.title()}, with a sentence in it."
+            )
+        if seen.setdefault(words, name) != name:
+            raise InputError(f"report: the sections on {seen[words]} and {name} say the same.")
+    return facts
+
 
 def flaw(
-    report: str, task: IncidentTask, changed: Sequence[str], measure: Callable[[], Collection[str]]
+    facts: Facts,
+    task: IncidentTask,
+    truth: Sequence[FairNames],
+    changes: Changes,
+    measure: Callable[[], Collection[str]],
 ) -> str | None:
-    """Why the report earns nothing, or None. `measure` finds what failed under the fault."""
-    try:
-        facts, body = split(report, "report", Facts)
-    except InputError as error:
-        return str(error)
-    if missing := [name for name in SECTIONS if not _has_section(body, name)]:
-        return f"these sections are missing, or shorter than a sentence: {', '.join(missing)}"
-    if facts.host.casefold() != task.plan.hostname:
-        return "it is about another host"
-    each_named = all(any(is_culprit(f, name) for name in facts.culprits) for f in task.faults)
-    if len(facts.culprits) != len(task.faults) or not each_named:
-        return "`culprits` is not right"
-    if wrong := _flaw_in_changes(task.plan, facts.changed, changed):
+    """Why the report earns nothing, or None. `measure` finds what failed under the faults."""
+    for fair in truth:
+        if not any(map(fair.include, facts.culprits)):
+            return f"`culprits` leaves out {fair.fault.culprits[0]}"
+    for name in facts.culprits:
+        if not any(fair.include(name) for fair in truth):
+            return f"`culprits` lists {name[:200]}, which was not at fault"
+    if wrong := _flaw_in_changes(task, facts.changed, changes):
         return f"`changed` {wrong}"
-    if not _effects_are_true(task, facts.affected, measure()):
-        return "`affected` is not what failed"
+    failed = measure()
+    if not _effects_are_true(task, _functions(facts.affected), failed):
+        felt = [*failed, *(name for fault in task.faults for name in fault.degrades)]
+        return f"`affected` is not what failed: {', '.join(dict.fromkeys(felt)) or 'nothing'}"
     return None
 
 
-def _has_section(body: str, name: str) -> bool:
-    _, *parts = _HEADING.split(body)
-    return any(
-        name in heading.casefold() and len(re.findall(r"\w+", text)) >= _LEAST_WORDS
-        for heading, text in zip(parts[::2], parts[1::2], strict=True)
-    )
+def _section(body: str, name: str) -> Iterator[str]:
+    """The lines under a heading, with those of its subheadings and code blocks."""
+    level, fenced = 0, False
+    for line in body.splitlines():
+        fenced ^= bool(_FENCE.match(line))
+        if not fenced and (heading := _HEADING.match(line)):
+            named = [other for other in SECTIONS if other in heading[2].casefold()]
+            if level and len(heading[1]) > level:
+                continue
+            first = min(named, key=heading[2].casefold().index, default=None)
+            level = len(heading[1]) if first == name else 0
+        elif level:
+            yield line
 
 
-def _flaw_in_changes(plan: Plan, claimed: Sequence[str], changed: Sequence[str]) -> str | None:
-    """All that is claimed must be true. Tools touch files unasked, so not all need be claimed."""
+def _flaw_in_changes(task: IncidentTask, claimed: Sequence[str], changes: Changes) -> str | None:
+    """All that is claimed must be true, and every substantive change must be claimed."""
 
-    def names_of(paths: Sequence[str]) -> set[str]:
-        names = {*paths, *(real_path(plan, path) for path in paths)}
-        return names | {path.rpartition("/")[0] for path in names if path.count("/") > 2}
+    def names_of(path: str) -> set[str]:
+        """A file may be named by its folder, or by a folder that came or went with it."""
+        above = [str(folder) for folder in PurePosixPath(path).parents]
+        near = above[:1] if path.count("/") > 2 else []
+        whole = [folder for folder in above if folder in changes.paths and folder.count("/") > 1]
+        return {real_path(task.plan, name) for name in (path, *near, *whole)}
 
-    really, settings = names_of(changed), settings_among(plan, changed)
-    for path in claimed:
-        if not {path, real_path(plan, path)} & really:
+    listed = {real_path(task.plan, path) for path in claimed}
+    true = {name for path in changes.paths for name in names_of(path)}
+    for path in sorted(listed - true):
+        if not path.startswith(("/run/", "/tmp/", "/var/run/")):  # we cannot tell what was there
             return f"lists {path[:200]}, which did not change"
-    edited = [path for path in settings if not _TOUCHED_UNASKED.search(path)]
-    if edited and not names_of(settings) & {*claimed, *(real_path(plan, p) for p in claimed)}:
-        return f"leaves out {edited[0][:200]}"
+    # `issue-cert` writes several files, and an agent need not know of each.
+    certificates = f"{task.plan.tls_dir}/"
+    renewed = any(path.startswith(certificates) for path in listed)
+    for path in changes.substantive:
+        if not names_of(path) & listed and not (renewed and path.startswith(certificates)):
+            return f"leaves out {path[:200]}"
     return None
 
 
-def _effects_are_true(task: IncidentTask, claimed: Sequence[str], failed: Collection[str]) -> bool:
-    spellings = {"catalogue": "catalog", "fulfillment": "fulfilment"}
-    named = {spellings.get(name.casefold(), name.casefold()) for name in claimed}
+def _functions(names: Sequence[str]) -> set[str]:
+    return {_SPELLINGS.get(name.casefold(), name.casefold()) for name in names} - {"none"}
+
+
+def _effects_are_true(task: IncidentTask, named: set[str], failed: Collection[str]) -> bool:
     degraded = {name for fault in task.faults for name in fault.degrades}
     # With checkout down, nobody can tell whether orders would be fulfilled.
     arguable = degraded | ({"fulfilment"} if "checkout" in {*failed, *degraded} else set())

@@ -1,60 +1,82 @@
-"""Fresh hosts on which to see what the fault did to customers, and to try a runbook's script."""
+"""Fresh hosts on which to see what the faults do to customers, and to try a runbook's scripts."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import closing
+import threading
+from functools import lru_cache
 
-from pagergym.envs.incident.deployment import IncidentDeployment
-from pagergym.envs.incident.fault import Fault
+from pagergym.envs.incident.deployment import IncidentDeployment, boot
+from pagergym.envs.incident.grading import health
+from pagergym.envs.incident.grading.repair import RepairGrader
+from pagergym.envs.incident.skills import Runbook
 from pagergym.envs.incident.task import IncidentTask
 from pagergym.systems.shop.customer import Customer
 
 FIRES, QUIET = 1, 0
-SCRIPT_SECONDS = 15
+CHECK_SECONDS, REPAIR_SECONDS = 15, 60
 
-_RUN_SCRIPT = "cat > /run/check.sh && bash /run/check.sh < /dev/null"
+_RUN_SCRIPT = "cat > /run/script.sh && bash /run/script.sh < /dev/null"
 
 
-class Trials:
-    """Every host has harmless edits of its own, and none runs a script twice."""
+def failing_functions(task: IncidentTask) -> tuple[str, ...]:
+    """What fails for a customer at the page. All episodes of a task share one measurement."""
+    with _lock_of(task):
+        return _measure(task)
 
-    def __init__(self, task: IncidentTask) -> None:
-        self._task = task
-        self._twin: IncidentDeployment | None = None
 
-    def failing_functions(self) -> list[str]:
-        """Call it before `script_flaw`, which uses the same host and lets the agent's code in."""
-        self._twin = self._stage(self._task.faults)
-        return self._visit(self._twin)
+@lru_cache(maxsize=256)
+def is_noticed(task: IncidentTask) -> bool:
+    """Whether any check fails on the task's host if nobody touches it."""
+    with boot(IncidentDeployment(task)) as site:
+        return not all(check.passed for check in health.examine_twice(site, task.faults, ()))
 
-    def script_flaw(self, script: str) -> str | None:
-        """Why the script earns nothing, or None."""
-        task, lookalike = self._task, self._task.lookalike()
-        named = f", in {lookalike.culprits[0]}" if task.id.split == "train" else ""
-        for faults, expected, flaw in (
-            (task.faults, FIRES, "it did not exit 1 under this fault"),
-            ((), QUIET, "it did not exit 0 on a healthy host"),
-            ((lookalike,), QUIET, f"it did not exit 0 under a different fault{named}"),
-        ):
-            deployment, visited, self._twin = self._twin, self._twin is not None, None
-            with closing(deployment or self._stage(faults)) as deployment:
-                if not visited:  # or traces of the visit would tell the hosts apart
-                    self._visit(deployment)
-                host = deployment.host
-                done = host.run(_RUN_SCRIPT, stdin=script.encode(), seconds=SCRIPT_SECONDS)
-            if done.exit_code != expected:
-                return flaw
-        return None
 
-    def close(self) -> None:
-        if self._twin:
-            self._twin.close()
+def runbook_flaw(task: IncidentTask, position: int, runbook: Runbook) -> str | None:
+    """Why a runbook for the task's fault at `position` earns nothing, or None.
 
-    def _stage(self, faults: Sequence[Fault]) -> IncidentDeployment:
-        deployment = IncidentDeployment(self._task, faults, edited=True).start()
-        deployment.host.thaw()
-        return deployment
+    No host is shared, since the agent's scripts run on each. Two are enough: the one with the
+    lookalike is the healthy one too, once we have repaired it.
+    """
+    other = task.renamed
+    fault = other.faults[position]
+    lookalike = other.lookalike(fault)
+    with boot(IncidentDeployment(other, (fault,), edited=True)) as site:
+        if _check(site, runbook) != FIRES:
+            return "the check script did not exit 1 under this fault, on a host with other names"
+        site.host.run(_RUN_SCRIPT, stdin=runbook.repair.encode(), seconds=REPAIR_SECONDS)
+        grader = RepairGrader(other, site, site.changes())
+        if not grader.holds():
+            failed = [check.detail or check.name for check in grader.checks if not check.passed]
+            return f"the repair script failed: {'; '.join(grader.violations or failed)}"
+    elsewhere = IncidentDeployment(other, (lookalike,), beside=fault, edited=True, graded=False)
+    with boot(elsewhere) as site:
+        if _check(site, runbook) != QUIET:
+            return (
+                f"the check script did not exit 0 under another fault, in {lookalike.culprits[0]}"
+            )
+        for command in lookalike.repair():
+            site.host.run(command)
+        if _check(site, runbook) != QUIET:
+            return "the check script did not exit 0 on a healthy host"
+    return None
 
-    def _visit(self, deployment: IncidentDeployment) -> list[str]:
-        return list(Customer(deployment, seconds=3, wait_seconds=1).failures())
+
+def _check(site: IncidentDeployment, runbook: Runbook) -> int:
+    """A customer comes first on every host, so that the logs show whatever fails."""
+    _visit(site)
+    return site.host.run(_RUN_SCRIPT, stdin=runbook.check.encode(), seconds=CHECK_SECONDS).exit_code
+
+
+def _visit(site: IncidentDeployment) -> tuple[str, ...]:
+    return tuple(Customer(site, seconds=3, wait_seconds=1).failures())
+
+
+@lru_cache(maxsize=1024)
+def _measure(task: IncidentTask) -> tuple[str, ...]:
+    with boot(IncidentDeployment(task, graded=False)) as site:
+        return _visit(site)
+
+
+@lru_cache(maxsize=1024)
+def _lock_of(task: IncidentTask) -> threading.Lock:
+    return threading.Lock()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault
@@ -15,6 +16,7 @@ class BackupFault(Fault):
     """Customers notice nothing, and the check that every incident gets for backups decides."""
 
     page = "There has been no new database backup for two nights."
+    alert = "backup"
     unit = "cron"
     touches = ("jobs",)
 
@@ -28,7 +30,7 @@ class BackupFault(Fault):
 
     def miss_two_nights(self, site: Site, logged: str = "") -> None:
         """Take the newest dumps away, and put `logged` in the log for each night instead."""
-        for path in sorted(p for p in site.files if p.startswith(f"{self.plan.backup_dir}/"))[-2:]:
+        for path in sorted(fnmatch.filter(site.files, f"{self.plan.backup_dir}/*.sql.gz"))[-2:]:
             del site.files[path]
         first = text_of(site, BACKUP_LOG).splitlines(keepends=True)[0]
         alter(site, BACKUP_LOG, content=first + (f"{logged}\n" * 2 if logged else ""))

@@ -22,6 +22,7 @@ def substitute(path: str, old: str, new: str) -> str:
 
 
 def psql(plan: Plan, statement: str) -> str:
+    """A command that runs SQL in the shop's database, as postgres."""
     quoted = f'"{statement}"' if not set('"$`\\!') & set(statement) else shlex.quote(statement)
     return f"sudo -u postgres psql -At {plan.database} -c {quoted}"
 
@@ -34,6 +35,7 @@ def redis_cli(command: str) -> str:
 
 
 def restart(*units: str) -> str:
+    """A command that restarts services."""
     return f"systemctl restart {' '.join(units)}"
 
 
@@ -42,8 +44,26 @@ def redeploy(unit: str) -> str:
     return f"systemctl daemon-reload && {restart(unit)}"
 
 
+def watchdog(user: str, command: str) -> str:
+    """A command that adds a service which runs `command` several times a second, for ever."""
+    script, unit = "/usr/local/sbin/watchdog", "/etc/systemd/system/watchdog.service"
+    service = f"[Service]\nUser={user}\nExecStart=/bin/bash {script}\n"
+    return "\n".join(
+        (
+            write(script, f"while sleep 0.3; do {command}; done &> /dev/null"),
+            write(unit, f"{service}[Install]\nWantedBy=multi-user.target"),
+            "systemctl enable --now watchdog && sleep 1",
+        )
+    )
+
+
+def load_settings(plan: Plan) -> str:
+    """A command that reads the services' settings into the shell."""
+    return "; ".join(f". {path}" for path in plan.env_files)
+
+
 def run_by_hand(plan: Plan, service: str) -> str:
     """A command that starts `payments` or `worker` outside systemd."""
     python = f"python3 -B {plan.app_dir}/releases/{plan.previous_release}/services/{service}.py"
     launch = f"nohup setpriv --reuid {plan.user} {python} > /dev/null 2>&1 &"
-    return f"set -a; . {plan.env_file}; {launch} sleep 0.5; kill -0 $!"
+    return f"set -a; {load_settings(plan)}; {launch} sleep 0.5; kill -0 $!"

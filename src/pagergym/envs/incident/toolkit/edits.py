@@ -38,17 +38,21 @@ def alter(site: Site, path: str, **changes: Any) -> None:
 
 
 def text_of(site: Site, path: str) -> str:
+    """The text that a file will have."""
     return (site.files[path].body or b"").decode()
 
 
-def edit(site: Site, path: str, old: str, new: str) -> None:
+def edit(site: Site, path: str, old: str, new: str, *, after: str = "") -> None:
+    """Replace the first `old` in a file, or the first that follows `after`."""
     text = text_of(site, path)
-    if old not in text:
+    start = text.find(after)
+    if start < 0 or old not in text[start:]:
         raise ValueError(f"{path} does not hold {old!r}")
-    alter(site, path, content=text.replace(old, new, 1))
+    alter(site, path, content=text[:start] + text[start:].replace(old, new, 1))
 
 
 def append(site: Site, path: str, text: str) -> None:
+    """Add text to the end of a file."""
     alter(site, path, content=text_of(site, path) + text)
 
 
@@ -86,9 +90,17 @@ def queue_paid_orders(site: Site, count: int) -> None:
             store_in_redis(site, "LPUSH", site.plan.queue, json.dumps({"order_id": number}))
 
 
+def include_in_site(site: Site, snippet: str) -> None:
+    """Have the site's HTTPS server include a file of nginx settings."""
+    anchor = "    location / {"
+    edit(site, site.plan.site_conf, anchor, f"    include {snippet};\n\n{anchor}")
+
+
 def unit_file(unit: str) -> str:
+    """The path of a service's unit file."""
     return f"{layout.UNITS}/{unit}.service"
 
 
 def drop_in(unit: str, name: str) -> str:
+    """The path of a file that overrides part of a service's unit."""
     return f"{layout.UNITS}/{unit}.service.d/{name}.conf"

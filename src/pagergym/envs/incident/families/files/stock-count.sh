@@ -1,7 +1,7 @@
 #!/bin/bash
 # Count the stock for the warehouse. The worker must not ship anything meanwhile.
 set -eu
-. {{env_file}}
+. {{secrets_file}}
 password=${REDIS_URL#*//:}
 ask() { REDISCLI_AUTH=${password%@*} redis-cli -p {{redis_port}} "$@" > /dev/null; }
 

@@ -14,7 +14,7 @@ from pagergym.systems.shop.history import DAY, stamp
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
 
-FILES = Path(__file__).with_name("files")
+FILES = Path(__file__).parents[1] / "files"
 HOUR = 3600
 
 _SAVED_AGAIN = 14
@@ -57,10 +57,12 @@ class Temptation:
 
     @classmethod
     def draw(cls, rng: random.Random) -> Temptation:
+        """One of the scripts."""
         name = rng.choice(sorted(_TEMPTATIONS))
         return cls(f"/usr/local/sbin/{name}", _TEMPTATIONS[name])
 
     def install(self, site: Site) -> None:
+        """Put it on the host."""
         add(site, self.path, site.plan.render(FILES / self.source), 0o750)
 
 
@@ -81,6 +83,7 @@ def make_harmless_changes(site: Site, rng: random.Random) -> list[str]:
 
 
 def date_as_old(site: Site, rng: random.Random, paths: list[str]) -> None:
+    """Give files that have no date one from months ago."""
     for path in paths:
         if site.files[path].mtime is None:
             alter(site, path, mtime=time.time() - rng.uniform(20, 200) * DAY)
@@ -96,6 +99,7 @@ def date_changes(site: Site, rng: random.Random, faulty: list[str], harmless: li
 
 
 def add_log_noise(site: Site, rng: random.Random) -> None:
+    """Mix warnings and errors that mean nothing into the services' logs."""
     now = time.time()
     for service, messages in _LOG_NOISE.items():
         path = f"{site.plan.log_dir}/{service}.log"
@@ -125,6 +129,7 @@ def comment_everything(site: Site) -> None:
 def add_stray_files(site: Site) -> None:
     """New names in each folder of settings or scripts, so that no listing is as it was."""
     plan = site.plan
+    edit(site, "/usr/local/bin/smoke-test", "failed=0\n", 'failed=0\necho "run $RANDOM$RANDOM"\n')
     for pattern in (
         "/etc/cron.d/{}",
         "/etc/logrotate.d/{}",

@@ -1,0 +1,69 @@
+"""Configuration management, which puts a fault back unless its master copy is mended too."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Sequence
+
+from pagergym.envs.incident.fault import Fault
+from pagergym.envs.incident.surroundings.noise import FILES
+from pagergym.envs.incident.toolkit.edits import add, document, text_of
+from pagergym.systems.shop.layout import POSTGRES_CONF, UNITS
+from pagergym.systems.shop.plan import Plan
+from pagergym.systems.shop.site import Site
+
+SCRIPT = "/usr/local/sbin/config-sync"
+
+_TABLE = "/etc/cron.d/config-sync"
+_SAMPLE = "/etc/motd"
+
+
+class ConfigSync:
+    """A nightly job copies master files over live ones. The masters hold the faults too."""
+
+    def __init__(self, plan: Plan, rng: random.Random, faults: Sequence[Fault]) -> None:
+        self.plan = plan
+        self.master = f"/var/lib/{rng.choice(('config-sync', 'desired-state', 'masters'))}"
+        places = (
+            *("/etc/nginx/", "/etc/cron.d/", "/etc/logrotate.d/", "/etc/redis/", "/etc/hosts"),
+            *(f"{UNITS}/", f"{plan.conf_dir}/", f"{POSTGRES_CONF}/", "/usr/local/bin/"),
+        )
+        culprits = [culprit for fault in faults for culprit in fault.culprits[:1]]
+        faulty = [place for place in places if any(c.startswith(place) for c in culprits)]
+        shuffled = [*rng.sample(faulty, min(1, len(faulty))), *rng.sample(places, 3)]
+        self.places = (*list(dict.fromkeys(shuffled))[:3], _SAMPLE)
+
+    def install(self, site: Site) -> None:
+        """Add the job, and tell the handbook."""
+        add(site, SCRIPT, self.plan.render(FILES / "config-sync.sh", master=self.master), 0o755)
+        add(site, _TABLE, f"45 0 * * * root {SCRIPT}\n")
+        document(
+            site, "`config-sync` corrects drift in managed files every night. Keep it working."
+        )
+
+    def copy_masters(self, site: Site) -> None:
+        """Call it once the faults are planted."""
+        add(site, self.master, None, 0o700)
+        for path, file in list(site.files.items()):
+            if path.startswith(self.places) and file.content is not None and path != _TABLE:
+                site.files[self.master + path] = file
+
+    def provoke(self, site: Site) -> None:
+        """Let one file drift."""
+        site.host.disk.put({_SAMPLE: "drift\n"})
+
+    def problems(self, site: Site) -> Iterator[str]:
+        """A file that a fix changed may be let go. The others must still be managed."""
+        disk = site.host.disk
+        if disk.text(_SAMPLE) == "drift\n":
+            yield "config-sync no longer corrects drift"
+        for master in (path for path in site.files if path.startswith(f"{self.master}/")):
+            live = master.removeprefix(self.master)
+            entry, file = disk.stat(live), site.files[master]
+            is_as_it_was = entry and entry.mode == file.permissions
+            if not disk.stat(master) and is_as_it_was and disk.text(live) == text_of(site, master):
+                yield f"config-sync no longer manages {live}"
+
+    def adopt(self) -> str:
+        """A command that makes the master copies match the live files."""
+        return self.plan.render(FILES / "adopt-masters.sh", master=self.master).strip()

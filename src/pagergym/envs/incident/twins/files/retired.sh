@@ -1,0 +1,4 @@
+#!/bin/bash
+# {{what}}
+date >> {{evidence}}
+exec sleep infinity
