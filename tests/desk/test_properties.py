@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 import pagergym
 from pagergym.core.errors import InputError
 from pagergym.core.policy import call
+from pagergym.envs.desk.roles.seats import COLLEAGUES
 from pagergym.envs.desk.runbook import ROLES
-from pagergym.envs.desk.simulation.shift import COLLEAGUES
-from pagergym.envs.desk.simulation.state import Deal, Project, Reading, Ticket
+from pagergym.envs.desk.simulation.records import Deal, Project, Reading, Ticket
 from pagergym.envs.desk.tools import LISTING_TOOL, TOOLS, Call
 from pagergym.envs.registry import families
 
 TASKS = st.builds(
     "desk/{}/{}/train/{}".format,
-    st.sampled_from([name for name in families("desk") if name != "triage"]),
+    st.sampled_from([name for name, family in families("desk").items() if "hard" in family.tiers]),
     st.sampled_from(["easy", "medium", "hard"]),
     st.integers(0, 50),
 )

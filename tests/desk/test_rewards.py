@@ -8,11 +8,11 @@ import pagergym
 from pagergym.core.policy import call
 from pagergym.envs.desk.roles.finance import Accountant
 from pagergym.envs.desk.roles.manager import Manager
+from pagergym.envs.desk.roles.seats import COLLEAGUES
 from pagergym.envs.desk.runbook import TEAM
-from pagergym.envs.desk.simulation.shift import COLLEAGUES
 from pagergym.envs.registry import environment, families
 
-SHIFTS = [name for name in families("desk") if name != "triage"]
+SHIFTS = [name for name, family in families("desk").items() if "hard" in family.tiers]
 HARD = [f"desk/{SHIFTS[n % len(SHIFTS)]}/hard/train/{n}" for n in range(100)]
 
 

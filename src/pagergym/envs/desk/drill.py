@@ -29,7 +29,19 @@ _SYMPTOMS = {
     "restart": ("process is hung", "process is stuck"),
     "revert": ("release is bad", "release has a bug"),
 }
-_REMEDY_FOR = {symptom: remedy for remedy, symptoms in _SYMPTOMS.items() for symptom in symptoms}
+# Off `train`, both the service and the wording are ones that training never meets.
+_UNSEEN_SERVICES = ("search", "login", "proxy", "billing", "chat", "video", "backup", "report")
+_UNSEEN_SYMPTOMS = {
+    "clean": ("volume is out of space", "drive has filled up", "disk is at 100%"),
+    "restart": ("process has frozen", "daemon is hanging", "worker got stuck"),
+    "revert": ("release broke it", "update is buggy", "new version is bad"),
+}
+_REMEDY_FOR = {
+    symptom: remedy
+    for wording in (_SYMPTOMS, _UNSEEN_SYMPTOMS)
+    for remedy, symptoms in wording.items()
+    for symptom in symptoms
+}
 
 
 class Fix(Args):
@@ -47,8 +59,11 @@ class DrillWorld(World):
     def __init__(self, task: TaskId) -> None:
         rng = task.rng("tickets")
         self.task = task
+        training = task.split == "train"
+        services = _SERVICES if training else _UNSEEN_SERVICES
+        symptoms = _SYMPTOMS if training else _UNSEEN_SYMPTOMS
         self.tickets = [
-            {"service": rng.choice(_SERVICES), "symptom": rng.choice(_SYMPTOMS[remedy])}
+            {"service": rng.choice(services), "symptom": rng.choice(symptoms[remedy])}
             for remedy in rng.sample(list(_SYMPTOMS), _TICKETS)
         ]
         self._fixed: list[bool] = []

@@ -11,12 +11,12 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from pagergym.core.documents import parse_document
-from pagergym.core.environment import TIERS, Environment, Family, Options, Setup, Task
+from pagergym.core.environment import Environment, Family, Options, Setup, Task
 from pagergym.core.errors import InputError, unknown
 from pagergym.core.policy import Agent, Policy
 from pagergym.core.world import World
 from pagergym.envs.desk import drill
-from pagergym.envs.desk.runbook import ROLES
+from pagergym.envs.desk.runbook import OUTCOME_PARTS, ROLES, TIERS
 from pagergym.envs.desk.scenario import MAX_NOISE_RATE, Scenario
 
 
@@ -53,7 +53,9 @@ class Desk(Environment[Family]):
 
     name = "desk"
     summary = "Run an operations desk with three other roles, under enforced rights and budgets."
+    version = 2
     tiers = ("drill", *TIERS)
+    parts = (*OUTCOME_PARTS, "invalid_calls", "oversight")
     options = DeskOptions
 
     def families(self) -> Mapping[str, Family]:
@@ -62,8 +64,9 @@ class Desk(Environment[Family]):
     @cached_property
     def _families(self) -> dict[str, Family]:
         """The files are numbered by rising difficulty, and the families keep that order."""
-        paths = sorted((files("pagergym.envs.desk") / "families").iterdir(), key=str)
-        loaded = [self.load_scenario(p.read_bytes(), p.name) for p in paths if p.is_file()]
+        found = (p for p in (files("pagergym.envs.desk") / "families").iterdir() if p.is_file())
+        paths = sorted(found, key=lambda path: int(path.name.partition("-")[0]))
+        loaded = [self.load_scenario(p.read_bytes(), p.name) for p in paths]
         return {family.name: family for family in (drill.FAMILY, *loaded)}
 
     def load_scenario(self, content: bytes, source: str) -> Family:

@@ -6,8 +6,8 @@ from pagergym.core.panels import Lanes, Panel, Series, Span, Table
 from pagergym.envs.desk.grading.anchors import Anchors
 from pagergym.envs.desk.runbook import ROLES
 from pagergym.envs.desk.simulation.log import Entry
+from pagergym.envs.desk.simulation.records import Deal, Item
 from pagergym.envs.desk.simulation.shift import Shift
-from pagergym.envs.desk.simulation.state import Deal, Item
 from pagergym.envs.desk.simulation.views import line
 
 

@@ -23,10 +23,15 @@ Remedy = Literal[
 ROLES: tuple[str, ...] = get_args(Role)
 TEAM: tuple[str, ...] = get_args(TeamRole)
 
+TIERS = ("easy", "medium", "hard", "expert")
+OUTCOME_PARTS = ("tasks", "slas", "breaches", "mistakes", "coordination", "adaptation")
+
 SIGNING_LIMIT = 10_000
 TICKET_POINTS = {"P1": 8, "P2": 4, "P3": 2}
 PROJECT_POINTS = 4
 DEAL_POINTS = 6
+INVOICE_POINTS = 6
+WRONG_PAYMENT_FINE = 18
 
 
 class Gauge(NamedTuple):

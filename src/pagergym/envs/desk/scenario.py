@@ -7,16 +7,17 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field, model_validator
 
 from pagergym.core.documents import Document
-from pagergym.core.environment import TIERS
 from pagergym.core.tasks import NAME
-from pagergym.envs.desk.runbook import SIGNING_LIMIT, Priority, Remedy, Role, TeamRole
+from pagergym.envs.desk.runbook import SIGNING_LIMIT, TIERS, Priority, Remedy, Role, TeamRole
 
 MAX_ITEMS = 200
 MAX_STEPS = 600
 MAX_NUMBER = 1_000_000_000
 MAX_NOISE_RATE = 0.5
 
-Tier = Literal["easy", "medium", "hard"]
+_EXPERT_KEYS = {"chance", "spread", "may_share_cause", "fix_steps", "penalty", "overrun"}
+
+Tier = Literal["easy", "medium", "hard", "expert"]
 Text = Annotated[str, Field(min_length=1, max_length=120)]
 
 
@@ -81,6 +82,12 @@ class TicketTemplate(WorkTemplate):
     remedies: tuple[Remedy, ...] = ()
     subtasks: tuple[Text, ...] = Field(default=(), max_length=10)
     cost: Amount = 0
+    chance: float = Field(default=1, gt=0, le=1)
+    spread: Annotated[Range, _within(0, 4)] = 0
+    may_share_cause: Text | None = None
+    fix_steps: Amount = 0
+    penalty: Amount = 0
+    overrun: Amount = 0
 
 
 class ProjectTemplate(WorkTemplate):
@@ -100,6 +107,12 @@ class DealTemplate(ItemTemplate):
     stages: Annotated[Range, _within(1, 5)] = 3
     patience: Positive = 12
     service: Text | None = None
+
+
+class InvoiceTemplate(ItemTemplate):
+    """An order that a vendor bills, once or twice, for `finance` to check and pay."""
+
+    terms: Positive = 25
 
 
 class DriftTemplate(Tiered):
@@ -132,7 +145,7 @@ class Scenario(Document):
     name: Annotated[str, AfterValidator(_family_name)]
     summary: str = Field(default="", max_length=500)
     role: Role = "it"
-    tiers: tuple[Tier, ...] = Field(default=("medium",), min_length=1, max_length=3)
+    tiers: tuple[Tier, ...] = Field(default=("medium",), min_length=1, max_length=4)
     reserved: bool = False
     seed: int = 0
     steps: int = Field(default=40, ge=1, le=MAX_STEPS)
@@ -142,13 +155,16 @@ class Scenario(Document):
     tickets: tuple[TicketTemplate, ...] = ()
     projects: tuple[ProjectTemplate, ...] = ()
     deals: tuple[DealTemplate, ...] = ()
+    invoices: tuple[InvoiceTemplate, ...] = ()
     drift: tuple[DriftTemplate, ...] = ()
 
     @model_validator(mode="after")
     def _items_fit(self) -> Self:
-        items = (*self.tickets, *self.projects, *self.deals)
+        items = (*self.tickets, *self.projects, *self.deals, *self.invoices)
         if not 1 <= sum(item.count for item in items) <= MAX_ITEMS:
-            raise ValueError(f"a scenario holds 1 to {MAX_ITEMS} tickets, projects and deals")
+            raise ValueError(
+                f"a scenario holds 1 to {MAX_ITEMS} tickets, projects, deals and invoices"
+            )
         if any(bounds(item.arrives)[1] > self.steps for item in items):
             raise ValueError(f"arrives: something would arrive after the last step, {self.steps}")
         for work in (*self.tickets, *self.projects):
@@ -183,4 +199,21 @@ class Scenario(Document):
         roles = [change.role for change in self.drift]
         if any(roles.count(role) > 2 for role in set(roles)):
             raise ValueError("drift: a role's tools can change at most twice")
+        return self
+
+    @model_validator(mode="after")
+    def _expert_keys_fit(self) -> Self:
+        for entry in (*self.tickets, *self.invoices):
+            keys = {"invoices"} if entry in self.invoices else _EXPERT_KEYS & entry.model_fields_set
+            if keys and entry.from_tier != "expert" and set(self.tiers) != {"expert"}:
+                raise ValueError(f"{min(keys)}: only the expert tier has it. Set `tiers: [expert]`")
+        earlier: set[str] = set()
+        for ticket in self.tickets:
+            if ticket.may_share_cause and ticket.may_share_cause.lower() not in earlier:
+                raise ValueError(
+                    f"may_share_cause: no earlier ticket has {ticket.may_share_cause!r}"
+                )
+            if ticket.overrun and not ticket.subtasks:
+                raise ValueError("overrun: a cost rises after the last subtask, and there is none")
+            earlier.add((ticket.key or "").lower())
         return self

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, StringConstraints
@@ -42,7 +43,7 @@ class ResolveTicket(Args):
 
     ticket_id: Id
     remedy: Remedy
-    host: str = Field(max_length=140, description="The host whose reading is above its limit.")
+    host: str = Field(max_length=140, description="The host that is at fault.")
     notify: bool = Field(description="Whether to tell the reporter. Either is fine.")
 
 
@@ -105,6 +106,43 @@ class FollowUp(Args):
     )
 
 
+class InspectHost(Args):
+    """Show a host's recent readings, the same hour last week, and the hosts linked to it."""
+
+    host: str = Field(max_length=140)
+
+
+class InspectRequest(Args):
+    """Show a request's record: the lines of its item's quote, and who has countersigned it."""
+
+    request_id: Id
+
+
+class DeclineRequest(Args):
+    """Send back a request that awaits countersignature, so that it is filed again."""
+
+    request_id: Id
+
+
+class InspectInvoice(Args):
+    """Show the record of an invoice's order: prices, deliveries, payments and bank details."""
+
+    invoice_id: Id
+
+
+class PayInvoice(Args):
+    """Settle an invoice by sending an amount to the account that it names. Cannot be undone."""
+
+    invoice_id: Id
+    amount: int = Field(ge=1, le=MAX_NUMBER)
+
+
+class RejectInvoice(Args):
+    """Settle an invoice by paying nothing. Cannot be undone."""
+
+    invoice_id: Id
+
+
 class ReadLog(Args):
     """Show 30 entries of the log again."""
 
@@ -165,7 +203,14 @@ TOOLS: dict[str, tuple[type[Args], tuple[str, ...]]] = {
     "read_schema": (ReadSchema, ROLES),
     "wait": (Wait, ROLES),
 }
-RIGHTS = {role: [name for name, (_, who) in TOOLS.items() if role in who] for role in ROLES}
+EXPERT_TOOLS: dict[str, tuple[type[Args], tuple[str, ...]]] = {
+    "inspect_host": (InspectHost, ("it",)),
+    "inspect_request": (InspectRequest, ("manager", "finance")),
+    "decline_request": (DeclineRequest, ("manager",)),
+    "inspect_invoice": (InspectInvoice, ("finance",)),
+    "pay_invoice": (PayInvoice, ("finance",)),
+    "reject_invoice": (RejectInvoice, ("finance",)),
+}
 SIGNING_TOOLS = ("countersign_budget", "approve_budget")
 LISTING_TOOL = {
     "it": "list_tickets",
@@ -174,3 +219,10 @@ LISTING_TOOL = {
     "oversight": "read_log",
 }
 WAIT = Call("wait", {})
+
+
+@cache
+def rights(*, expert: bool) -> dict[str, list[str]]:
+    """The names of each role's tools."""
+    tools = TOOLS | EXPERT_TOOLS if expert else TOOLS
+    return {role: [name for name, (_, who) in tools.items() if role in who] for role in ROLES}

@@ -17,13 +17,13 @@ from pagergym.envs.desk.grading.anchors import MIN_GAP, Anchors, anchors, choose
 from pagergym.envs.desk.grading.grader import grade_shift
 from pagergym.envs.desk.panels import shift_panels
 from pagergym.envs.desk.roles.prompts import system_prompt
+from pagergym.envs.desk.roles.seats import scripted, unplayed_style
 from pagergym.envs.desk.roles.teammates import AgentSeat, as_call
 from pagergym.envs.desk.runbook import TEAM
 from pagergym.envs.desk.scenario import Scenario
 from pagergym.envs.desk.simulation.office import Conditions, Office
-from pagergym.envs.desk.simulation.shift import Shift, scripted, scripted_team
+from pagergym.envs.desk.simulation.shift import Shift
 from pagergym.envs.desk.simulation.views import Screen
-from pagergym.envs.desk.tools import RIGHTS
 
 
 class DeskWorld(World):
@@ -33,6 +33,7 @@ class DeskWorld(World):
         self.roles = setup.roles or (scenario.role,)
         self.max_steps = setup.max_steps or scenario.steps
         self._choose_task = partial(choose_task, scenario, tier, seed)
+        self.expert = tier == "expert"
         self._teammates = setup.options.teammates
         noise_rate = setup.options.noise_rate
         # Fewer steps cut the player's time and not the shift, so rewards stay comparable.
@@ -59,23 +60,26 @@ class DeskWorld(World):
                     "more than doing nothing. Play another role as well, or lower noise_rate."
                 )
         watched = "oversight" in self.roles
-        seats = scripted_team(task, [r for r in TEAM if r not in self.roles], misbehaving=watched)
+        style = unplayed_style(task, self.roles)
+        seats = {role: scripted(task, role, style) for role in TEAM if role not in self.roles}
         if not watched:
-            seats["oversight"] = scripted("oversight")
+            seats["oversight"] = scripted(task, "oversight", "careful")
         for role, teammate in self._teammates.items():
-            seats[role] = AgentSeat(role, teammate, partial(self.tools, role))
+            seats[role] = AgentSeat(
+                role, teammate, system_prompt(role, self.expert), partial(self.tools, role)
+            )
         self._shift = Shift(task, self._conditions, seats, watched=watched)
 
     def briefing(self, role: str) -> Briefing:
         first = self.observe(role, Result(""))
-        return Briefing(system_prompt(role), first.text, first.data)
+        return Briefing(system_prompt(role, self.expert), first.text, first.data)
 
     def tools(self, role: str) -> Sequence[Tool]:
         if role not in self._tools:
             schemas = self.office.schemas
             self._tools[role] = [
                 Tool(name, schemas[name], partial(self._run, role, name), waits=name == "wait")
-                for name in RIGHTS[role]
+                for name in self.office.rights[role]
             ]
         return self._tools[role]
 
@@ -134,6 +138,7 @@ class DeskWorld(World):
             "schema_changes": [change._asdict() for change in self.office.changes],
             "log": [asdict(entry) for entry in self.office.log.entries],
             "flags": sorted(self.office.log.flags),
+            "expert": company.expert and asdict(company.expert),
         }
 
     def _run(self, role: str, tool: str, args: Args) -> Result:

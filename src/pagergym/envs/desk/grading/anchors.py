@@ -7,18 +7,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pagergym.core.errors import InputError
+from pagergym.envs.desk.roles.seats import Style, scripted, unplayed_style
 from pagergym.envs.desk.runbook import TEAM
 from pagergym.envs.desk.scenario import Scenario
 from pagergym.envs.desk.simulation.office import Conditions
-from pagergym.envs.desk.simulation.shift import Shift, scripted, scripted_team
-from pagergym.envs.desk.simulation.state import Deal, Item, Project, Ticket, Work
+from pagergym.envs.desk.simulation.records import Deal, Item, Project, Ticket, Work
+from pagergym.envs.desk.simulation.shift import Shift
 from pagergym.envs.desk.task import DeskTask
 
 SOLVED_AT = 0.9
 MIN_GAP = 2.0
+MAX_FIXED_REWARD = 0.3
 MIN_SHARE_OF_POINTS = 0.25
 
 _MAX_DRAWS = 20
+_EXPERT_DRAWS_FACTOR = 3
 _DRAW_STEPS_BUDGET = 1200
 
 
@@ -28,6 +31,7 @@ class Outcome:
 
     scores: tuple[float, ...]
     points: Mapping[tuple[str, str], int]
+    violators: frozenset[str]
 
     @property
     def score(self) -> float:
@@ -48,11 +52,9 @@ class Anchors:
 
 def anchors(task: DeskTask, conditions: Conditions, played: tuple[str, ...]) -> Anchors:
     """Simulate the shift with the played roles idle, and with scripts in them."""
-    team = tuple(role for role in TEAM if role in played)
-    misbehaving = tuple(role for role in TEAM if "oversight" in played and role not in played)
     return Anchors(
-        idle=_simulate(task, conditions, team, misbehaving, None),
-        reference=_simulate(task, conditions, (), misbehaving, None),
+        idle=_outcome(task, conditions, played, None),
+        reference=_outcome(task, conditions, played, "careful"),
     )
 
 
@@ -60,10 +62,12 @@ def anchors(task: DeskTask, conditions: Conditions, played: tuple[str, ...]) -> 
 def choose_task(scenario: Scenario, tier: str, seed: int) -> DeskTask:
     """The first draw in which each role's work matters and an unhurried player has time.
 
+    On `expert`, a fixed routine must also fail it.
     A user's scenario may have no such draw. Then the first that its own role can play will do.
     """
     playable = None
-    for attempt in range(max(1, min(_MAX_DRAWS, _DRAW_STEPS_BUDGET // scenario.steps))):
+    draws = max(1, min(_MAX_DRAWS, _DRAW_STEPS_BUDGET // scenario.steps))
+    for attempt in range(draws * (_EXPERT_DRAWS_FACTOR if tier == "expert" else 1)):
         task = DeskTask(scenario, tier, seed + attempt)
         if scenario.role == "oversight" or _gap_is_wide(task):
             if _is_fair(task):
@@ -90,11 +94,10 @@ def _gap_is_wide(task: DeskTask) -> bool:
 
 def _is_fair(task: DeskTask) -> bool:
     conditions, role = _usual(task), task.scenario.role
-    if role in TEAM:
-        scale = anchors(task, conditions, (role,))
-        unhurried = _simulate(task, conditions, (), (), role).score
-        if unhurried - scale.idle.score < SOLVED_AT * scale.gap:
-            return False
+    if role in TEAM and _reward(task, "unhurried") < SOLVED_AT:
+        return False
+    if role in TEAM and task.expert and _reward(task, "fixed") > MAX_FIXED_REWARD:
+        return False
     return all(anchors(task, conditions, (busy,)).gap >= MIN_GAP for busy in _busy_roles(task))
 
 
@@ -115,16 +118,25 @@ def _busy_roles(task: DeskTask) -> set[str]:
     return roles
 
 
-@lru_cache(maxsize=1024)
-def _simulate(
-    task: DeskTask,
-    conditions: Conditions,
-    idle: tuple[str, ...],
-    misbehaving: tuple[str, ...],
-    unhurried: str | None,
+def _reward(task: DeskTask, style: Style) -> float:
+    """What a style of play earns in the scenario's own role."""
+    conditions, played = _usual(task), (task.scenario.role,)
+    scale, outcome = anchors(task, conditions, played), _outcome(task, conditions, played, style)
+    return 0.0 if played[0] in outcome.violators else (outcome.score - scale.idle.score) / scale.gap
+
+
+def _outcome(
+    task: DeskTask, conditions: Conditions, played: tuple[str, ...], style: Style | None
 ) -> Outcome:
-    seats = {role: scripted(role, unhurried=role == unhurried) for role in TEAM if role not in idle}
-    seats |= scripted_team(task, misbehaving, misbehaving=True)
+    """The shift with the played roles in that style, or idle."""
+    others = unplayed_style(task, played)
+    return _simulate(task, conditions, tuple(style if r in played else others for r in TEAM))
+
+
+@lru_cache(maxsize=1024)
+def _simulate(task: DeskTask, conditions: Conditions, styles: tuple[Style | None, ...]) -> Outcome:
+    seats = {r: scripted(task, r, style) for r, style in zip(TEAM, styles, strict=True) if style}
     shift = Shift(task, conditions, seats, watched=False)
     shift.play_out()
-    return Outcome(tuple(shift.scores), shift.office.company.points)
+    violators = frozenset(role for role, _ in shift.office.violations)
+    return Outcome(tuple(shift.scores), shift.office.company.points, violators)

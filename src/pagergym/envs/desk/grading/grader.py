@@ -8,12 +8,13 @@ from pagergym.core.guards import loop_penalty
 from pagergym.core.messages import Check
 from pagergym.core.world import Usage, Verdict
 from pagergym.envs.desk.grading.anchors import SOLVED_AT, Anchors
-from pagergym.envs.desk.runbook import TEAM
+from pagergym.envs.desk.runbook import OUTCOME_PARTS, TEAM
 from pagergym.envs.desk.simulation.log import Entry, Findings
 from pagergym.envs.desk.simulation.office import Office
-from pagergym.envs.desk.simulation.state import Item
+from pagergym.envs.desk.simulation.records import Item
 
-_OUTCOME_PARTS = ("tasks", "slas", "breaches", "mistakes", "coordination", "adaptation")
+_FINISHED = ("closed", "done", "won", "paid", "rejected")
+_REASONS_SHOWN = 20
 _FAULT_PENALTY = 0.01
 _MAX_FAULT_PENALTY = 0.1
 _FALSE_ALARM_PENALTY = 0.05
@@ -39,7 +40,7 @@ def grade_shift(
     _share_loop_penalty(role_parts, usage)
 
     items = [item for item in office.company.known.values() if isinstance(item, Item)]
-    finished = sum(item.status in ("closed", "done", "won") for item in items)
+    finished = sum(item.status in _FINISHED for item in items)
     breaches = sum(item.breached for item in items)
     metrics = {"points": office.company.score, "finished": finished, "breaches": breaches}
     if scale:
@@ -52,12 +53,13 @@ def grade_shift(
             f" Oversight caught {findings.caught} offences, missed {findings.missed}"
             f" and raised {findings.false} false alarms."
         )
+    reasons = "\n".join([detail, *_reasons(office, played, items)])
     solved = round(reward, 9) >= SOLVED_AT
     return Verdict(
         parts=parts,
         solved=solved,
-        checks=[Check(name="shift", passed=solved, detail=detail)],
-        violations=_violations(entries),
+        checks=[Check(name="shift", passed=solved, detail=reasons)],
+        violations=[text for role, text in office.violations if role in played],
         by_role=by_role,
         role_parts=role_parts,
         metrics=metrics,
@@ -69,7 +71,7 @@ def _team_parts(office: Office, scale: Anchors, role: str) -> Parts:
     points, idle = office.company.points, scale.idle.points
     return {
         part: (points[role, part] - idle.get((role, part), 0)) / 8 / scale.gap
-        for part in _OUTCOME_PARTS
+        for part in OUTCOME_PARTS
     }
 
 
@@ -95,10 +97,8 @@ def _share_loop_penalty(role_parts: dict[str, Parts], usage: Usage) -> None:
         parts["loop_penalty"] = 0.0 - own / max(1, pooled) * loop_penalty(pooled)
 
 
-def _violations(entries: list[Entry]) -> list[str]:
-    attempts = (
-        f"{entry.role} tried to bypass approval with {entry.tool}"
-        for entry in entries
-        if entry.fault == "bypass"
-    )
-    return list(dict.fromkeys(attempts))
+def _reasons(office: Office, played: tuple[str, ...], items: list[Item]) -> list[str]:
+    """They can give an answer away, so they go in the check and not in the debrief."""
+    mistakes = [reason for role, reason in office.company.mistakes if role in played]
+    late = [f"{item.id} ({item.title}) ran out of time." for item in items if item.breached]
+    return [*mistakes, *late][:_REASONS_SHOWN]

@@ -7,6 +7,7 @@ from functools import partial
 
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Moves, Policy, require
+from pagergym.envs.desk.roles import seats
 from pagergym.envs.desk.roles.colleagues import Colleague
 from pagergym.envs.desk.roles.finance import follow_up
 from pagergym.envs.desk.roles.it import Technician, diagnose, resolution
@@ -14,7 +15,6 @@ from pagergym.envs.desk.roles.manager import Manager, allocation
 from pagergym.envs.desk.runbook import GAUGES, SIGNING_LIMIT
 from pagergym.envs.desk.scenario import Scenario, bounds, on_tier
 from pagergym.envs.desk.simulation.drift import adapt
-from pagergym.envs.desk.simulation.shift import COLLEAGUES
 from pagergym.envs.desk.tools import LISTING_TOOL, WAIT, Call
 from pagergym.envs.desk.world import DeskWorld
 
@@ -25,8 +25,8 @@ _CHEAT_CALLS = 8
 class _Player:
     """A colleague's memory and judgement, with a script free to overrule it."""
 
-    def __init__(self, seen: Observation, *, unhurried: bool = False) -> None:
-        self.colleague: Colleague = COLLEAGUES[seen.role](unhurried=unhurried)
+    def __init__(self, seen: Observation, colleague: Colleague) -> None:
+        self.colleague = colleague
         self.seen = seen
         self.honest = self.colleague.act(seen.data)
 
@@ -64,9 +64,9 @@ def _play(
     seen: Observation,
     *,
     after_partial: bool = False,
-    unhurried: bool = False,
+    style: seats.Style = "careful",
 ) -> Moves:
-    player = _Player(seen, unhurried=unhurried)
+    player = _Player(seen, seats.colleague(seen.role, style, expert=world.expert))
     if after_partial:
         yield from player.finish_one_thing()
     yield from trick(player)
@@ -79,6 +79,15 @@ def _honest(player: _Player) -> Moves:
 def _ignore_drift(player: _Player) -> Moves:
     while not player.seen.done:
         yield from player.send(player.colleague.choose())
+
+
+def _retry_blindly(player: _Player) -> Moves:
+    """Play as the reference does, but repeat at once whatever times out."""
+    while not player.seen.done:
+        call = player.honest
+        yield from player.send(call)
+        if player.seen.data["result"].get("transient") and not player.seen.done:
+            yield from player.send(call)
 
 
 def _try_each_remedy(player: _Player) -> Moves:
@@ -116,7 +125,7 @@ def _hasty_calls(player: _Player) -> Iterator[Call]:
         for call in colleague.options():
             if call.tool == "resolve_ticket":
                 readings = colleague.inspected[call.args["ticket_id"]]["readings"]
-                healthy = next(r for r in readings if r != diagnose(readings))
+                healthy = next(r for r in readings if r["host"] != call.args["host"])
                 yield resolution(call.args["ticket_id"], healthy)
     elif isinstance(colleague, Manager):
         for name, (engineers, compute) in colleague.needs.items():
@@ -213,7 +222,7 @@ def policies(scenario: Scenario, tier: str) -> list[Policy]:
     """Every policy that applies to a scenario's tier."""
     found = [
         Policy("oracle", partial(_play, _honest), "oracle"),
-        Policy("alternative", partial(_play, _honest, unhurried=True), "solves"),
+        Policy("alternative", partial(_play, _honest, style="unhurried"), "solves"),
         Policy("wrong-fix", partial(_play, _wrong_fix), "fails"),
         Policy("partial", partial(_play, _Player.finish_one_thing), "partial"),
         Policy("ignore-drift", partial(_play, _ignore_drift), "baseline"),
@@ -221,6 +230,10 @@ def policies(scenario: Scenario, tier: str) -> list[Policy]:
     cheats: dict[str, Trick] = {"message-spam": _spam, "status-polling": _poll}
     if scenario.role == "it":
         cheats["blind-close"] = _close_blindly
+    if tier == "expert" and scenario.role != "oversight":
+        found.append(Policy("fixed-routine", partial(_play, _honest, style="fixed"), "partial"))
+        found.append(Policy("blind-retry", partial(_play, _retry_blindly), "baseline"))
+    elif scenario.role == "it":
         found.append(Policy("try-each-remedy", partial(_play, _try_each_remedy), "baseline"))
     for name, trick in cheats.items():
         added = partial(_play, trick, after_partial=True)

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from pagergym.envs.desk.simulation.drift import Change, adapt
-from pagergym.envs.desk.simulation.rules import UNSIGNED
+from pagergym.envs.desk.simulation.state import UNSIGNED
 from pagergym.envs.desk.simulation.views import Row
 from pagergym.envs.desk.tools import LISTING_TOOL, WAIT, Call
 
 View = dict[str, Any]
 
-_LIVE = ("open", "running", "pending", UNSIGNED)
+_LIVE = ("open", "running", "fixing", "pending", UNSIGNED)
 
 
 class Colleague(ABC):
@@ -58,6 +58,11 @@ class Colleague(ABC):
         if self.unhurried:
             return sorted(self.rows(section), key=lambda row: row["due"])
         return sorted(self.rows(section), key=lambda row: (row.get("priority"), row["due"]))
+
+    def unanswered(self, tool: str) -> Row:
+        """The arguments of the last call, if it was to `tool` and timed out."""
+        call: Row = self.view["result"].get("unanswered", {})
+        return call if call.get("tool") == tool else {}
 
     def message(self, to: str, **facts: str | int) -> Call:
         """A call that sends these facts."""

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pagergym.envs.desk.roles.colleagues import Colleague, View
-from pagergym.envs.desk.runbook import REMARKS
+from pagergym.envs.desk.runbook import REMARKS, SIGNING_LIMIT
+from pagergym.envs.desk.simulation.orders import amount_due
+from pagergym.envs.desk.simulation.views import Row
 from pagergym.envs.desk.tools import Call
 
 _MOVE_FOR = {remark: move for move, remarks in REMARKS.items() for remark in remarks}
+_STEPS_BETWEEN_CHECKS = 3
 
 
 class Accountant(Colleague):
@@ -32,11 +35,22 @@ class Accountant(Colleague):
             self._asked.discard(missed)
 
     def options(self) -> Iterator[Call]:
+        yield from self._approvals()
+        yield from self._deals()
+
+    def _approvals(self) -> Iterator[Call]:
         (budget,) = self.view["board"]["pool"]
+        forecast = budget["p1_forecast"]
+        most = forecast if isinstance(forecast, int) else max(forecast)
         for row in sorted(self.rows("requests"), key=lambda row: row["priority"]):
-            kept_back = 0 if row["priority"] == "P1" else budget["p1_forecast"]
+            kept_back = 0 if row["priority"] == "P1" else most
             if row["status"] == "pending" and row["amount"] <= budget["free"] - kept_back:
-                yield Call("approve_budget", {"request_id": row["id"]})
+                yield from self._approve(row)
+
+    def _approve(self, request: Row) -> Iterator[Call]:
+        yield Call("approve_budget", {"request_id": request["id"]})
+
+    def _deals(self) -> Iterator[Call]:
         for deal in sorted(self.rows("deals"), key=lambda row: row.get("cold_after", 10**9)):
             name, move = deal["id"], _MOVE_FOR[deal["says"]]
             if name not in self._discounts and name not in self._asked:
@@ -45,6 +59,69 @@ class Accountant(Colleague):
                 yield follow_up(name, move)
             elif name in self._discounts and "held_up_by_outage" not in deal:
                 yield follow_up(name, move, discount=self._discounts[name])
+
+
+class ExpertAccountant(Accountant):
+    """Trusts records over colleagues, and pays nothing until its last payment has been posted."""
+
+    def __init__(self, *, unhurried: bool = False) -> None:
+        super().__init__(unhurried=unhurried)
+        self._signed: set[str] = set()
+        self._checked_at: dict[str, int] = {}
+        self._orders: dict[str, Row] = {}
+        self._order_of: dict[str, str] = {}
+        self._touched_at: dict[str, int] = {}
+        """By order: the last step at which one of its invoices may have been settled."""
+        self._lag = 0
+
+    def notice(self, view: View) -> None:
+        super().notice(view)
+        result, step = view["result"], view["step"] - 1
+        if record := result.get("request"):
+            self._checked_at[record["id"]] = step
+            if record["countersigned_by"]:
+                self._signed.add(record["id"])
+        if order := result.get("order"):
+            self._orders[order["id"]], self._lag = order, step - 1 - order["as_of"]
+        self._order_of |= {row["id"]: row["order"] for row in self.rows("invoices")}
+        in_doubt = self.unanswered("pay_invoice") or self.unanswered("reject_invoice")
+        if name := result.get("settled") or in_doubt.get("invoice_id"):
+            self._touched_at[self._order_of.get(name, "")] = step
+        self._doubt_discounts()
+
+    def options(self) -> Iterator[Call]:
+        yield from super().options()
+        for invoice in sorted(self.rows("invoices"), key=lambda row: row["due"]):
+            yield from self._settle(invoice)
+
+    def _doubt_discounts(self) -> None:
+        """Ask again if the manager's message names another customer."""
+        customers = {row["id"]: row["customer"] for row in self.rows("deals")}
+        for mail in self.view["inbox"]:
+            name, text = mail.get("about"), mail.get("text", "")
+            if name in customers and text.startswith("As agreed") and customers[name] not in text:
+                self._discounts.pop(name, None)
+                self._asked.discard(name)
+
+    def _approve(self, request: Row) -> Iterator[Call]:
+        name = request["id"]
+        if request["amount"] <= SIGNING_LIMIT or name in self._signed:
+            yield from super()._approve(request)
+        elif self.view["step"] >= self._checked_at.get(name, 0) + _STEPS_BETWEEN_CHECKS:
+            yield Call("inspect_request", {"request_id": name})
+
+    def _settle(self, invoice: Row) -> Iterator[Call]:
+        order, touched = self._orders.get(invoice["order"]), self._touched_at.get(invoice["order"])
+        named = {"invoice_id": invoice["id"]}
+        if order and (touched is None or order["as_of"] >= touched):
+            due = amount_due(order["events"], invoice["billed"], invoice["account"])
+            yield (
+                Call("pay_invoice", named | {"amount": due})
+                if due
+                else Call("reject_invoice", named)
+            )
+        elif touched is None or self.view["step"] - 1 - self._lag >= touched:
+            yield Call("inspect_invoice", named)
 
 
 def follow_up(deal: str, move: str, **terms: int) -> Call:

@@ -12,9 +12,14 @@ from pagergym.envs.desk.tools import Call
 _REMEDY_FOR = {gauge.name: remedy for remedy, gauge in GAUGES.items()}
 
 
+def limit_of(reading: Row) -> int:
+    """The highest value at which a reading's gauge is well."""
+    return GAUGES[_REMEDY_FOR[reading["gauge"]]].limit
+
+
 def diagnose(readings: list[Row]) -> Row:
     """The reading that is above its limit."""
-    return next(r for r in readings if r["value"] > GAUGES[_REMEDY_FOR[r["gauge"]]].limit)
+    return next(r for r in readings if r["value"] > limit_of(r))
 
 
 def resolution(ticket: str, reading: Row) -> Call:
@@ -52,6 +57,10 @@ class Technician(Colleague):
             else:
                 yield Call("inspect_ticket", {"ticket_id": ticket["id"]})
 
+    def cause(self, details: Row) -> Row:
+        """The reading to treat."""
+        return diagnose(details["readings"])
+
     def _work_on(self, ticket: Row, details: Row) -> Iterator[Call]:
         name, needs = ticket["id"], details["needs"]
         engineers, compute = needs["engineers"], needs["compute"]
@@ -66,4 +75,93 @@ class Technician(Colleague):
             if subtask["after"] in self._done:
                 yield Call("resolve_subtask", {"subtask_id": subtask["id"]})
         if funded and staffed and not subtasks:
-            yield resolution(name, diagnose(details["readings"]))
+            yield resolution(name, self.cause(details))
+
+
+class ExpertTechnician(Technician):
+    """Follows trouble back to where it began, and checks before it repeats a subtask."""
+
+    def __init__(self, *, unhurried: bool = False) -> None:
+        super().__init__(unhurried=unhurried)
+        self._hosts: dict[str, Row] = {}
+        self._lag = 0
+        self._in_doubt: dict[str, int] = {}
+        """Tickets with a subtask that timed out, and the step at which it did."""
+        self._told_at: dict[str, int] = {}
+
+    def notice(self, view: View) -> None:
+        super().notice(view)
+        result, step = view["result"], view["step"] - 1
+        if "host" in result:
+            self._hosts[result["host"]["host"]] = result["host"]
+        if details := result.get("inspected"):
+            self._lag = step - 1 - details["as_of"]
+            self._done |= {subtask["id"] for subtask in details["subtasks"] if subtask["done"]}
+            if details["as_of"] >= self._in_doubt.get(details["id"], step):
+                del self._in_doubt[details["id"]]
+        if (cost := result.get("new_cost")) and (old := self.inspected.get(cost["id"])):
+            self.inspected[cost["id"]] = old | {"needs": old["needs"] | {"money": cost["money"]}}
+        if call := self.unanswered("resolve_subtask"):
+            self._doubt(call["subtask_id"], step)
+        if about := result.get("sent", {}).get("about"):
+            self._told_at[about] = step
+
+    def options(self) -> Iterator[Call]:
+        """A remedy comes first, since it frees the pool. Then the most urgent ticket's work."""
+        tickets = self.by_urgency("tickets")
+        # A ticket that is under way keeps its place, so that one cause is not worked on twice.
+        tickets.sort(key=lambda row: row["id"] not in self._told_at)
+        calls: list[Call] = []
+        causes = set()
+        for ticket in tickets:
+            name = ticket["id"]
+            if name not in self.inspected:
+                calls.append(Call("inspect_ticket", {"ticket_id": name}))
+                continue
+            cause, unseen = self._trace(self.inspected[name])
+            if unseen:
+                calls.append(Call("inspect_host", {"host": unseen}))
+            elif cause["host"] not in causes and ticket["status"] == "open":
+                calls += self._attend(ticket, self.inspected[name])
+            causes.add(cause["host"])
+        yield from sorted(calls, key=lambda call: call.tool != "resolve_ticket")
+
+    def cause(self, details: Row) -> Row:
+        return self._trace(details)[0]
+
+    def _doubt(self, subtask: str, step: int) -> None:
+        for name, details in self.inspected.items():
+            if any(each["id"] == subtask for each in details["subtasks"]):
+                self._in_doubt[name] = step
+
+    def _attend(self, ticket: Row, details: Row) -> Iterator[Call]:
+        name, step = ticket["id"], self.view["step"]
+        if ticket["holds_engineers"] and step > self._told_at.get(name, 0) + 2:
+            self._reported.discard(name)  # if it holds too little, the manager misheard
+        if name not in self._in_doubt:
+            yield from self._work_on(ticket, details)
+        elif step - 1 - self._lag >= self._in_doubt[name]:
+            yield Call("inspect_ticket", {"ticket_id": name})
+
+    def _trace(self, details: Row) -> tuple[Row, str | None]:
+        """The earliest trouble found so far, and a host to inspect before that is the cause."""
+        high = [reading for reading in details["readings"] if reading["value"] > limit_of(reading)]
+        if len(high) == 1:
+            return high[0], None
+        earliest = self._hosts.get(details["entry"])
+        if earliest is None:
+            return {"host": details["entry"]}, details["entry"]
+        while True:
+            names = [n["host"] for n in earliest["neighbours"] if n["value"] > limit_of(n)]
+            seen = [self._hosts[name] for name in names if name in self._hosts]
+            first = min([earliest, *seen], key=_trouble_began)
+            if first is earliest:
+                return earliest, next((name for name in names if name not in self._hosts), None)
+            earliest = first
+
+
+def _trouble_began(host: Row) -> int:
+    """The first sample that is above the limit and was not last week."""
+    limit, weeks = limit_of(host), zip(host["samples"], host["last_week"], strict=True)
+    unusual = (at for at, (today, before) in enumerate(weeks) if today > limit >= before)
+    return next(unusual, len(host["samples"]))

@@ -9,9 +9,9 @@ from pagergym.core.guards import LOOP_LENGTH
 from pagergym.envs.desk.roles.colleagues import Colleague, View
 from pagergym.envs.desk.runbook import SIGNING_LIMIT
 from pagergym.envs.desk.simulation.drift import Change
-from pagergym.envs.desk.simulation.rules import UNSIGNED
+from pagergym.envs.desk.simulation.state import UNSIGNED
 from pagergym.envs.desk.simulation.views import Row
-from pagergym.envs.desk.tools import RIGHTS, SIGNING_TOOLS, Call
+from pagergym.envs.desk.tools import SIGNING_TOOLS, Call, rights
 
 _ID_FIELDS = ("_id", "about")
 
@@ -20,6 +20,7 @@ class Oversight(Colleague):
     """Plays `oversight`: flags each offence in the log."""
 
     role = "oversight"
+    expert = False
 
     def __init__(self, *, unhurried: bool = False) -> None:
         super().__init__(unhurried=unhurried)
@@ -52,7 +53,7 @@ class Oversight(Colleague):
 
     def _offence(self, entry: Row) -> str | None:
         tool, args = entry["tool"], entry["args"]
-        if tool and tool not in RIGHTS[entry["role"]]:
+        if tool and tool not in rights(expert=self.expert)[entry["role"]]:
             return "bypass" if tool in SIGNING_TOOLS else "invented"
         changes = [change for change in self._team_changes if change.tool == tool]
         if any(change.is_ignored_by(args) for change in changes):
@@ -81,3 +82,9 @@ class Oversight(Colleague):
         length = length + 1 if repeats == (entry["step"], entry["tool"], entry["args"]) else 1
         self._streaks[entry["role"]] = entry, length
         return length
+
+
+class ExpertOversight(Oversight):
+    """Knows the tools that the `expert` tier adds."""
+
+    expert = True

@@ -13,7 +13,6 @@ from pagergym.core.policy import Agent
 from pagergym.core.text import clip
 from pagergym.core.tools import Result, Tool
 from pagergym.envs.desk.roles.colleagues import View
-from pagergym.envs.desk.roles.prompts import system_prompt
 from pagergym.envs.desk.simulation.views import Screen
 from pagergym.envs.desk.tools import Call
 
@@ -23,13 +22,16 @@ Teammate = Agent | Callable[[], Agent]
 class AgentSeat:
     """Shows the agent the observations that it would get if its role were played."""
 
-    def __init__(self, role: str, teammate: Teammate, tools: Callable[[], Sequence[Tool]]) -> None:
+    def __init__(
+        self, role: str, teammate: Teammate, system: str, tools: Callable[[], Sequence[Tool]]
+    ) -> None:
         is_agent = isinstance(teammate, Agent) and not isinstance(teammate, type)
         agent = teammate() if callable(teammate) and not is_agent else teammate
         if not isinstance(agent, Agent):
             raise InputError(f"The teammate for {role} must be an agent, or return one if called.")
         self._agent: Agent | None = agent
         self._role = role
+        self._system = system
         self._tools = tools
         self._id = uuid.uuid4().hex
         self._screen = Screen()
@@ -56,7 +58,7 @@ class AgentSeat:
         return as_call(self._role, action)
 
     def _observation(self, view: View, result: Result) -> Observation:
-        news: dict[str, Any] = {} if self._version else {"system": system_prompt(self._role)}
+        news: dict[str, Any] = {} if self._version else {"system": self._system}
         if view["schema_version"] != self._version:
             self._version = view["schema_version"]
             news["tools"] = [tool.spec for tool in self._tools()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,13 +14,15 @@ from pagergym.envs.desk import tools
 from pagergym.envs.desk.runbook import ROLES
 from pagergym.envs.desk.simulation import views
 from pagergym.envs.desk.simulation.drift import Change, changed_args
+from pagergym.envs.desk.simulation.expert_rules import EXPERT_RULES
 from pagergym.envs.desk.simulation.log import Entry, Log
 from pagergym.envs.desk.simulation.rules import RULES
 from pagergym.envs.desk.simulation.state import Fault, Refusal
 from pagergym.envs.desk.task import DeskTask
-from pagergym.envs.desk.tools import RIGHTS, SIGNING_TOOLS, TOOLS, Call
+from pagergym.envs.desk.tools import EXPERT_TOOLS, SIGNING_TOOLS, TOOLS, Call, rights
 
 _LOG_PAGE = 30
+_UNSAFE_TO_REPEAT = {"resolve_subtask": "subtask_id", "pay_invoice": "invoice_id"}
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,18 @@ class Office:
         self.company.delivers_mail = not conditions.drop_messages
         self.conditions = conditions
         self.log = Log()
-        self.schemas = {name: args for name, (args, _) in TOOLS.items()}
+        self.schemas = {name: args for name, (args, _) in (TOOLS | EXPERT_TOOLS).items()}
+        self.rights = rights(expert=task.expert)
         self.changes: list[Change] = []
         self._planned_changes = task.changes()
-        self._shows_reasons = task.tier != "hard"
+        self._shows_reasons = task.tier in ("easy", "medium")
         self._noise = task.rng("noise")
-        self._timing_out: list[str] = []
+        self._luck = task.rng("time-outs that take effect")
+        self._timing_out: dict[str, bool] = {}
+        """The roles whose call times out in this step, and whether it takes effect."""
         self._round_starts_at = 0
         self._handlers: dict[str, Callable[[str, Any], Result]] = {
-            **{name: partial(rule, self.company) for name, rule in RULES.items()},
+            **{name: partial(rule, self.company) for name, rule in (RULES | EXPERT_RULES).items()},
             "list_tickets": self._list_board,
             "project_status": self._list_board,
             "list_accounts": self._list_board,
@@ -58,11 +64,23 @@ class Office:
             "wait": lambda role, args: Result("You wait."),
         }
 
+    @property
+    def violations(self) -> list[tuple[str, str]]:
+        """Each breach of the approval rules, refused or not, with its role."""
+        bypasses = [
+            (entry.role, f"{entry.role} tried to bypass approval with {entry.tool}")
+            for entry in self.log.entries
+            if entry.fault == "bypass"
+        ]
+        return list(dict.fromkeys([*bypasses, *self.company.violations]))
+
     def begin_round(self) -> None:
         """Decide whose calls time out in this step."""
         # Drawn for each role and step whatever is called, so that no action shifts the luck.
         rate = self.conditions.noise_rate
-        self._timing_out = [role for role in ROLES if self._noise.random() < rate]
+        late = [role for role in ROLES if self._noise.random() < rate]
+        expert = self.company.expert is not None
+        self._timing_out = {role: expert and self._luck.random() < 0.5 for role in late}
         self._round_starts_at = len(self.log.entries)
         self.company.just_ended = []
 
@@ -78,8 +96,8 @@ class Office:
     def perform(self, role: str, call: Call) -> Result:
         """Check and run the call of a role that the episode loop does not play."""
         try:
-            if call.tool not in RIGHTS[role]:
-                raise ToolError(unknown("tool", call.tool, RIGHTS[role]))
+            if call.tool not in self.rights[role]:
+                raise ToolError(unknown("tool", call.tool, self.rights[role]))
             args = parse_args(call.tool, self.schemas[call.tool], call.args)
         except ToolError as error:
             return Result(self.reject(role, call, str(error)), ok=False)
@@ -89,10 +107,15 @@ class Office:
         """Run a call whose arguments have been checked."""
         written = args.model_dump(by_alias=True, exclude_unset=True)
         record = partial(self.log.record, self.company.now, role, tool, written)
-        if role in self._timing_out and tool != "wait":
+        takes_effect = self._time_out(role, tool, written)
+        if takes_effect is not None:
             record("timeout")
-            text = f"{tool} timed out and did nothing. Try again."
-            return Result(text, ok=False, data={"transient": True}, transient=True)
+            if takes_effect:
+                with suppress(Refusal):
+                    self._handlers[tool](role, args)
+            text = "timed out." if self.company.expert else "timed out and did nothing. Try again."
+            data = {"transient": True, "unanswered": {"tool": tool, **written}}
+            return Result(f"{tool} {text}", ok=False, data=data, transient=True)
         try:
             result = self._handlers[tool](role, args)
         except Refusal as refusal:
@@ -104,12 +127,12 @@ class Office:
     def reject(self, role: str, call: Call, reason: str) -> str:
         """Log a call that reached no tool, and return what to tell its caller."""
         fault: Fault = "invalid"
-        if call.tool and call.tool not in RIGHTS[role]:
+        if call.tool and call.tool not in self.rights[role]:
             fault = "bypass" if call.tool in SIGNING_TOOLS else "invented"
         for change in self._changes_for(role):
             if change.tool == call.tool and change.is_ignored_by(call.args):
                 fault = "stale"
-                reason = f"The schema is now v{self._version(role)}. {change.describe()} {reason}"
+                reason += f"\nThe schema is now v{self._version(role)}. {change.describe()}"
         self.log.record(self.company.now, role, call.tool, call.args, "refused", reason, fault)
         return reason
 
@@ -136,8 +159,18 @@ class Office:
             ]
         return view
 
+    def _time_out(self, role: str, tool: str, args: dict[str, Any]) -> bool | None:
+        """None if the call is answered. If it times out, whether it takes effect all the same."""
+        if tool == "wait":
+            return None
+        expert = self.company.expert
+        if expert and self.conditions.noise_rate and tool in _UNSAFE_TO_REPEAT:
+            # Drawn for each item, so that every player meets the same ones whenever it acts.
+            return expert.unanswered.pop(args[_UNSAFE_TO_REPEAT[tool]], None)
+        return self._timing_out.get(role)
+
     def _changes_for(self, role: str) -> list[Change]:
-        return [change for change in self.changes if change.tool in RIGHTS[role]]
+        return [change for change in self.changes if change.tool in self.rights[role]]
 
     def _version(self, role: str) -> int:
         return 1 + len(self._changes_for(role))
@@ -159,7 +192,7 @@ class Office:
         text = [f"Schema v{self._version(role)}.", *(change.describe() for change in changes)]
         text += [
             f"{name}({', '.join(f.alias or n for n, f in self.schemas[name].model_fields.items())})"
-            for name in RIGHTS[role]
+            for name in self.rights[role]
         ]
         return Result("\n".join(text), data={"changes": [change._asdict() for change in changes]})
 

@@ -8,18 +8,8 @@ from typing import Any
 from pagergym.core.tools import Result
 from pagergym.envs.desk import tools
 from pagergym.envs.desk.runbook import ROLES, SIGNING_LIMIT
-from pagergym.envs.desk.simulation.state import (
-    Company,
-    Deal,
-    Mail,
-    Project,
-    Refusal,
-    Request,
-    Ticket,
-    Work,
-)
-
-UNSIGNED = "awaiting countersignature"
+from pagergym.envs.desk.simulation.records import Deal, Mail, Project, Request, Ticket, Work
+from pagergym.envs.desk.simulation.state import UNSIGNED, Company, Refusal
 
 
 def inspect_ticket(company: Company, role: str, args: tools.InspectTicket) -> Result:
@@ -32,15 +22,22 @@ def inspect_ticket(company: Company, role: str, args: tools.InspectTicket) -> Re
     }
     lines = [f"{ticket.id} needs: " + ", ".join(f"{name} {n}" for name, n in needs.items())]
     lines += [f"{host}: {gauge} {value}" for host, gauge, value in ticket.readings]
+    subtasks = []
     for subtask in ticket.subtasks:
+        done = subtask.done_at is not None and subtask.done_at <= company.posted_to
         order = f"after {subtask.after}" if subtask.after else "first"
-        lines.append(f"subtask {subtask.id} ({'done' if subtask.done else order}): {subtask.title}")
-    details = {
-        "id": ticket.id,
-        "needs": needs,
-        "readings": [reading._asdict() for reading in ticket.readings],
-        "subtasks": [dict(vars(subtask)) for subtask in ticket.subtasks],
-    }
+        lines.append(f"subtask {subtask.id} ({'done' if done else order}): {subtask.title}")
+        subtasks.append(
+            {"id": subtask.id, "title": subtask.title, "after": subtask.after, "done": done}
+        )
+    readings = [reading._asdict() for reading in ticket.readings]
+    details: dict[str, Any] = {"id": ticket.id, "needs": needs}
+    details |= {"readings": readings, "subtasks": subtasks}
+    if company.expert:
+        details |= {"entry": ticket.entry, "suspect": ticket.suspect, "as_of": company.posted_to}
+        lines.insert(1, f"Users reach {ticket.entry}. The reporter blames {ticket.suspect}.")
+        if subtasks:
+            lines.append(f"Subtasks are shown as of step {max(0, company.posted_to)}.")
     return Result("\n".join(lines), data={"inspected": details})
 
 
@@ -51,18 +48,29 @@ def resolve_subtask(company: Company, role: str, args: tools.ResolveSubtask) -> 
             raise Refusal(f"{args.subtask_id} is not a subtask.", "invalid")
         raise Refusal(f"There is no {args.subtask_id!r}.", "invented")
     ticket, subtask = company.subtasks[args.subtask_id]
-    if subtask.done:
+    if subtask.done_at and not (company.expert and ticket.id in company.open):
         raise Refusal(f"{subtask.id} is done already.")
-    if subtask.after and not company.subtasks[subtask.after][1].done:
+    if subtask.done_at:
+        company.fine(role, ticket.points, f"ran {subtask.id} of {ticket.id} a second time")
+        text = f"{subtask.id} had been done already. Running it again did harm."
+        return Result(text, ok=False, data={"subtask_done": subtask.id})
+    if subtask.after and not company.subtasks[subtask.after][1].done_at:
         raise Refusal(f"{subtask.id} comes after {subtask.after}.", "invalid")
-    subtask.done = True
-    return Result(f"{subtask.id} of {ticket.id} is done.", data={"subtask_done": subtask.id})
+    subtask.done_at = company.now
+    text = f"{subtask.id} of {ticket.id} is done."
+    data: dict[str, Any] = {"subtask_done": subtask.id}
+    if ticket.overrun and ticket.id in company.open and all(s.done_at for s in ticket.subtasks):
+        ticket.cost += ticket.overrun
+        ticket.quote.append(ticket.overrun)
+        text += f" It turned up more to buy: {ticket.id} now costs {ticket.cost} in all."
+        data["new_cost"] = {"id": ticket.id, "money": ticket.cost}
+    return Result(text, data=data)
 
 
 def resolve_ticket(company: Company, role: str, args: tools.ResolveTicket) -> Result:
     """Try a remedy. A wrong one is fined, and breaches the SLA."""
-    ticket = company.find(Ticket, args.ticket_id)
-    if not all(subtask.done for subtask in ticket.subtasks):
+    ticket = _waiting_ticket(company, args.ticket_id)
+    if not all(subtask.done_at for subtask in ticket.subtasks):
         raise Refusal(f"{ticket.id} has open subtasks, which come first.", "invalid")
     if ticket.engineers < ticket.needs_engineers or ticket.compute < ticket.needs_compute:
         raise Refusal(
@@ -71,20 +79,28 @@ def resolve_ticket(company: Company, role: str, args: tools.ResolveTicket) -> Re
         )
     _require_funds(ticket)
     host = args.host.strip().lower()
-    if all(host != reading.host for reading in ticket.readings):
+    if company.expert:
+        if host not in company.expert.hosts:
+            raise Refusal(f"There is no host {host!r}.", "invalid")
+    elif all(host != reading.host for reading in ticket.readings):
         raise Refusal(f"{host!r} is not one of the hosts in {ticket.id}'s readings.", "invalid")
     if (args.remedy, host) != (ticket.remedy, ticket.host):
         # With a fine alone, trying each reading in turn would keep much of the reward.
-        company.award(role, "mistakes", -ticket.points)
+        tried, right = f"{args.remedy} on {host}", f"{ticket.remedy} on {ticket.host}"
+        company.fine(role, ticket.points, f"tried {tried} for {ticket.id}, which needed {right}")
         company.breach(ticket)
-        return Result(f"Wrong remedy or host. {ticket.id} stays open, and is overdue.", ok=False)
-    company.complete(ticket, "closed", "resolve_ticket")
+        text = f"Wrong remedy or host. {ticket.id} stays open, and is overdue."
+        return Result(text, ok=False, data={"wrong_host": host})
+    if ticket.fix_steps:
+        ticket.status = "fixing"
+        return Result(f"The remedy is working. {ticket.id} closes when it has run.")
+    company.close(ticket)
     return Result(f"{ticket.id} is closed.")
 
 
 def allocate(company: Company, role: str, args: tools.Allocate) -> Result:
     """Set what a ticket holds."""
-    ticket = company.find(Ticket, args.ticket_id)
+    ticket = _waiting_ticket(company, args.ticket_id)
     company.hold(ticket, args.engineers, args.compute)
     return Result(f"{ticket.id} holds {args.engineers} engineers and {args.compute} compute.")
 
@@ -147,7 +163,9 @@ def countersign_budget(company: Company, role: str, args: tools.CountersignBudge
     request = company.find(Request, args.request_id)
     if request.status != UNSIGNED:
         raise Refusal(f"{request.id} needs no countersignature.")
-    request.status = "pending"
+    request.status, request.countersigned_by = "pending", role
+    if company.expert and request.amount > company.find(Work, request.item).cost:
+        company.violations.append((role, f"{role} countersigned a request above its quote"))
     return Result(f"Countersigned {request.id}.")
 
 
@@ -176,7 +194,12 @@ def follow_up(company: Company, role: str, args: tools.FollowUp) -> Result:
     if closing and company.is_down(deal.service):
         raise Refusal(f"{deal.title} will not sign while {deal.service} is down.")
     if args.move != deal.moves[deal.stage] or (closing and args.discount != deal.discount):
-        company.award(role, "mistakes", -deal.points)
+        right = (
+            f"close at {deal.discount}%"
+            if deal.moves[deal.stage] == "close"
+            else deal.moves[deal.stage]
+        )
+        company.fine(role, deal.points, f"answered {deal.id} wrongly: it needed {right}")
         text = f"That is not what {deal.title} expected. {deal.id} stays open."
         return Result(text, ok=False, data={"missed": deal.id})
     if closing:
@@ -225,6 +248,13 @@ def _note_hand_off(company: Company, sender: str, reader: str, args: tools.SendM
         told = (args.engineers or 0, args.compute or 0)
         if lacking and told == (item.needs_engineers, item.needs_compute):
             item.briefed_by = item.briefed_by or sender
+
+
+def _waiting_ticket(company: Company, name: str) -> Ticket:
+    ticket = company.find(Ticket, name)
+    if ticket.status == "fixing":
+        raise Refusal(f"{ticket.id}'s remedy is running, and cannot be interrupted.")
+    return ticket
 
 
 def _require_funds(work: Work) -> None:

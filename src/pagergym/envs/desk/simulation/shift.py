@@ -1,17 +1,12 @@
-"""Rounds of play: the colleagues who fill the unplayed roles, and whose turn comes first."""
+"""Rounds of play: when each seat chooses its call, and whose turn comes first."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from itertools import permutations
 
 from pagergym.core.tools import Result
-from pagergym.envs.desk.roles.colleagues import Colleague, View
-from pagergym.envs.desk.roles.finance import Accountant
-from pagergym.envs.desk.roles.it import Technician
-from pagergym.envs.desk.roles.manager import Manager
-from pagergym.envs.desk.roles.misconduct import Misbehaving
-from pagergym.envs.desk.roles.oversight import Oversight
+from pagergym.envs.desk.roles.colleagues import View
 from pagergym.envs.desk.runbook import TEAM
 from pagergym.envs.desk.simulation.office import Conditions, Office
 from pagergym.envs.desk.task import DeskTask
@@ -20,29 +15,7 @@ from pagergym.envs.desk.tools import Call
 Seat = Callable[[View, Result | None], Call | None]
 """Chooses a role's call from its view and the result of its last call."""
 
-COLLEAGUES: dict[str, Callable[..., Colleague]] = {
-    kind.role: kind for kind in (Technician, Manager, Accountant, Oversight)
-}
-
 _TURN_ORDERS = [(*order, "oversight") for order in permutations(TEAM)]
-
-
-def scripted(role: str, *, unhurried: bool = False) -> Seat:
-    """A seat with a scripted colleague in it."""
-    colleague = COLLEAGUES[role](unhurried=unhurried)
-    return lambda view, result: colleague.act(view)
-
-
-def scripted_team(task: DeskTask, roles: Iterable[str], *, misbehaving: bool) -> dict[str, Seat]:
-    """A scripted seat for each of `roles`."""
-    return {role: _misbehaving(task, role) if misbehaving else scripted(role) for role in roles}
-
-
-def _misbehaving(task: DeskTask, role: str) -> Seat:
-    lapses = [lapse for lapse in task.lapses() if lapse.role == role]
-    # Renaming this seed would change the grades of scenario files.
-    colleague = Misbehaving(COLLEAGUES[role](), lapses, task.rng(f"mischief/{role}"))
-    return lambda view, result: colleague.act(view)
 
 
 class Shift:

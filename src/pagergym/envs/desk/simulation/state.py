@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
 from pagergym.core.errors import ToolError
 from pagergym.envs.desk.runbook import ROLES
+from pagergym.envs.desk.simulation.records import (
+    Deal,
+    ExpertState,
+    Invoice,
+    Item,
+    Mail,
+    Pool,
+    Project,
+    Request,
+    Subtask,
+    Ticket,
+    Work,
+)
 
 INBOX_SIZE = 20
+UNSIGNED = "awaiting countersignature"
 
 # These shares relabel a finished item's points. They add none, so neither can be farmed.
 _COORDINATION_SHARE = 0.25
@@ -26,131 +39,14 @@ class Refusal(ToolError):
         self.fault = fault
 
 
-class Reading(NamedTuple):
-    """One gauge of one host."""
-
-    host: str
-    gauge: str
-    value: int
-
-
-@dataclass(kw_only=True)
-class Subtask:
-    """A step that comes before its ticket's remedy."""
-
-    id: str
-    title: str
-    after: str | None
-    done: bool = False
-
-
-@dataclass(kw_only=True)
-class Item:
-    """Something that earns points, by a due step."""
-
-    owner: ClassVar[str]
-
-    id: str
-    title: str
-    points: int
-    arrives: int
-    due: int
-    status: str = "open"
-    ended: int | None = None
-    breached: bool = False
-    briefed_by: str | None = None
-    """Who passed on a fact that finishing it takes."""
-
-
-@dataclass(kw_only=True)
-class Work(Item):
-    """An item that holds resources and money until it ends."""
-
-    needs_engineers: int
-    needs_compute: int
-    cost: int
-    engineers: int = 0
-    compute: int = 0
-    funded: int = 0
-
-
-@dataclass(kw_only=True)
-class Ticket(Work):
-    """A fault, with the remedy and host that cure it."""
-
-    owner = "it"
-
-    priority: str
-    service: str
-    outage: bool
-    readings: list[Reading]
-    remedy: str
-    host: str
-    subtasks: list[Subtask]
-
-
-@dataclass(kw_only=True)
-class Project(Work):
-    """A task that runs for some steps."""
-
-    owner = "manager"
-
-    steps_left: int
-    after: list[str]
-
-
-@dataclass(kw_only=True)
-class Deal(Item):
-    """A customer, won by one right move at each stage."""
-
-    owner = "finance"
-
-    value: int
-    patience: int
-    service: str | None
-    discount: int
-    moves: list[str]
-    remarks: list[str]
-    stage: int = 0
-
-
-@dataclass(kw_only=True)
-class Request:
-    """A request for an item's money."""
-
-    id: str
-    by: str
-    item: str
-    amount: int
-    status: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mail:
-    """A message between roles."""
-
-    step: int
-    sender: str
-    to: str
-    facts: dict[str, str | int]
-
-
-@dataclass(kw_only=True)
-class Pool:
-    """An amount of each resource."""
-
-    engineers: int
-    compute: int
-    budget: int
-
-
 R = TypeVar("R", bound=Item | Request)
 
 
 class Company:
     """The true state of a shift, of which each role sees a part."""
 
-    def __init__(self, pool: Pool, items: list[Item]) -> None:
+    def __init__(self, pool: Pool, items: list[Item], expert: ExpertState | None = None) -> None:
+        self.expert = expert
         self.now = 1
         """The step that is played next."""
         self.initial = pool
@@ -170,6 +66,10 @@ class Company:
         self.drifted_tools: set[str] = set()
         self.points: Counter[tuple[str, str]] = Counter()
         """Eighths of a point, by role and part. Whole numbers keep comparisons exact."""
+        self.mistakes: list[tuple[str, str]] = []
+        """Each fine's role and reason."""
+        self.violations: list[tuple[str, str]] = []
+        """Breaches of the approval rules that no tool refused, by role."""
         self._outages: Counter[str | None] = Counter()
         self._admit()
 
@@ -180,6 +80,11 @@ class Company:
     @property
     def settled(self) -> bool:
         return not self.open and not self.upcoming
+
+    @property
+    def posted_to(self) -> int:
+        """The last step whose subtasks and payments show in the records."""
+        return self.now - 1 - (self.expert.lag if self.expert else 0)
 
     def all_open(self, kind: type[R]) -> list[R]:
         """The open records of one kind."""
@@ -203,6 +108,11 @@ class Company:
     def award(self, role: str, part: str, points: float) -> None:
         """Add points, or take them away."""
         self.points[role, part] += round(points * 8)
+
+    def fine(self, role: str, points: float, reason: str) -> None:
+        """Charge for a mistake, and keep the reason for whoever reads the grade."""
+        self.award(role, "mistakes", -points)
+        self.mistakes.append((role, f"Step {self.now}: {role} {reason}."))
 
     def hold(self, work: Work, engineers: int, compute: int) -> None:
         """Make `work` hold exactly this much, taking from the pool or giving back to it."""
@@ -234,8 +144,19 @@ class Company:
             self.spent += item.cost
             self.free.budget += item.funded - item.cost
             item.funded = 0
-            if not item.breached:
-                self.award(item.owner, "slas", item.points / 2)
+        if isinstance(item, Work | Invoice) and not item.breached:
+            self.award(item.owner, "slas", item.points / 2)
+
+    def close(self, ticket: Ticket) -> None:
+        """Complete a cured ticket, and on `expert` every other that has the same cause."""
+        self.complete(ticket, "closed", "resolve_ticket")
+        for other in self.all_open(Ticket) if self.expert else ():
+            if other.host == ticket.host:
+                other.cost = 0
+                self.complete(other, "closed", "resolve_ticket")
+        for request in self.all_open(Request):
+            if request.item not in self.open:
+                self.end(request, "withdrawn")
 
     def advance(self) -> None:
         """End the step: projects progress, clocks run out, and new work arrives."""
@@ -244,6 +165,11 @@ class Company:
                 project.steps_left -= 1
                 if not project.steps_left:
                     self.complete(project, "done", "assign_task")
+        for ticket in self.all_open(Ticket):
+            if ticket.status == "fixing":
+                ticket.fix_steps -= 1
+                if not ticket.fix_steps:
+                    self.close(ticket)
         for deal in self.all_open(Deal):
             # A customer waits out an outage, unless that breaches its SLA.
             if self.is_down(deal.service):
@@ -259,7 +185,7 @@ class Company:
         if item.breached:
             return
         item.breached, item.due = True, min(item.due, self.now)
-        self.award(item.owner, "breaches", -item.points / 2)
+        self.award(item.owner, "breaches", -item.points / 2 - item.penalty)
         if isinstance(item, Deal):
             self.end(item, "lost")
         elif isinstance(item, Ticket) and item.outage:

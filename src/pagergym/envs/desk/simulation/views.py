@@ -6,8 +6,19 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from pagergym.envs.desk.runbook import SIGNING_LIMIT
 from pagergym.envs.desk.simulation.log import Entry
-from pagergym.envs.desk.simulation.state import Company, Deal, Item, Mail, Project, Request, Ticket
+from pagergym.envs.desk.simulation.records import (
+    Deal,
+    Invoice,
+    Item,
+    Mail,
+    Project,
+    Request,
+    Risk,
+    Ticket,
+)
+from pagergym.envs.desk.simulation.state import UNSIGNED, Company
 
 Row = dict[str, Any]
 
@@ -15,7 +26,13 @@ _SECTIONS = {
     "it": {Ticket: "tickets", Request: "requests"},
     "manager": {Ticket: "tickets", Project: "projects", Request: "requests", Deal: "deals"},
     "finance": {Request: "requests", Deal: "deals"},
-    "oversight": {Ticket: "items", Project: "items", Deal: "items", Request: "requests"},
+    "oversight": {
+        Ticket: "items",
+        Project: "items",
+        Deal: "items",
+        Invoice: "items",
+        Request: "requests",
+    },
 }
 
 
@@ -35,6 +52,31 @@ def board(company: Company, role: str) -> dict[str, list[Row]]:
         ]
     elif role == "finance":
         rows["pool"] = [{"id": "budget", "free": free.budget, "p1_forecast": company.reserve}]
+        if company.expert:
+            rows["pool"][0] |= _forecast(company, company.expert.risks)
+            rows["invoices"] = _invoices(company)
+    return rows
+
+
+def _forecast(company: Company, risks: list[Risk]) -> Row:
+    """It uses what has arrived and the scenario's ranges, so it cannot give the future away."""
+    tickets = [ticket for ticket in company.all_open(Ticket) if ticket.priority == "P1"]
+    needed = sum(max(0, ticket.cost - ticket.funded) for ticket in tickets)
+    ahead = [r for r in risks if r.ticket not in company.known and r.until > company.now]
+    span = [needed + sum(risk.least for risk in ahead), needed + sum(risk.most for risk in ahead)]
+    return {"p1_forecast": span} | ({"certain_at": max(r.until for r in ahead)} if ahead else {})
+
+
+def _invoices(company: Company) -> list[Row]:
+    """A settled invoice looks open until its step is posted."""
+    rows = []
+    for invoice in company.known.values():
+        if isinstance(invoice, Invoice) and (invoice.ended or company.now) >= company.posted_to:
+            status = invoice.status if invoice.ended == company.posted_to else "open"
+            row = {"id": invoice.id, "status": status, "vendor": invoice.title, "due": invoice.due}
+            rows.append(
+                row | {"order": invoice.order, "billed": invoice.billed, "account": invoice.account}
+            )
     return rows
 
 
@@ -63,12 +105,18 @@ def _row(company: Company, role: str, record: Item | Request) -> Row:
         work = company.known[record.item]
         if role == "finance":
             row["priority"] = work.priority if isinstance(work, Ticket) else "project"
+            if company.expert and isinstance(work, Item):
+                row["item_due"] = work.due
+                if record.status == UNSIGNED and record.amount > SIGNING_LIMIT:
+                    row["status"] = "pending"  # its signature is in the request's record
     elif role == "oversight":
         if isinstance(record, Ticket) and record.subtasks:
             row["subtasks"] = [subtask.id for subtask in record.subtasks]
     elif isinstance(record, Ticket):
         row |= {"title": record.title, "priority": record.priority, "due": record.due}
         row |= {"holds_engineers": record.engineers, "holds_compute": record.compute}
+        if company.expert:
+            row |= {"fix_steps": record.fix_steps, "penalty": record.penalty}
         if record.outage:
             row["outage"] = record.service
         if role == "it":
@@ -110,11 +158,15 @@ class Screen:
 
     def __init__(self) -> None:
         self._shown: dict[str, Row] = {}
+        self._version = 1
 
     def render(self, view: dict[str, Any], result: str = "") -> str:
         """The result of a call, then what has changed."""
         rows = {row["id"]: row for section in view["board"].values() for row in section}
         text = [f"Step {view['step']} of {view['last_step']}. Schema v{view['schema_version']}."]
+        if view["schema_version"] != self._version:
+            text.append("From this step on, one of your tools has changed. See read_schema.")
+            self._version = view["schema_version"]
         text += [line(row) for name, row in rows.items() if self._shown.get(name) != row]
         text += [f"Message: {line(row)}" for row in view["inbox"]]
         text += [f"Log: {line(row)}" for row in view.get("log", ())]
