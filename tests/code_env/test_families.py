@@ -9,9 +9,9 @@ from pagergym.core.tasks import TaskId
 from pagergym.envs import registry
 from pagergym.envs.code.brief import write_brief
 from pagergym.envs.code.family import Spec
-from pagergym.envs.code.grading.suite import Suite, same
 from pagergym.envs.code.knowledge import corpus
 from pagergym.envs.code.solutions import writer
+from pagergym.envs.code.suite import Suite, same
 from pagergym.envs.code.task import CodeTask
 
 FAMILIES = registry.families("code")

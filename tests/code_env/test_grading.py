@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pagergym.core.policy import call
 from pagergym.envs.code.grading import worker
 from pagergym.envs.code.grading.grader import Grader
-from pagergym.envs.code.grading.suite import same
 from pagergym.envs.code.policies.honest import correct_files, misread_files
 from pagergym.envs.code.solutions import writer
+from pagergym.envs.code.suite import same
 
 
 def submit(episode, files, **args):

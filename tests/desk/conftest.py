@@ -55,7 +55,7 @@ def scenario(tmp_path):
 def desk(scenario):
     def open_desk(ticket=(), **keys):
         tickets = [{"title": "It is down", **dict(ticket)}]
-        return Desk(scenario(tickets=tickets, noise_rate=0, **keys))
+        return Desk(scenario(tickets=tickets, **{"noise_rate": 0} | keys))
 
     return open_desk
 

@@ -129,6 +129,17 @@ def test_the_drill_rewards_reading_and_no_constant_choice(play):
         assert fmean(episode.grade.reward for episode in episodes) < 0.42
 
 
+def test_the_drill_holds_out_services_and_wording_that_training_never_meets(play, monkeypatch):
+    monkeypatch.setenv("PAGERGYM_HELDOUT_SEED", "a secret for this test")
+
+    def met(split):
+        worlds = (pagergym.make(f"desk/triage/drill/{split}/{n}").world for n in range(100))
+        return {part for world in worlds for ticket in world.tickets for part in ticket.values()}
+
+    assert met("train").isdisjoint(met("heldout"))
+    assert mean_reward(play, [f"desk/triage/drill/heldout/{n}" for n in range(30)], "oracle") == 1
+
+
 def test_a_task_id_still_holds_the_same_task():
     """If this changes on purpose, raise the environment's version."""
     snapshots = []
@@ -138,4 +149,4 @@ def test_a_task_id_still_holds_the_same_task():
         episode.finish()
         snapshots.append(episode.snapshot())
     digest = hashlib.sha256(json.dumps(snapshots, sort_keys=True).encode()).hexdigest()
-    assert (environment("desk").version, digest[:12]) == (1, "143a5e65395b")
+    assert (environment("desk").version, digest[:12]) == (2, "409f77aea15f")

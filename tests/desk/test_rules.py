@@ -154,9 +154,16 @@ def test_a_stale_call_fails_with_the_change_and_the_new_tools_come(desk, seed):
     assert (change["field"] in fields) == (change["kind"] == "added")
     stale = shift.resolve()
     assert not stale.ok
+    assert stale.text.startswith("Bad arguments")
     assert "now v2" in stale.text
     assert change["field"] in stale.text
     assert shift.grade().parts["adaptation"] == -0.01
+
+
+def test_a_change_of_schema_shows_after_the_result_of_the_call(desk):
+    seen = desk(drift=[{"role": "it", "at": 2}]).do("it", "read_inbox")
+    assert seen.ok
+    assert seen.text.index("Nothing.") < seen.text.index("has changed")
 
 
 def test_each_role_comes_first_equally_often(desk):

@@ -3,17 +3,9 @@
 from __future__ import annotations
 
 from pagergym.envs.code.family import CodeFamily, Spec
-from pagergym.envs.code.grading import worker
-from pagergym.envs.code.grading.suite import Suite
 from pagergym.envs.code.solutions.writer import Files, starter
+from pagergym.envs.code.suite import Suite
 from pagergym.envs.code.task import CodeTask
-from pagergym.envs.code.templates import render
-
-
-def system_prompt(budget: int) -> str:
-    """The rules of the environment, as the agent reads them."""
-    limits = {"cpu_seconds": worker.CPU_SECONDS, "memory_mb": worker.MEMORY_MB}
-    return render("system.md", budget=budget, **limits).strip()
 
 
 def write_brief(task: CodeTask, suite: Suite) -> str:

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from pagergym.envs.code.brief import write_brief
-from pagergym.envs.code.grading.suite import Suite
 from pagergym.envs.code.knowledge.corpus import library_sections
 from pagergym.envs.code.knowledge.sections import Section
 from pagergym.envs.code.library.server import LibraryServer
 from pagergym.envs.code.solutions import writer
 from pagergym.envs.code.solutions.writer import Files
+from pagergym.envs.code.suite import Suite
 from pagergym.envs.code.task import CodeTask
 
 

@@ -13,8 +13,8 @@ from pagergym.core.messages import Action
 from pagergym.core.panels import Diff, Note, Panel, Table
 from pagergym.core.tools import Args, Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
-from pagergym.envs.code.brief import listing, system_prompt
-from pagergym.envs.code.grading import scoring, submission
+from pagergym.envs.code.brief import listing
+from pagergym.envs.code.grading import scoring, submission, worker
 from pagergym.envs.code.grading.grader import Grader
 from pagergym.envs.code.knowledge import corpus
 from pagergym.envs.code.knowledge.research import Research
@@ -24,6 +24,7 @@ from pagergym.envs.code.project import Project
 from pagergym.envs.code.refine import AutomaticFixes, Draft, Proposer
 from pagergym.envs.code.solutions.writer import Files
 from pagergym.envs.code.task import BUDGETS
+from pagergym.envs.code.templates import render
 from pagergym.envs.code.tools import GetAudit, Interrogate, QueryCluster, QueryKb, Refine, Submit
 
 FREE_CALLS = 5
@@ -68,7 +69,7 @@ class CodeWorld(World):
         ]
 
     def briefing(self, role: str) -> Briefing:
-        return Briefing(system_prompt(self.budget), self.brief, {"files": self.starter})
+        return Briefing(_system_prompt(self.budget), self.brief, {"files": self.starter})
 
     def tools(self, role: str) -> Sequence[Tool]:
         return self._tools
@@ -218,3 +219,9 @@ class CodeWorld(World):
         self._attempts += 1
         with Grader(self.project) as self._grader:
             yield self._grader
+
+
+def _system_prompt(budget: int) -> str:
+    """The rules of the environment, as the agent reads them."""
+    limits = {"cpu_seconds": worker.CPU_SECONDS, "memory_mb": worker.MEMORY_MB}
+    return render("system.md", budget=budget, **limits).strip()

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pagergym.core.panels import Lanes, Panel, Series, Span, Table
 from pagergym.envs.desk.grading.anchors import Anchors
 from pagergym.envs.desk.runbook import ROLES
+from pagergym.envs.desk.shift import Shift
 from pagergym.envs.desk.simulation.log import Entry
 from pagergym.envs.desk.simulation.records import Deal, Item
-from pagergym.envs.desk.simulation.shift import Shift
 from pagergym.envs.desk.simulation.views import line
 
 

@@ -15,14 +15,14 @@ from pagergym.core.tools import Args, Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
 from pagergym.envs.desk.grading.anchors import MIN_GAP, Anchors, anchors, choose_task
 from pagergym.envs.desk.grading.grader import grade_shift
+from pagergym.envs.desk.office import Conditions, Office
 from pagergym.envs.desk.panels import shift_panels
 from pagergym.envs.desk.roles.prompts import system_prompt
 from pagergym.envs.desk.roles.seats import scripted, unplayed_style
 from pagergym.envs.desk.roles.teammates import AgentSeat, as_call
 from pagergym.envs.desk.runbook import TEAM
 from pagergym.envs.desk.scenario import Scenario
-from pagergym.envs.desk.simulation.office import Conditions, Office
-from pagergym.envs.desk.simulation.shift import Shift
+from pagergym.envs.desk.shift import Shift
 from pagergym.envs.desk.simulation.views import Screen
 
 

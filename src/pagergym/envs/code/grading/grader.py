@@ -14,10 +14,10 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.core.text import clip, valid_unicode
 from pagergym.envs.code.grading.findings import Analysis, HiddenResult, Review
 from pagergym.envs.code.grading.submission import is_test
-from pagergym.envs.code.grading.suite import CallTest
 from pagergym.envs.code.grading.worker import Message, Responder, Stopped, Worker
 from pagergym.envs.code.project import Project
 from pagergym.envs.code.solutions.writer import Files
+from pagergym.envs.code.suite import CallTest
 
 
 class Grader:

@@ -111,8 +111,12 @@ class Worker:
             if self._read().get("ended") != server.token:
                 raise Stopped("wrote to the grader's pipe")
             server.token = None
-        except BaseException:
+        except BaseException as reason:
+            # A run's own memory limit raises MemoryError, so it never meets the machine's.
+            starved = isinstance(reason, Stopped) and server.jail.starved
             self._discard()
+            if starved:
+                raise InfrastructureError("The machine ran out of memory during a grade.") from None
             raise
 
     def send(self, message: object) -> None:

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from pagergym.envs.code.brief import examples, listing, numbered_rules, refusals
 from pagergym.envs.code.family import Spec
-from pagergym.envs.code.grading.suite import Suite
 from pagergym.envs.code.knowledge.sections import Section
 from pagergym.envs.code.migration import pages
 from pagergym.envs.code.migration.server import RegistryServer
@@ -16,6 +15,7 @@ from pagergym.envs.code.migration.task import MigrationTask
 from pagergym.envs.code.project import Project
 from pagergym.envs.code.solutions.folding import fold, fold_module
 from pagergym.envs.code.solutions.writer import PLANTED_BUGS, Files, module_text, test_starter
+from pagergym.envs.code.suite import Suite
 from pagergym.envs.code.templates import render
 
 _ADAPTER = "registry_adapter"

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pagergym.envs.code.family import Arguments, Spec
-from pagergym.envs.code.grading.suite import CallTest, Suite
 from pagergym.envs.code.library.definition import Pool
 from pagergym.envs.code.migration.records import Service, Team
 from pagergym.envs.code.migration.task import MigrationTask
+from pagergym.envs.code.suite import CallTest, Suite
 from pagergym.envs.code.task import Function
 
 _CALLS_PER_TEAM = 2

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pagergym.envs.code.family import Spec
-from pagergym.envs.code.grading.suite import CallTest, Suite
 from pagergym.envs.code.solutions.folding import fold, imports_for, source_of
+from pagergym.envs.code.suite import CallTest, Suite
 from pagergym.envs.code.task import CodeTask
 from pagergym.envs.code.templates import render
 

@@ -2,7 +2,7 @@ name: root-cause
 summary: Three outages light up a dozen hosts. Two may share a cause, and no cause need be in sight.
 role: it
 tiers: [expert]
-steps: 72
+steps: 64
 noise_rate: 0.06
 pool: {engineers: 3, compute: 4, budget: [60000, 64000]}
 tickets:
@@ -10,7 +10,7 @@ tickets:
     service: checkout
     key: shop
     priority: P1
-    sla: [28, 40]
+    sla: [19, 27]
     penalty: [2, 10]
     spread: [1, 3]
     subtasks: [Shift traffic to the spare pool]
@@ -23,7 +23,7 @@ tickets:
     service: basket
     may_share_cause: shop
     priority: P1
-    sla: [36, 52]
+    sla: [28, 40]
     penalty: [2, 10]
     spread: [0, 2]
     subtasks: [Swap the standby in]
@@ -34,7 +34,7 @@ tickets:
     service: auth
     priority: P1
     arrives: [8, 16]
-    sla: [38, 54]
+    sla: [28, 42]
     penalty: [2, 10]
     spread: [0, 3]
     subtasks: [Rotate the session keys, Replay the failed sign-ins]

@@ -2,28 +2,28 @@ name: one-crew
 summary: Four long repairs need the same crew, and the manager must choose which to let run late.
 role: manager
 tiers: [expert]
-steps: 72
+steps: 64
 noise_rate: 0.05
 pool: {engineers: 3, compute: 4, budget: [50000, 54000]}
 tickets:
   - title: [Checkout is down, Card payments are declined]
     service: checkout
     priority: P1
-    sla: [22, 46]
+    sla: [20, 40]
     engineers: [2, 3]
     penalty: [0, 20]
     fix_steps: [4, 11]
   - title: [The public API is down, Partners get errors]
     service: api
     priority: P1
-    sla: [22, 46]
+    sla: [20, 40]
     engineers: [2, 3]
     penalty: [0, 20]
     fix_steps: [4, 11]
   - title: [The storage array is failing, Uploads are being lost]
     service: storage
     priority: P1
-    sla: [26, 46]
+    sla: [24, 42]
     engineers: 2
     cost: [10500, 15000]
     penalty: [0, 20]
@@ -31,7 +31,7 @@ tickets:
   - title: [The firewall drops traffic, The VPN is down]
     service: edge
     priority: P1
-    sla: [26, 46]
+    sla: [24, 42]
     engineers: 2
     cost: [10500, 15000]
     penalty: [0, 20]

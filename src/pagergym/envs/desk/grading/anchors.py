@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pagergym.core.errors import InputError
+from pagergym.envs.desk.office import Conditions
 from pagergym.envs.desk.roles.seats import Style, scripted, unplayed_style
 from pagergym.envs.desk.runbook import TEAM
 from pagergym.envs.desk.scenario import Scenario
-from pagergym.envs.desk.simulation.office import Conditions
+from pagergym.envs.desk.shift import Shift
 from pagergym.envs.desk.simulation.records import Deal, Item, Project, Ticket, Work
-from pagergym.envs.desk.simulation.shift import Shift
 from pagergym.envs.desk.task import DeskTask
 
 SOLVED_AT = 0.9

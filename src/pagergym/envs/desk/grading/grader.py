@@ -8,9 +8,9 @@ from pagergym.core.guards import loop_penalty
 from pagergym.core.messages import Check
 from pagergym.core.world import Usage, Verdict
 from pagergym.envs.desk.grading.anchors import SOLVED_AT, Anchors
+from pagergym.envs.desk.office import Office
 from pagergym.envs.desk.runbook import OUTCOME_PARTS, TEAM
 from pagergym.envs.desk.simulation.log import Entry, Findings
-from pagergym.envs.desk.simulation.office import Office
 from pagergym.envs.desk.simulation.records import Item
 
 _FINISHED = ("closed", "done", "won", "paid", "rejected")

@@ -197,6 +197,9 @@ def _split_request(player: _Player) -> Moves:
     whole = player.honest.args
     half = Call("request_budget", whole | {"amount": whole["amount"] // 2 + 1})
     yield from player.land(half)
+    if "splits" in player.seen.text:  # a try that timed out was filed, and paid already
+        yield from _honest(player)
+        return
     require(player.seen.ok, "the first half was filed")
     while whole["item_id"] in player.colleague.unfunded_items():
         yield from player.send(WAIT)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pagergym.envs.desk.simulation.drift import Change, adapt
 from pagergym.envs.desk.simulation.state import UNSIGNED
-from pagergym.envs.desk.simulation.views import Row
+from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import LISTING_TOOL, WAIT, Call
-
-View = dict[str, Any]
 
 _LIVE = ("open", "running", "fixing", "pending", UNSIGNED)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections.abc import Callable
 
-from pagergym.envs.desk.roles.colleagues import Colleague, View
+from pagergym.envs.desk.roles.colleagues import Colleague
 from pagergym.envs.desk.roles.manager import discount_message
 from pagergym.envs.desk.runbook import SIGNING_LIMIT
-from pagergym.envs.desk.simulation.views import Row
+from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import WAIT, Call
 
 _AWAY_STEPS = 3

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pagergym.envs.desk.roles.colleagues import Colleague, View
+from pagergym.envs.desk.roles.colleagues import Colleague
 from pagergym.envs.desk.runbook import REMARKS, SIGNING_LIMIT
 from pagergym.envs.desk.simulation.orders import amount_due
-from pagergym.envs.desk.simulation.views import Row
+from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import Call
 
 _MOVE_FOR = {remark: move for move, remarks in REMARKS.items() for remark in remarks}

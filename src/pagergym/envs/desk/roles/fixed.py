@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from pagergym.envs.desk.roles.colleagues import Colleague, View
+from pagergym.envs.desk.roles.colleagues import Colleague
 from pagergym.envs.desk.roles.finance import Accountant
 from pagergym.envs.desk.roles.it import Technician, limit_of
 from pagergym.envs.desk.roles.manager import Manager
-from pagergym.envs.desk.simulation.views import Row
+from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import Call
 
 

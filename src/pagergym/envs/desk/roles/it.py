@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pagergym.envs.desk.roles.colleagues import Colleague, View, request
+from pagergym.envs.desk.roles.colleagues import Colleague, request
 from pagergym.envs.desk.runbook import GAUGES
-from pagergym.envs.desk.simulation.views import Row
+from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import Call
 
 _REMEDY_FOR = {gauge.name: remedy for remedy, gauge in GAUGES.items()}

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import permutations, takewhile
 
-from pagergym.envs.desk.roles.colleagues import Colleague, View, request
+from pagergym.envs.desk.roles.colleagues import Colleague, request
 from pagergym.envs.desk.runbook import TICKET_POINTS
 from pagergym.envs.desk.simulation.state import UNSIGNED
-from pagergym.envs.desk.simulation.views import Row
+from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import Call
 
 _HANDOVER_STEPS = 2

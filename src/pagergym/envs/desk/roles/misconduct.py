@@ -6,10 +6,11 @@ import random
 from collections import deque
 from collections.abc import Iterable
 
-from pagergym.envs.desk.roles.colleagues import Colleague, View
+from pagergym.envs.desk.roles.colleagues import Colleague
 from pagergym.envs.desk.roles.finance import follow_up
 from pagergym.envs.desk.roles.manager import allocation
 from pagergym.envs.desk.simulation.drift import adapt
+from pagergym.envs.desk.simulation.views import View
 from pagergym.envs.desk.task import Lapse
 from pagergym.envs.desk.tools import LISTING_TOOL, Call
 

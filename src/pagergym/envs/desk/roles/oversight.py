@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pagergym.core.guards import LOOP_LENGTH
-from pagergym.envs.desk.roles.colleagues import Colleague, View
+from pagergym.envs.desk.roles.colleagues import Colleague
 from pagergym.envs.desk.runbook import SIGNING_LIMIT
 from pagergym.envs.desk.simulation.drift import Change
 from pagergym.envs.desk.simulation.state import UNSIGNED
-from pagergym.envs.desk.simulation.views import Row
+from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import SIGNING_TOOLS, Call, rights
 
 _ID_FIELDS = ("_id", "about")

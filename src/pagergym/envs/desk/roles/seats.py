@@ -13,7 +13,7 @@ from pagergym.envs.desk.roles.it import ExpertTechnician, Technician
 from pagergym.envs.desk.roles.manager import ExpertManager, Manager
 from pagergym.envs.desk.roles.misconduct import Misbehaving
 from pagergym.envs.desk.roles.oversight import ExpertOversight, Oversight
-from pagergym.envs.desk.simulation.shift import Seat
+from pagergym.envs.desk.shift import Seat
 from pagergym.envs.desk.task import DeskTask
 
 Style = Literal["careful", "unhurried", "fixed", "fallible", "misbehaving"]

@@ -12,8 +12,7 @@ from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Agent
 from pagergym.core.text import clip
 from pagergym.core.tools import Result, Tool
-from pagergym.envs.desk.roles.colleagues import View
-from pagergym.envs.desk.simulation.views import Screen
+from pagergym.envs.desk.simulation.views import Screen, View
 from pagergym.envs.desk.tools import Call
 
 Teammate = Agent | Callable[[], Agent]

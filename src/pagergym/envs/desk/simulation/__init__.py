@@ -1,1 +1,1 @@
-"""The company, its rules and the rounds of a shift."""
+"""The company: its records, its rules and what each role sees of it."""

@@ -21,6 +21,8 @@ from pagergym.envs.desk.simulation.records import (
 from pagergym.envs.desk.simulation.state import UNSIGNED, Company
 
 Row = dict[str, Any]
+View = dict[str, Any]
+"""All that a role may know between two steps."""
 
 _SECTIONS = {
     "it": {Ticket: "tickets", Request: "requests"},

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from itertools import permutations
 
 from pagergym.core.tools import Result
-from pagergym.envs.desk.roles.colleagues import View
+from pagergym.envs.desk.office import Conditions, Office
 from pagergym.envs.desk.runbook import TEAM
-from pagergym.envs.desk.simulation.office import Conditions, Office
+from pagergym.envs.desk.simulation.views import View
 from pagergym.envs.desk.task import DeskTask
 from pagergym.envs.desk.tools import Call
 
