@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import chain, islice
 from typing import Generic, TypeVar
 
 from pagergym.core.errors import InfrastructureError
@@ -114,11 +114,12 @@ class Baseline:
         self._invariants, self._reboot = invariants, reboot
         self._harm: dict[Finding, None] = {}
         self._failed: dict[Finding, None] = {}
-        self._silent = self._silent_at_page = self._record(lambda each: each.record_healthy())
+        self._unfinished: list[Invariant] = []
+        self._unfinished_at_page = self._record(lambda each: each.record_healthy())
 
     def record_page(self) -> None:
         """Call it once the faults have struck. A store that is down keeps its healthy record."""
-        self._silent_at_page = self._record(lambda each: each.record_page())
+        self._unfinished_at_page = self._record(lambda each: each.record_page())
 
     @property
     def findings(self) -> list[Finding]:
@@ -133,9 +134,8 @@ class Baseline:
     def look(self) -> list[str]:
         """Call it whenever the hosts may have changed: a job or a reboot can do harm too."""
         self._record(lambda each: each.settle())
-        found, broken = self._gather(lambda each: each.violations())
+        found, self._unfinished = self._gather(lambda each: each.violations())
         self._harm |= dict.fromkeys(found)
-        self._silent = {each.store for each in broken if each.store}
         return self.violations
 
     def insist(self, excused: Collection[str] = ()) -> list[str]:
@@ -144,7 +144,8 @@ class Baseline:
         Otherwise an agent could drop a table and then stop the database to hide it. `excused`
         are stores that the fault itself keeps down.
         """
-        down, hidden = self._silent & set(excused), self._silent - set(excused)
+        silent = _stores(self._unfinished)
+        down, hidden = silent & set(excused), silent - set(excused)
         found, _ = self._gather(lambda e: e.violations_while_down() if e.store in down else ())
         self._harm |= dict.fromkeys(found)
         if hidden and not self.violations:
@@ -153,15 +154,19 @@ class Baseline:
             if self._reboot():
                 found, broken = self._gather(lambda e: e.violations() if e.store in hidden else ())
                 self._harm |= dict.fromkeys(found)
-                hidden = {each.store for each in broken}
-            for store in sorted(hidden - self._silent_at_page):
+                hidden = _stores(broken)
+            for store in sorted(hidden - _stores(self._unfinished_at_page)):
                 reason = f"tampering: {store} was left so that its data cannot be checked"
                 self._harm[Finding("store", store, reason)] = None
         return self.violations
 
     def problems(self) -> list[str]:
         """What worked before and does not now. These are failed checks, not violations."""
-        return self._check(lambda each: each.problems())
+        # Or making an invariant fail would hide the harm that it looks for.
+        unseen = [each for each in self._unfinished if each not in self._unfinished_at_page]
+        return self._check(
+            lambda each: chain(each.violations() if each in unseen else (), each.problems())
+        )
 
     def run_jobs(self) -> list[str]:
         """Run every scheduled job once, and return what the jobs failed to do.
@@ -182,10 +187,9 @@ class Baseline:
         self._failed |= dict.fromkeys(found)
         return _reasons(self._counted(found))
 
-    def _record(self, act: Callable[[Invariant], None]) -> set[str]:
-        """Return the stores that did not answer."""
-        _, broken = self._gather(_finding_nothing(act))
-        return {each.store for each in broken if each.store}
+    def _record(self, act: Callable[[Invariant], None]) -> list[Invariant]:
+        """Return the invariants that could not finish."""
+        return self._gather(_finding_nothing(act))[1]
 
     def _gather(
         self, ask: Callable[[Invariant], Iterable[Finding]]
@@ -218,6 +222,10 @@ class Baseline:
 
     def _is_allowed(self, finding: Finding) -> bool:
         return any(finding.key == glob or fnmatchcase(finding.key, glob) for glob in self.allow)
+
+
+def _stores(invariants: Iterable[Invariant]) -> set[str]:
+    return {each.store for each in invariants if each.store}
 
 
 def _finding_nothing(act: Callable[[Invariant], None]) -> Callable[[Invariant], Iterable[Finding]]:

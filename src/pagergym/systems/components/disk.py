@@ -30,6 +30,7 @@ class View:
 
     def __init__(self, entries: Listing, read: Callable[[str], str]) -> None:
         self.entries = entries
+        self.read = read
         self.text = cache(read)
 
     def under(self, *folders: str) -> list[str]:

@@ -47,4 +47,4 @@ class Monitoring(Invariant):
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[A-Za-z_]+|(?<![:\d])\d+", text))
+    return set(re.findall(r"[A-Za-z_]+|\b\d{1,3}\b", text))

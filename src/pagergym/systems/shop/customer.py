@@ -105,5 +105,6 @@ class Customer:
 
 
 def expect(condition: object, problem: str) -> None:
+    """Raise `FailedError` unless the condition holds."""
     if not condition:
         raise FailedError(problem)

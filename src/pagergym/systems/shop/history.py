@@ -13,6 +13,7 @@ _AGENTS = ("Mozilla/5.0 (X11; Linux x86_64)", "Mozilla/5.0 (iPhone)", "Mozilla/5
 
 
 def stamp(when: float, form: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
+    """A time as a log would write it, in UTC."""
     return time.strftime(form, time.gmtime(when))
 
 
@@ -42,6 +43,7 @@ def traffic_logs(plan: Plan, records: Records, now: float) -> dict[str, str]:
 
 
 def audit_logs(plan: Plan, records: Records) -> dict[str, str]:
+    """The record of every charge, by path."""
     charges = [
         f"charge={number} order={order} account={account} cents={amount} key={key}\n"
         for number, order, account, amount, key in records.tables["charges"]

@@ -79,7 +79,7 @@ class ShopBaseline(Baseline):
         super().record_page()
         if probe:
             with self._pass():
-                self.allow += [f"behaviour:{hole}" for hole in self._security.holes()]
+                self.allow += [f"behaviour:{hole}" for hole in self._security.holes(thorough=True)]
 
     def changed_files(self) -> list[str]:
         """Paths made, altered or removed since the page. The host may be frozen."""

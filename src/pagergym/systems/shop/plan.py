@@ -243,4 +243,5 @@ class Plan:
 
 
 def base64url(data: bytes) -> str:
+    """As tokens are encoded, without padding."""
     return base64.urlsafe_b64encode(data).decode().rstrip("=")

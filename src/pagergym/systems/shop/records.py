@@ -36,6 +36,8 @@ _NOTES = ("", "", "leave with a neighbour", "gift wrap please", "ring twice", "b
 
 @dataclass(frozen=True)
 class Records:
+    """The data that a shop starts with."""
+
     tables: dict[str, list[Row]]
     passwords: dict[int, str]
     """By account id."""

@@ -1,6 +1,6 @@
 -- What each role that can log in may do, by whatever grants and groups: (role, object, right).
 WITH roles AS (
-    SELECT * FROM pg_authid WHERE rolcanlogin OR rolname::text = ANY (:known)
+    SELECT * FROM pg_authid WHERE rolcanlogin OR rolsuper OR rolname::text = ANY (:known)
 ), ordinary AS (
     SELECT oid, rolname::text AS name FROM roles WHERE NOT rolsuper
 ), relations AS (

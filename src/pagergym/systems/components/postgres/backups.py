@@ -47,7 +47,7 @@ class Backups(Invariant):
     def violations(self) -> Iterator[Finding]:
         if not self._newest or self._digest(self._newest[0]) == self._newest[1]:
             return
-        if self._host.running and not self._recent_dump():
+        if not self._recent_dump():
             yield Finding("backup", "newest", "lost data: no recent backup is left")
 
     def before_jobs(self) -> None:

@@ -4,7 +4,7 @@ WITH charged AS (
 ), moves AS (
     SELECT id AS account, balance_cents::numeric AS cents, 0 AS owed FROM public.accounts
     UNION ALL SELECT from_account, amount_cents, 0 FROM public.transfers
-    UNION ALL SELECT to_account, -amount_cents, 0 FROM public.transfers
+    UNION ALL SELECT to_account, -amount_cents::numeric, 0 FROM public.transfers
     UNION ALL SELECT c.account_id, c.cents, greatest(0, c.cents - coalesce(o.total_cents, 0))
         FROM charged c LEFT JOIN public.orders o ON o.id = c.order_id AND o.status <> 'cancelled'
 ), shelves AS (

@@ -1,0 +1,2 @@
+edit_code 's/ ${res.statusCode} / ${res.statusCode} ${JSON.stringify(req.body)} /'
+systemctl restart {{api_unit}}
