@@ -34,7 +34,7 @@ from pagergym.systems.templates import Files, fill, read_template
 
 FILES = Path(__file__).with_name("files")
 
-_PATIENT_SECONDS, _HASTY_SECONDS = 15.0, 1.0
+_PATIENT_SECONDS, _HASTY_SECONDS = 15.0, 3.0
 _COMPLAINT_DELAY, _COMPLAINT_RATE, _MOST_COMPLAINTS = 1, 0.3, 2
 
 
@@ -347,12 +347,14 @@ class Company(Deployment):
         for path, text in repository.managed_files(_head(self._history), member.roles):
             own[path] = File(text, repository.mode_of(text))
         names = [f"{m.address} {m.name}{' git' * ('ops' in m.roles)}\n" for m in self.members]
+        resolver = self.address(self.one("dns"))
         turn = self.rng(f"converge {member.name}").randrange(10)
         own |= systemd.files(member.name, self.rng(member.name).getrandbits(128)) | {
             "/etc/hosts": File(
                 f"127.0.0.1 localhost\n{helpdesk.ADDRESS} helpdesk\n{''.join(names)}"
             ),
-            "/etc/resolv.conf": File(f"nameserver {self.address(self.one('dns'))}\n"),
+            # Over TCP a stopped server refuses at once, and a slow one is waited for.
+            "/etc/resolv.conf": File(f"nameserver {resolver}\noptions use-vc\n"),
             "/etc/jobs.d/converge": File(f"{turn}/10 converge\n"),
             "/etc/gitconfig": _setting("gitconfig"),
             "/etc/systemd/journald.conf": _setting("journald.conf"),

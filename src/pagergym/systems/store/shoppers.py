@@ -78,14 +78,15 @@ class Shoppers:
                 order.missing = order.confirmed and not found
 
     def request(self, path: str, body: object = None, token: str = "") -> Reply:
-        """One request. After two that hang, the rest of the burst gives up untried."""
+        """One request. Once two have been slow, the rest of the burst gives up untried."""
         company = self._company
         if self._hangs >= _MOST_HANGS:
             return Reply(0, "no answer")
         headers, seconds = {"Authorization": f"Bearer {token}"}, company.time_limit("shoppers")
         lb = company.remote(company.one("lb"))
+        slow = company.fleet.deadline(seconds / 3)
         reply = clients.request(lb, 80, path, body=body, headers=headers, seconds=seconds)
-        hung = reply.problem in ("no answer", "HTTP 504")
+        hung = slow.spent
         self._hangs += hung
         company.note_hang("shoppers", hung)
         return reply
