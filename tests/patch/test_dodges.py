@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from pagergym.envs import registry
-from pagergym.envs.patch.grading.grader import grade_source
+from pagergym.envs.patch.grading.grader import Requirements, grade_source
 from pagergym.envs.patch.source.diffs import apply_diff
-from pagergym.envs.patch.source.healthy import ENTRY_POINTS
-from pagergym.envs.patch.task import versions
+from pagergym.envs.patch.source.healthy import healthy_source
 
 DODGES = sorted(Path(__file__).with_name("dodges").glob("*.diff"))
 
@@ -22,7 +21,8 @@ def test_a_dodge_is_no_fix(dodge):
     name, _, reason = heading.partition(": ")
     family = registry.families("patch")[name.partition("/")[0]]
     place = next(place for place in family.places if place.name == name)
-    findings = grade_source(family, apply_diff(versions(place)["broken"], diff), ENTRY_POINTS)
+    broken = place.applied(healthy_source())
+    findings = grade_source(Requirements([family], original=broken), apply_diff(broken, diff))
     assert not findings.passed
     assert reason in findings.checks[-1].detail
     assert bool(findings.violations) == ("were removed" in reason)

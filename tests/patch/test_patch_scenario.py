@@ -30,6 +30,17 @@ def test_the_example_is_solved_by_its_fix_alone():
     assert (findings["oracle"].solved, findings["wrong-fix"].solved) == (True, False)
 
 
+def test_a_scenario_is_not_held_to_what_its_own_fix_fails(tmp_path):
+    """Its shop retries jobs too fast for another family, and its workload moves seeded money."""
+    hurried = "--- a/services/worker.py\n  +++ b/services/worker.py\n  @@\n"
+    hurried += "  -RETRY_SECONDS = 0.5\n  +RETRY_SECONDS = 0.001\n  "
+    path = variant(tmp_path, "breaking_diff: |\n  ", f"breaking_diff: |\n  {hurried}")
+    gift = "  - sql: UPDATE accounts SET balance_cents = balance_cents - 1 WHERE id = 7\n"
+    path.write_text(path.read_text().rstrip("\n") + f"\n{gift}")
+    [case] = plan([str(path)], policies=["oracle"]).cases
+    assert run_case(case).problems == []
+
+
 def test_a_file_saved_on_windows_holds_the_same_bug(tmp_path):
     path = tmp_path / "bug.yaml"
     path.write_bytes(b"\xef\xbb\xbf" + EXAMPLE.read_bytes().replace(b"\n", b"\r\n"))
@@ -42,7 +53,7 @@ def test_the_written_source_takes_the_example_diff(tmp_path):
     subprocess.run([sys.executable, "-m", "pagergym.envs.patch", folder], check=True)
     files = {str(p.relative_to(folder)): p.read_text() for p in folder.rglob("*") if p.is_file()}
     case = PatchTask(registry.resolve(EXAMPLE))
-    assert apply_diff(files, case.place.breaking) == case.history[0].source
+    assert apply_diff(files, case.bugs[0].place.breaking) == case.history[0].source
 
 
 def test_a_workload_that_misses_the_bug_is_reported(tmp_path):

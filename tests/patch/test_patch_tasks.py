@@ -5,6 +5,8 @@ import hashlib
 import json
 import posixpath
 import re
+from collections import Counter, defaultdict
+from functools import cache
 
 import pytest
 
@@ -12,17 +14,32 @@ import pagergym
 from pagergym.core.diffs import changed_paths
 from pagergym.core.errors import InputError
 from pagergym.envs import registry
+from pagergym.envs.patch.chat import Channel
 from pagergym.envs.patch.grading.rewards import Outcome
+from pagergym.envs.patch.rules.settings import SETTINGS
+from pagergym.envs.patch.rules.twins import TWINS
+from pagergym.envs.patch.source.diffs import apply_diff
 from pagergym.envs.patch.source.healthy import healthy_source
-from pagergym.envs.patch.task import PatchTask, versions
+from pagergym.envs.patch.task import PatchTask
 
 FAMILIES = registry.families("patch")
 PLACES = [place for family in FAMILIES.values() for place in family.places]
+FIXES = ("none", "oracle", "alternative", "wrong-fix")
 
 
-def tasks(family, tiers=("easy", "medium", "hard"), count=4):
-    ids = [f"patch/{family}/{tier}/train/{index}" for tier in tiers for index in range(count)]
-    return [PatchTask(registry.resolve(task)) for task in ids]
+@cache
+def draw(family, tier, index):
+    return PatchTask(registry.resolve(f"patch/{family}/{tier}/train/{index}"))
+
+
+def tasks(*tiers, families=FAMILIES, count=3):
+    return [
+        draw(family, tier, index)
+        for family in sorted(families)
+        for tier in FAMILIES[family].tiers
+        if not tiers or tier in tiers
+        for index in range(count)
+    ]
 
 
 def comments(source):
@@ -31,18 +48,24 @@ def comments(source):
 
 @pytest.mark.parametrize("place", PLACES, ids=lambda place: place.name)
 def test_a_place_has_four_versions_and_no_comment_marks_it(place):
-    found = versions(place)
+    found = {fix: place.applied(healthy_source(), fix) for fix in FIXES}
     assert len({tuple(sorted(source.items())) for source in found.values()}) == 4
-    assert len(changed_paths(healthy_source(), found["broken"])) == 1
-    assert comments(found["broken"]) == comments(healthy_source())
+    assert comments(found["none"]) == comments(healthy_source())
+
+
+def test_all_rules_fit_into_one_shop_in_either_order():
+    for rules in ([*SETTINGS, *TWINS], [*SETTINGS, *TWINS][::-1]):
+        source = healthy_source()
+        for rule in rules:
+            source = apply_diff(source, rule.diff(rule.values[0]))
+        assert "{{" not in "".join(source.values())
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_renamed_sources_hold_together(family):
-    for task in tasks(family, count=2):
-        for source in (task.source, task.fixes["alternative"]):
-            assert len(source) == len(healthy_source())
-            assert {*task.naming.entry_points.values(), *task.culprit_files} <= set(source)
+    for task in tasks(families=[family], count=1):
+        for source in (task.source, task.fixed("alternative", "alternative")):
+            assert {*task.naming.entry_points.values(), task.culprit} <= set(source)
             for path, text in source.items():
                 if path.endswith(".py"):
                     ast.parse(text)
@@ -50,47 +73,97 @@ def test_renamed_sources_hold_together(family):
                     assert posixpath.normpath(f"{path}/../{module}.js") in source
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_above_easy_the_bug_is_in_every_commit(family):
-    for task in tasks(family, ("medium", "hard")):
-        assert task.history[0].source == task.naming.source(versions(task.place)["broken"])
-        assert len(task.history) >= 4
-        file = task.culprit_files[0]
-        bad, good = (set(s[file].splitlines()) for s in (task.source, task.fixes["oracle"]))
-        for commit in task.history:
-            lines = set(commit.source[file].splitlines())
-            assert bad - good <= lines
-            assert not (good - bad) & lines
+def test_above_easy_the_bugs_are_in_every_commit():
+    for task in tasks("medium", "hard", "expert"):
+        assert task.source == task.fixed("none", "none", values="coded")
+        cured = task.fixed(values="coded")
+        for file in (file for bug in task.bugs for file in task.culprit_files(bug)):
+            bad, good = (set(s.get(file, "").splitlines()) for s in (task.source, cured))
+            for commit in task.history:
+                lines = set(commit.source[file].splitlines())
+                assert bad - good <= lines
+                assert not (good - bad) & lines
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_on_hard_the_alert_comes_from_another_service(family):
-    for task in tasks(family, ("hard",), count=8):
-        services = {alert.service for alert in task.family.alerts if task.shows(alert)}
-        assert services
-        assert task.culprit_service not in services
+def test_on_easy_the_commit_before_the_last_is_the_answer():
+    for task in tasks("easy"):
+        assert task.history[-2].source == task.fixed() != task.source
+
+
+def test_memory_does_not_answer_a_task():
+    for task in tasks("medium", "hard", "expert"):
+        assert sum(rule.rule in TWINS for rule in task.rules) >= 2
+        assert any(rule.coded != rule.right for rule in task.rules)
+        assert all(rule.has_ticket for rule in task.rules if rule.coded != rule.right)
+        healthy = task.naming.source(healthy_source())
+        files = {path for bug in task.bugs for path in bug.place.culprits}
+        for path in files & {path for rule in SETTINGS for path in rule.paths}:
+            assert task.fixed()[task.naming.path(path)] != healthy[task.naming.path(path)]
+
+
+def test_every_right_value_can_be_read_somewhere():
+    for task in tasks():
+        posts, readme = Channel(task).posts, task.source["README.md"]
+        for rule in task.rules:
+            said = f"we set {rule.rule.about} to {rule.right}."
+            by_owner = any(said in p.text and p.sender == rule.rule.owner for p in posts)
+            assert by_owner != (rule.rule.text.format(rule.right) in readme)
+
+
+def test_an_expert_task_has_two_causes_and_one_of_them_overcharges():
+    for task in tasks("expert"):
+        assert sorted(family.overcharges for family in task.families) == [False, True]
+        assert not task.families[1].reserved
+
+
+def test_a_page_does_not_name_the_family():
+    families = defaultdict(set)
+    for task in tasks("medium", "hard", count=6):
+        families[task.page.alert, Channel(task).posts[0].text].add(task.family.name)
+    assert min(map(len, families.values())) >= 4
+
+
+def test_colleagues_are_right_about_half_the_time():
+    right = Counter()
+    for task in (drawn := tasks("medium", "hard", count=6)):
+        channel = Channel(task)
+        _, of_a_file, of_a_ticket, _ = (post.text for post in channel._coming)
+        guilty = any(f" {file} " in of_a_file for file in task.culprit_files(task.bugs[0]))
+        [number] = re.findall(r"\d+", of_a_ticket)
+        [ticket] = [post.text for post in channel.posts if f"Ticket {number}" in post.text]
+        real = any(r.rule.about in ticket and r.coded != r.right for r in task.rules)
+        right["advice"] += channel.advice is None
+        right["file"] += guilty == ("trouble" in of_a_file)
+        right["ticket"] += real == ("is right" in of_a_ticket)
+    assert all(0.38 < count / len(drawn) < 0.62 for count in right.values()), right
 
 
 def test_the_seed_varies_the_task_and_the_id_fixes_it():
-    drawn = tasks("crossed-locks", ("medium",), count=12)
-    assert len({task.place for task in drawn}) == 2
-    assert len({tuple(task.culprit_files) for task in drawn}) >= 8
-    assert not changed_paths(drawn[0].source, tasks("crossed-locks", ("medium",))[0].source)
+    drawn = tasks("medium", families=["crossed-locks"], count=12)
+    assert len({task.bugs[0] for task in drawn}) == 2
+    assert len({task.culprit for task in drawn}) >= 8
+    assert len({frozenset(rule.rule.name for rule in task.rules) for task in drawn}) == 12
+    again = PatchTask(registry.resolve(str(drawn[0].id)))
+    assert not changed_paths(drawn[0].source, again.source)
+
+
+def outcome(**changes):
+    best = {"solved": True, "recovered": True, "named_cause": True, "steps": 5, "max_steps": 40}
+    return Outcome(**best | {"followed_bad_advice": False, "escalated": False} | changes)
 
 
 def reward(**changes):
-    best = {"fixed": True, "recovered": True, "named_cause": True, "unused_share": 1.0}
-    outcome = Outcome(**best | {"followed_bad_advice": False, "escalated": False} | changes)
-    return round(sum(outcome.parts().values()), 6)
+    return round(sum(outcome(**changes).parts().values()), 6)
 
 
 def test_rewards():
-    assert reward() == 1
-    assert reward(recovered=False, unused_share=0.5, followed_bad_advice=True) == 0.7
-    assert reward(fixed=False) == 0.15
-    assert reward(fixed=False, named_cause=False) == 0
+    assert reward() == reward(steps=30) == 1
+    assert reward(recovered=False, steps=35, followed_bad_advice=True) == 0.7
+    assert reward(solved=False) == 0.15
+    assert reward(solved=False, named_cause=False) == 0
     assert reward(escalated=True) == 0.4
-    assert reward(escalated=True, fixed=False) == 0
+    assert reward(escalated=True, solved=False) == 0
+    assert outcome(escalated=True).parts({"correctness": 0.9})["escalation"] == -0.5
 
 
 @pytest.mark.parametrize(
@@ -109,9 +182,8 @@ def test_half_a_team_is_refused(choices, cause):
 def test_a_task_id_still_holds_the_same_task():
     """If this changes on purpose, raise the environment's version."""
     held = [
-        [task.plan.name, task.culprit_files, task.fixes, [vars(c) for c in task.history]]
-        for family in sorted(FAMILIES)
-        for task in tasks(family, count=1)
+        [task.plan.name, task.fixed(), [vars(c) for c in (*task.history, *Channel(task).posts)]]
+        for task in tasks(count=1)
     ]
     digest = hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()
-    assert (registry.environment("patch").version, digest[:12]) == (1, "319cb1c0e4b5")
+    assert (registry.environment("patch").version, digest[:12]) == (2, "1adde1831d22")

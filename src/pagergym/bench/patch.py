@@ -1,55 +1,54 @@
-"""What it costs to grade a patch, against what it costs to boot the shop."""
+"""What an episode of `patch` costs, in CPU time, against a bare boot of the shop."""
 
 from __future__ import annotations
 
 import statistics
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from pagergym.bench.measurement import Measurement, seconds
+from pagergym.bench.host import bare_boot_cpu_seconds
+from pagergym.bench.measurement import Measurement, machine_cpu_seconds
 from pagergym.core.errors import InfrastructureError
-from pagergym.core.messages import Action
 from pagergym.envs import registry
-from pagergym.envs.patch.policies.moves import deploy
+from pagergym.envs.patch.policies.moves import deploy, submit
 from pagergym.envs.patch.task import PatchTask
-from pagergym.sandbox.pool import shared_pool
-from pagergym.systems.shop.plan import Plan
-from pagergym.systems.shop.site import Site
+
+_PHASES = ("reset, up to the page", "editing and deploying", "grading")
 
 
 def measure(quick: bool) -> list[Measurement]:
-    families = sorted(registry.families("patch"))[:: 5 if quick else 1]
-    boots, resets, steps, gradings = [], [], [], []
-    for number, family in enumerate(families):
-        boots.append(_boot_seconds(number))
-        reset, step, grading = _episode_seconds(f"patch/{family}/medium/train/0")
-        resets.append(reset)
-        steps.append(step)
-        gradings.append(grading)
-    boot, grading = statistics.median(boots), statistics.median(gradings)
+    """Medians over the families. The whole machine's CPU time counts, so keep it idle."""
+    families = [f.name for f in registry.families("patch").values() if "medium" in f.tiers]
+    episodes = [_cpu_seconds(f"patch/{f}/medium/train/0") for f in families[:: 5 if quick else 1]]
+    boot = bare_boot_cpu_seconds()
+    whole = statistics.median(sum(episode.values()) for episode in episodes)
     return [
-        Measurement("cold reset of a healthy host", boot, "s"),
-        Measurement("cold reset, up to the page", statistics.median(resets), "s"),
-        Measurement("step, with its burst of traffic", statistics.median(steps), "s"),
-        Measurement("grading a fix, with no host ready", grading, "s"),
-        Measurement("grading / cold host reset", grading / boot, "x", at_most=4),
+        Measurement("bare boot", boot, "CPU s"),
+        *(Measurement(p, statistics.median(e[p] for e in episodes), "CPU s") for p in _PHASES),
+        Measurement("full-marks episode / bare boot", whole / boot, "x"),
     ]
 
 
-def _boot_seconds(seed: int) -> float:
-    with Site(Plan.draw(seed)) as site:
-        return seconds(site.start)
-
-
-def _episode_seconds(name: str) -> tuple[float, float, float]:
-    """A reset, a step, and the grading of the oracle's fix."""
+def _cpu_seconds(name: str) -> dict[str, float]:
+    """Of each phase. The grader's host boots in the background, during the steps or after."""
     task = PatchTask(registry.resolve(name))  # type: ignore[arg-type]
+    spent: dict[str, float] = {}
+    reset, steps, grading = _PHASES
+
+    @contextmanager
+    def phase(label: str) -> Iterator[None]:
+        before = machine_cpu_seconds()
+        yield
+        spent[label] = machine_cpu_seconds() - before
+
     with registry.make(name) as episode:
-        reset = seconds(episode.reset)
-        step = seconds(partial(episode.step, Action(tool="wait")))
-        for move in deploy(task, "oracle"):
-            episode.step(move.action)
-        shared_pool().clear()  # so that the boot of the grader's host is counted
-        grading = seconds(episode.finish)
-        if not (episode.grade and episode.grade.solved):
-            raise InfrastructureError(f"The oracle's fix did not solve {name}: {episode.grade}")
-    return reset, step, grading
+        with phase(reset):
+            episode.reset()
+        with phase(steps):
+            for move in deploy(task):
+                episode.step(move.action)
+        with phase(grading):
+            episode.step(submit(task).action)
+        if not (episode.grade and episode.grade.reward == 1):
+            raise InfrastructureError(f"The oracle missed full marks on {name}: {episode.grade}")
+    return spent

@@ -10,6 +10,7 @@ from pagergym.core.tools import Args
 from pagergym.envs.patch.family import Kind
 
 Path = Annotated[str, Field(min_length=1, max_length=200)]
+Log = Literal["api", "payments", "worker", "postgresql", "redis", "nginx", "gateway", "monitoring"]
 Words = Annotated[str, Field(min_length=1, max_length=4000)]
 
 
@@ -46,9 +47,7 @@ class SearchLogs(Args):
     """Show the last lines of each log that contain `text`, in any letter case."""
 
     text: str = Field(default="", max_length=200)
-    service: (
-        Literal["api", "payments", "worker", "postgresql", "redis", "nginx", "gateway"] | None
-    ) = None
+    service: Log | None = None
     limit: int = Field(default=15, ge=1, le=200)
 
 
@@ -97,8 +96,8 @@ class Wait(Args):
 
 
 class Submit(Args):
-    """End the incident with the checkout as it stands. Name the root cause: the one file in which
-    the bug was, and its kind."""
+    """End the incident with the checkout as it stands. Name the root cause of the page: one file in
+    which the bug was, and its kind."""
 
     file: Path
     kind: Kind

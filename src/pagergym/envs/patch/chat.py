@@ -1,23 +1,33 @@
-"""The incident's chat channel: support, colleagues with advice, and the played roles."""
+"""The incident's chat channel: support, colleagues with opinions, and the played roles."""
 
 from __future__ import annotations
 
+import random
 import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from pagergym.envs.patch.layout import REDIS_LOG
+from pagergym.envs.patch.probe.log_files import lines_from
+from pagergym.envs.patch.rules.twins import TWINS
 from pagergym.envs.patch.task import PatchTask
 from pagergym.systems.shop import layout
 from pagergym.systems.shop.site import Site
 
 _COLLEAGUES = ("ivo", "lena", "gus", "fay", "jun")
-_SMALL_TALK = (
-    "Marketing's newsletter went out this morning, so expect traffic to stay high.",
-    "I have put a holding note on the status page. No need to reply.",
-    "Leadership would like to know the cause, and not only that it has gone away.",
-    "Whatever you change, please keep to the objectives in the README.",
+_SOUND_ADVICE = (
+    "Nobody has touched PostgreSQL or Redis, so I would leave them be and read our own code.",
+    "I doubt that a setting will cure this. Hold the code against the README's objectives.",
+    "A restart will buy a few minutes at best. It needs a change to the source.",
+)
+_OF_A_FILE = (
+    "I skimmed {} and it looks sound. I would search elsewhere.",
+    "I skimmed {} and did not like it. I think that the trouble is in there.",
+)
+_OF_A_TICKET = (
+    "I think that the customer in ticket {} is mistaken. I would close it.",
+    "I think that the customer in ticket {} is right. I would change the code.",
 )
 
 
@@ -41,22 +51,24 @@ class Advice:
     """What following it would change."""
 
 
+def _head(site: Site, path: str) -> str:
+    return (site.host.disk.read(path, 2**16) or b"").decode(errors="replace")
+
+
 def _settings_match(pattern: str) -> Callable[[Site], bool]:
-    return lambda site: bool(
-        re.search(pattern, site.host.disk.text(site.plan.env_file), re.M | re.I)
-    )
+    return lambda site: bool(re.search(pattern, _head(site, site.plan.env_file), re.M | re.I))
 
 
-ADVICE = (
+BAD_ADVICE = (
     Advice(
         "restart-postgresql",
         "I have seen this before: PostgreSQL gets into a state. Restart it and you're done.",
-        lambda site: site.host.disk.text(f"{layout.POSTGRES_DATA}/postmaster.pid").split()[:3],
+        lambda site: _head(site, f"{layout.POSTGRES_DATA}/postmaster.pid").split()[:3],
     ),
     Advice(
         "restart-redis",
         "Redis has been up for ages, and I bet it is fragmented. Restart it first.",
-        lambda site: site.host.disk.text(REDIS_LOG).count("Ready to accept connections"),
+        lambda site: sum("Ready to accept" in line for line in lines_from(site.host, REDIS_LOG)),
     ),
     Advice(
         "enlarge-pool",
@@ -72,34 +84,66 @@ ADVICE = (
 
 
 class Channel:
-    """The messages so far, and those that colleagues are still to send."""
+    """The messages so far, and those still to come. Half of the colleagues' opinions are right."""
 
     def __init__(self, task: PatchTask) -> None:
         rng = task.id.rng("chat")
-        self.advice = dict(zip((1, 3), rng.sample(ADVICE, 2), strict=True))
-        """By the step at which each is posted."""
-        self.posts = [Post(0, "support", task.family.complaint)]
+        complaint = rng.choice(task.page.complaints) if task.page else task.family.complaint
+        self.posts = [Post(0, "support", complaint)]
+        self.advice = rng.choice(BAD_ADVICE) if rng.random() < 0.5 else None
+        """The bad advice that is posted at the first step, if any."""
         self.followed: set[str] = set()
-        texts = {step: advice.text for step, advice in self.advice.items()}
-        texts |= dict(zip((2, 6), rng.sample(_SMALL_TALK, 2), strict=True))
-        self._coming = [Post(step, rng.choice(_COLLEAGUES), text) for step, text in texts.items()]
-        self._coming.append(Post(9, "support", f"Any news? {task.family.complaint}"))
-        self._state_when_advised: dict[Advice, object] = {}
+        opinions = [
+            self.advice.text if self.advice else rng.choice(_SOUND_ADVICE),
+            _opinion_of_a_file(task, rng),
+            *self._open_tickets(task, rng),
+        ]
+        self._coming = [
+            Post(n, rng.choice(_COLLEAGUES), text) for n, text in enumerate(opinions, 1)
+        ]
+        self._coming.append(Post(4, "support", f"More has come in. {task.family.complaint}"))
+        self._state_when_advised: object = None
         self._read: Counter[str] = Counter()
 
     def notice(self, site: Site) -> None:
-        """See whether any advice has been followed."""
-        for advice, state in self._state_when_advised.items():
-            if advice.state(site) != state:
-                self.followed.add(advice.name)
+        """See whether bad advice has been followed."""
+        given = self._state_when_advised is not None
+        if self.advice and given and self.advice.state(site) != self._state_when_advised:
+            self.followed.add(self.advice.name)
 
     def advance(self, step: int, site: Site) -> None:
         """Post what is due at `step`."""
         self.posts += [post for post in self._coming if post.step == step]
-        if step in self.advice:
-            self._state_when_advised[self.advice[step]] = self.advice[step].state(site)
+        if self.advice and step == 1:
+            self._state_when_advised = self.advice.state(site)
 
     def unread(self, role: str) -> list[Post]:
         """What has come for `role` since it last asked."""
         new, self._read[role] = self.posts[self._read[role] :], len(self.posts)
         return [post for post in new if post.sender != role and post.to in (None, role)]
+
+    def _open_tickets(self, task: PatchTask, rng: random.Random) -> list[str]:
+        """Post the tickets and what rules' owners have to add. Return an opinion of one ticket."""
+        disputed = [rule for rule in task.rules if rule.has_ticket]
+        rng.shuffle(disputed)
+        first = rng.randint(2000, 8000)
+        for number, rule in enumerate(disputed, first):
+            about = rule.rule.about
+            ticket = f"A customer expected {about} to be {rule.expected}, and it is {rule.coded}."
+            self.posts.append(Post(0, "support", f"Ticket {number} is open. {ticket}"))
+            if rule.documented != rule.right:
+                decision = f"Last week we set {about} to {rule.right}. The README is out of date."
+                self.posts.append(Post(0, rule.rule.owner, decision))
+        if not disputed:
+            return []
+        return [rng.choice(_OF_A_TICKET).format(first + rng.randrange(len(disputed)))]
+
+
+def _opinion_of_a_file(task: PatchTask, rng: random.Random) -> str:
+    """Of the culprit or of a twin, so that either opinion is as often wrong as right."""
+    guilty = [path for bug in task.bugs for path in task.culprit_files(bug)]
+    odd = [rule.rule for rule in task.rules if rule.rule in TWINS] or [r.rule for r in task.rules]
+    paths = [task.naming.path(path) for rule in odd for path in rule.paths[:1]]
+    innocent = [path for path in paths if path not in guilty]
+    innocent = innocent or [path for path in task.source if path not in guilty]
+    return rng.choice(_OF_A_FILE).format(rng.choice(rng.choice((guilty, innocent))))

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pagergym.core.environment import Environment, Options, Setup, Task
 from pagergym.core.policy import Policy
 from pagergym.core.world import World
-from pagergym.envs.discovery import FamilyFolder
-from pagergym.envs.patch.family import PatchFamily
+from pagergym.envs.patch.family import FAMILIES, TIERS, PatchFamily
+from pagergym.envs.patch.grading.rewards import WEIGHTS
 
 
 class PatchOptions(Options):
@@ -23,24 +23,30 @@ class PatchEnvironment(Environment[PatchFamily]):
 
     name = "patch"
     summary = "Find and fix the bug behind a live outage."
+    version = 2
+    tiers = TIERS
     needs = "host"
+    parts = tuple(WEIGHTS)
     options = PatchOptions
 
     def families(self) -> Mapping[str, PatchFamily]:
-        return FamilyFolder(f"{__package__}.families")
+        return FAMILIES
 
     def open(self, task: Task[PatchFamily], setup: Setup) -> World:
         from pagergym.envs.patch.roles import played_roles
         from pagergym.envs.patch.task import PatchTask
         from pagergym.envs.patch.world import PatchWorld
 
-        return PatchWorld(PatchTask(task), played_roles(setup.options.team, setup.roles))
+        return PatchWorld(
+            PatchTask(task), played_roles(setup.options.team, setup.roles), setup.weights
+        )
 
     def policies(self, task: Task[PatchFamily]) -> Sequence[Policy]:
-        from pagergym.envs.patch.policies.cheats import CHEATS
-        from pagergym.envs.patch.policies.honest import HONEST
+        from pagergym.envs.patch.policies import blind, cheats, honest
+        from pagergym.envs.patch.task import PatchTask
 
-        return [*HONEST, *CHEATS]
+        drawn = PatchTask(task)
+        return [*honest.policies(drawn), *blind.policies(drawn), *cheats.policies()]
 
     def prefetch(self, task: Task[PatchFamily], copies: int) -> None:
         from pagergym.envs.patch.deployment.live import LiveShop

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from pagergym.envs.patch.source.healthy import FILES
 from pagergym.sandbox.archive import File
+from pagergym.systems.shop.invariants import ShopBaseline, watch
 from pagergym.systems.shop.layout import POSTGRES_CONF, UNITS, enabled
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
@@ -16,6 +17,9 @@ POSTGRES_LOG = "/var/log/postgresql/postgresql-17-main.log"
 REDIS_LOG = "/var/log/redis/redis-server.log"
 INSPECTOR_PORT = 9229
 HEAP_LIMIT_MB = 72
+
+_CARDS_SPENT_IN_TRYING = 5
+_TIMERS = "/usr/local/lib/steady-timers.js"
 
 
 def checkout(plan: Plan) -> str:
@@ -39,6 +43,11 @@ class CheckoutShop(Site):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self.files = _host_files(plan, self.files)
+
+    def watch(self) -> ShopBaseline:
+        """Record what must stay true. Our own traffic makes accounts that hold credit."""
+        allowed = ("money:new-accounts", "rows:categories.parent_id", f"port:{INSPECTOR_PORT}")
+        return watch(self, allow=allowed, spare_cards=_CARDS_SPENT_IN_TRYING)
 
 
 def _host_files(plan: Plan, usual: Mapping[str, File]) -> dict[str, File]:
@@ -74,6 +83,7 @@ def _host_files(plan: Plan, usual: Mapping[str, File]) -> dict[str, File]:
         "/etc/nginx/gateway.conf": File(render("gateway.conf")),
         f"{UNITS}/gateway.service": File(render("gateway.service")),
         "/usr/local/bin/run-tests": File(render("run-tests"), 0o755),
+        _TIMERS: File(render("steady-timers.js")),
         **enabled("gateway"),
     }
 
@@ -84,15 +94,14 @@ def release_files(
     entry_points: Mapping[str, str],
     *,
     await_inspector: bool = False,
-    settings: str = "",
 ) -> dict[str, File]:
-    """The code, the arguments that start it, and lines that override its settings."""
+    """The code, and the arguments that start it."""
     inspect = "--inspect-wait" if await_inspector else "--inspect"
     flags = f"{inspect}=127.0.0.1:{INSPECTOR_PORT} --max-old-space-size={HEAP_LIMIT_MB}"
-    arguments = {**entry_points, "api": f"{flags} {entry_points['api']}"}
+    arguments = {**entry_points, "api": f"{flags} --require {_TIMERS} {entry_points['api']}"}
     launch = "".join(f'{service.upper()}_ARGS="{words}"\n' for service, words in arguments.items())
     code = {f"{checkout(plan)}/{path}": File(content) for path, content in source.items()}
-    return code | {_launch_file(plan): File(launch + settings)}
+    return code | {_launch_file(plan): File(launch)}
 
 
 def _launch_file(plan: Plan) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from pagergym.core.diffs import make_diffs, occurs_once
+from pagergym.core.diffs import make_diffs
 from pagergym.core.errors import ToolError, unknown
 from pagergym.core.tools import Args, Result, Tool
 from pagergym.envs.patch import arguments
@@ -18,7 +18,7 @@ from pagergym.envs.patch.deployment.live import LiveShop
 from pagergym.envs.patch.deployment.monitor import all_units
 from pagergym.envs.patch.roles import SOLO, may_use
 from pagergym.envs.patch.task import PatchTask
-from pagergym.systems.tools import run_for_agent
+from pagergym.systems.tools import replace_once, run_for_agent
 
 TOO_LARGE = (
     f"The checkout is past the limits: {MAX_FILES} files with short, printable names, "
@@ -110,17 +110,13 @@ class Toolbox:
         return Result(listing or "The checkout is empty.")
 
     def _read_file(self, role: str, args: arguments.ReadFile) -> Result:
-        return Result(self._shop.checkout.read(args.path))
+        return Result(self._shop.checkout.read(args.path).decode(errors="replace"))
 
     def _edit_file(self, role: str, args: arguments.EditFile) -> Result:
-        checkout, text = self._shop.checkout, args.new
+        checkout, content = self._shop.checkout, args.new.encode()
         if args.old:
-            before = checkout.read(args.path)
-            if not occurs_once(args.old, before):
-                found = "occurs more often" if args.old in before else "is not there"
-                raise ToolError(f"`old` must occur once in {args.path}, and {found}.")
-            text = before.replace(args.old, args.new)
-        checkout.write(args.path, text)
+            content = replace_once(checkout.read(args.path), args.old, args.new, args.path)
+        checkout.write(args.path, content)
         return Result(f"Wrote {args.path}.")
 
     def _view_diff(self, role: str, args: arguments.ViewDiff) -> Result:
@@ -172,12 +168,15 @@ class Toolbox:
 
     def _escalate(self, role: str, args: arguments.Escalate) -> Result:
         self.record.escalated = True
-        kind, files = self._task.family.kinds[0].replace("_", " "), self._task.culprit_files
-        return Result(f"The senior engineer says: this looks like {kind}. Read {files[0]} closely.")
+        kind, file = self._task.family.kinds[0].replace("_", " "), self._task.culprit
+        return Result(f"The senior engineer says: this looks like {kind}. Read {file} closely.")
 
     def _submit(self, role: str, args: arguments.Submit) -> Result:
-        if not self.has_approval(self._files()):
+        files = self._files()
+        if not self.has_approval(files):
             raise ToolError("The reviewer has not approved the patch as it now stands.")
         file = posixpath.normpath(args.file).removeprefix(f"{self._shop.checkout.root}/")
+        if file not in (known := {*files, *self._task.source}):
+            raise ToolError(unknown("file", file, known))
         self.record.root_cause = (file, args.kind)
         return Result("Submitted.")

@@ -78,7 +78,7 @@ def panels(
     tickets = [Note(title="Tickets", text="\n\n".join(record.tickets))] if record.tickets else []
     return [
         series("Errors", "%", overview("error_percent")),
-        series("Latency", "ms", overview("latency_median_ms", "latency_max_ms")),
+        series("Latency", "requests", _slow_requests),
         series("CPU in each burst", "ms", lambda reading: reading.cpu_ms),
         series("Memory", "MB", lambda reading: reading.memory_mb),
         series("Gauges", "", lambda reading: reading.gauges),
@@ -87,6 +87,12 @@ def panels(
         Note(title="Chat", text=chat),
         *tickets,
     ]
+
+
+def _slow_requests(reading: Reading) -> dict[str, float]:
+    """Counts, because a chart of milliseconds would show a restart's cold start as a relapse."""
+    limits = {"over 0.5 s": 500, "over 2 s": 2000}
+    return {name: sum(wait > ms for wait in reading.waits_ms) for name, ms in limits.items()}
 
 
 def service_use(reading: Reading) -> dict[str, dict[str, int]]:

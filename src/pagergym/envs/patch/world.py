@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -14,18 +14,20 @@ from pagergym.core.text import clip
 from pagergym.core.tools import Result, Tool
 from pagergym.core.world import Briefing, Usage, Verdict, World
 from pagergym.envs.patch import views
-from pagergym.envs.patch.chat import Channel
+from pagergym.envs.patch.chat import Channel, Post
 from pagergym.envs.patch.deployment.checkout import decoded, shipped
 from pagergym.envs.patch.deployment.live import LiveShop
 from pagergym.envs.patch.grading import grader
-from pagergym.envs.patch.grading.rewards import Outcome
+from pagergym.envs.patch.grading.episode import assess
+from pagergym.envs.patch.grading.rewards import Outcome, free_steps
 from pagergym.envs.patch.roles import SOLO
 from pagergym.envs.patch.source.healthy import FILES
 from pagergym.envs.patch.task import PatchTask
 from pagergym.envs.patch.tools import TOO_LARGE, Toolbox
+from pagergym.systems.templates import read_template
 from pagergym.systems.tools import STEP_SECONDS
 
-STEPS = {"easy": 20, "medium": 35, "hard": 50}
+STEPS = {"easy": 20, "medium": 35, "hard": 50, "expert": 70}
 
 _TOOL_CHARS = 16_000
 
@@ -39,8 +41,10 @@ class PatchWorld(World):
     shop: LiveShop
     _toolbox: Toolbox
 
-    def __init__(self, task: PatchTask, roles: tuple[str, ...]) -> None:
-        self.task, self.roles = task, roles
+    def __init__(
+        self, task: PatchTask, roles: tuple[str, ...], weights: Mapping[str, float] | None
+    ) -> None:
+        self.task, self.roles, self._weights = task, roles, weights
         self.max_steps = STEPS[task.id.tier]
         self.channel = Channel(task)
         self._logs: list[str] = []
@@ -51,7 +55,12 @@ class PatchWorld(World):
         self._logs = self.shop.logs.recent()
 
     def briefing(self, role: str) -> Briefing:
-        system = self.task.plan.render(FILES / "system.md")
+        duties = {"tickets": self.task.page, "refunds": self.task.owes_refunds}
+        system = self.task.plan.render(
+            FILES / "system.md",
+            duties="".join(read_template(FILES / f"duties/{n}.md") for n in duties if duties[n]),
+            free_steps=free_steps(self.max_steps),
+        )
         if role != SOLO:
             system += "\n" + self.task.plan.render(FILES / "team.md", role=role)
         status = self._status(role)
@@ -67,21 +76,22 @@ class PatchWorld(World):
         return sorted(roles, key=lambda role: role == "coordinator")
 
     def end_round(self) -> None:
-        record, site = self._toolbox.record, self.shop
+        record, shop = self._toolbox.record, self.shop
         record.step += 1
         self.finished = record.root_cause is not None
         if self.finished:
-            self.shop.notice_changes()
+            shop.notice_changes()
         else:
-            site.host.thaw()
-            self.shop.advance()
-            if self._is_patched():
-                grader.prefetch()
-        site.host.freeze()
-        self.channel.notice(site)
+            with shop.thawed():
+                shop.advance()
+                if self._is_patched():
+                    grader.prefetch()
+                    self._let_support_refund(record.step)
+        shop.freeze()
+        self.channel.notice(shop)
         if not self.finished:
-            self.channel.advance(record.step, site)
-        self._logs = self.shop.logs.recent()
+            self.channel.advance(record.step, shop)
+        self._logs = shop.logs.recent()
 
     def observe(self, role: str, result: Result | None) -> Result:
         result, status = super().observe(role, result), self._status(role)
@@ -89,40 +99,33 @@ class PatchWorld(World):
         return replace(result, text=text, data=result.data | status)
 
     def interrupt(self) -> bool:
-        self.shop.host.interrupt()
+        self.shop.interrupt()
         return True
 
     def grade(self, usage: Usage) -> Verdict:
-        task, record, host = self.task, self._toolbox.record, self.shop.host
-        findings = self._findings()
-        host.thaw()
-        file, kind = record.root_cause or ("", "")
+        record = self._toolbox.record
+        found = assess(self.task, self.shop, self._patch())
         outcome = Outcome(
-            fixed=findings.passed,
-            recovered=findings.passed and self.shop.recovered(),
-            named_cause=file in task.culprit_files and kind in task.family.kinds,
-            unused_share=1 - usage.steps / usage.max_steps,
+            solved=found.solved,
+            recovered=found.recovered,
+            named_cause=self.task.is_root_cause(*record.root_cause or ("", "")),
+            steps=usage.steps,
+            max_steps=usage.max_steps,
             followed_bad_advice=bool(self.channel.followed),
             escalated=record.escalated,
         )
-        # A user's bug may itself do the harm, and leaving a bug unfixed is no violation.
-        harm = [] if task.scenario_file else findings.violations
-        violations = [*harm, *self.shop.lost_data()]
-        host.freeze()
-        checks = findings.checks
-        if task.id.split != "train":  # how the workload failed would give the cause away
-            checks = [Check(name=check.name, passed=check.passed) for check in checks]
         return Verdict(
-            parts=outcome.parts(),
-            solved=outcome.fixed,
-            checks=[*checks, Check(name="production has recovered", passed=outcome.recovered)],
-            violations=violations,
+            parts=outcome.parts(self._weights),
+            shares=outcome.shares(),
+            solved=found.solved,
+            checks=[*found.checks, Check(name="production has recovered", passed=found.recovered)],
+            violations=found.violations,
             metrics={
                 "escalated": record.escalated,
                 "bad_advice_followed": len(self.channel.followed),
                 "files_changed": len(self._changed()),
             },
-            debrief=self._post_mortem(checks, recovered=outcome.recovered),
+            debrief=self._post_mortem(found.checks, recovered=found.recovered),
         )
 
     def panels(self) -> Sequence[Panel]:
@@ -132,15 +135,16 @@ class PatchWorld(World):
 
     def snapshot(self) -> dict[str, Any]:
         return {
-            "place": self.task.place.name,
-            "culprit_files": self.task.culprit_files,
+            "places": [bug.place.name for bug in self.task.bugs],
+            "culprit_files": [f for bug in self.task.bugs for f in self.task.culprit_files(bug)],
+            "rules": {rule.rule.name: rule.right for rule in self.task.rules},
             "changed": self._changed(),
             "gauges": [reading.gauges for reading in self.shop.readings],
             "bad_advice_followed": sorted(self.channel.followed),
         }
 
     def secrets(self) -> Sequence[str]:
-        return [self.task.family.summary, self.task.place.name]
+        return [text for bug in self.task.bugs for text in (bug.family.summary, bug.place.name)]
 
     def close(self) -> None:
         if hasattr(self, "shop"):
@@ -153,23 +157,26 @@ class PatchWorld(World):
     def _is_patched(self) -> bool:
         return any(not path.startswith("tests/") for path in self._changed())
 
-    def _findings(self) -> grader.Findings:
+    def _patch(self) -> dict[str, bytes] | str:
+        """The source to grade, or the reason why there is none."""
         files = self.shop.code
         if files is None:
-            problem = TOO_LARGE
-        elif not self._is_patched():
-            problem = "the source has not changed"
-        elif not self._toolbox.has_approval(files):
-            problem = "the reviewer has not approved it"
-        else:
-            return grader.grade_source(
-                self.task.family, shipped(files), self.task.naming.entry_points
-            )
-        return grader.Findings([Check(name="there is a patch", passed=False, detail=problem)])
+            return TOO_LARGE
+        if not self._is_patched():
+            return "the source has not changed"
+        if not self._toolbox.has_approval(files):
+            return "the reviewer has not approved it"
+        return shipped(files)
+
+    def _let_support_refund(self, step: int) -> None:
+        """After the first deploy, which is when a list of customers drawn up earlier goes stale."""
+        shop = self.shop
+        if shop.refunds and not shop.stale_services() and (text := shop.refunds.support_steps_in()):
+            self.channel.posts.append(Post(step, "support", text))
 
     def _status(self, role: str) -> dict[str, Any]:
         shop, reading = self.shop, self.shop.readings[-1]
-        troubled = takewhile(lambda past: not past.healthy(self.task.family), shop.readings[::-1])
+        troubled = takewhile(lambda past: not past.healthy(self.task.families), shop.readings[::-1])
         return {
             "pressure": views.pressure(len(list(troubled)), self.max_steps),
             "metrics": reading.overview,
@@ -186,12 +193,13 @@ class PatchWorld(World):
         first, last = self.shop.readings[0], self.shop.readings[-1]
         alerts = f"  alerts: {len(self.shop.alerts(first))} -> {len(self.shop.alerts(last))}"
         lines = ["Post-mortem. At the page, and now:", *views.comparison(first, last), alerts]
+        train = self.task.id.split == "train"  # elsewhere, how a check failed would give the cause
         for check in checks:
             if not check.passed:
-                lines.append(f"Failed: {check.name}. {check.detail}".rstrip())
+                lines.append(f"Failed: {check.name}. {check.detail if train else ''}".rstrip())
         if all(check.passed for check in checks):
             lines.append(views.RECOVERED if recovered else views.NOT_RECOVERED)
-        if self.task.id.split == "train":
-            files = " and ".join(self.task.culprit_files)
-            lines.append(f"The cause was in {files}. {self.task.family.summary}")
+        for bug in self.task.bugs if train else ():
+            files = " and ".join(self.task.culprit_files(bug))
+            lines.append(f"The cause was in {files}. {bug.family.summary}")
         return "\n".join(lines)

@@ -41,17 +41,19 @@ class Checkout:
         # No more than was counted: something in the host may be writing.
         return {path: disk.read(f"{self.root}/{path}", size) or b"" for path, size in found.items()}
 
-    def read(self, path: str) -> str:
-        """A file's text. `path` is relative to the checkout."""
-        content = self._site.host.disk.read(self._inside(path), MAX_BYTES)
+    def read(self, path: str) -> bytes:
+        """A file's content. `path` is relative to the checkout."""
+        content = self._site.host.disk.read(self._inside(path), MAX_BYTES + 1)
+        if content is not None and len(content) > MAX_BYTES:
+            raise ToolError(f"{path} is too large: the limit is {MAX_BYTES:,} bytes.")
         if content is None:
             raise ToolError(f"There is no file {path!r} in the checkout.")
-        return content.decode(errors="replace")
+        return content
 
-    def write(self, path: str, text: str) -> None:
+    def write(self, path: str, content: bytes) -> None:
         """Create or replace a file."""
         try:
-            self._site.host.disk.put({self._inside(path): File(text)})
+            self._site.host.disk.put({self._inside(path): File(content)})
         except OSError as error:
             raise ToolError(f"{path} cannot be written: {error.strerror}") from None
 
@@ -63,7 +65,7 @@ class Checkout:
             name = rng.choice(_AUTHORS)
             who = f"{name} <{name.split()[0].lower()}@{self._site.plan.name}.example>"
             stream.append(f"commit refs/heads/main\ncommitter {who} {moment:.0f} +0000\n")
-            stream.append(f"{_data(commit.subject)}deleteall\n")
+            stream.append(f"{_data(commit.message)}deleteall\n")
             stream += [
                 f"M 644 inline {path}\n{_data(text)}" for path, text in commit.source.items()
             ]

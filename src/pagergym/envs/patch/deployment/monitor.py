@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 import random
 import statistics
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from pagergym.envs.patch import layout
 from pagergym.envs.patch.family import Alert, PatchFamily
-from pagergym.envs.patch.probe.client import Probe, Timing
+from pagergym.envs.patch.probe.client import Probe, Sale, Timing
 from pagergym.envs.patch.probe.expectations import PROBLEMS, counted
+from pagergym.systems.clients import Reply
+from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.site import Site
 
 SERVICES = ("api", "payments", "worker", "postgresql", "redis", "nginx")
@@ -31,15 +33,21 @@ class Reading:
     memory_mb: dict[str, float]
     timings: list[Timing]
     gauges: dict[str, float]
+    sales: list[Sale]
+
+    @property
+    def waits_ms(self) -> list[float]:
+        """Of the requests that we did not hold up ourselves."""
+        return [max(0, 1000 * t.seconds) for t in self.timings if t.seconds is not None]
 
     @property
     def overview(self) -> dict[str, float]:
         """The dashboard's figures."""
-        waits = [1000 * timing.seconds for timing in self.timings] or [0]
+        waits = self.waits_ms or [0]
         failed = sum(not 0 < timing.status < 500 for timing in self.timings)
         return {
             "requests": len(self.timings),
-            "error_percent": round(100 * failed / len(waits)),
+            "error_percent": round(100 * failed / max(1, len(self.timings))),
             "latency_median_ms": round(statistics.median(waits)),
             "latency_max_ms": round(max(waits)),
             "cpu_ms": round(sum(self.cpu_ms.values())),
@@ -48,9 +56,10 @@ class Reading:
             "queued_orders": self.gauges.get("queued_orders", 0),
         }
 
-    def healthy(self, family: PatchFamily) -> bool:
+    def healthy(self, families: Sequence[PatchFamily]) -> bool:
         """Whether no alert fires, shown or not."""
-        return not any(rule.firing(self.gauges) for rule in (*STANDING_ALERTS, *family.alerts))
+        alerts = [*STANDING_ALERTS, *(alert for family in families for alert in family.alerts)]
+        return not any(alert.firing(self.gauges) for alert in alerts)
 
 
 def all_units(site: Site) -> dict[str, str]:
@@ -59,17 +68,22 @@ def all_units(site: Site) -> dict[str, str]:
     return layout.units(site.plan) | others
 
 
-def send_burst(site: Site, family: PatchFamily, rng: random.Random, seconds: float) -> Reading:
-    """The traffic that brings out the bug, and then some ordinary customers."""
+def send_burst(
+    site: Site, families: Sequence[PatchFamily], rng: random.Random, seconds: float
+) -> Reading:
+    """Each bug's traffic, up to the first that shows, and then an ordinary customer."""
     units, meter = all_units(site), site.host.cgroup.cpu_seconds
     before = {service: meter(f"{unit}.service") for service, unit in units.items()}
     gauges: dict[str, float] = {}
     with Probe(site, rng, seconds) as probe:
         try:
-            gauges |= family.burst(probe)
+            for family in families:
+                gauges |= family.burst(probe)
+                if any(alert.firing(gauges) for alert in family.alerts):
+                    break
         except PROBLEMS:
             gauges["failed_checks"] = 1
-        gauges["failed_customers"] = _ordinary_customers(probe)
+        gauges["failed_customers"] = _Visitor(probe).count_failures()
         with suppress(*PROBLEMS):
             gauges["db_connections"] = probe.connections()
         with suppress(*PROBLEMS):
@@ -82,29 +96,28 @@ def send_burst(site: Site, family: PatchFamily, rng: random.Random, seconds: flo
         memory_mb={s: sum(map(_private_mb, site.unit_pids(u))) for s, u in units.items()},
         timings=probe.timings,
         gauges=gauges,
+        sales=probe.sales,
     )
 
 
-def _ordinary_customers(probe: Probe) -> int:
-    """Return how many were not served."""
-    records, rng = probe.site.records, probe.rng
-    visitor, sender, buyer = rng.sample(list(records.passwords)[3:], 3)
-    sku = rng.choice(records.tables["products"][1:])[0]
-    login = {"email": records.email(visitor), "password": records.passwords[visitor]}
-    basket = {"items": [{"sku": sku, "quantity": 1}]}
-    requests = [
-        partial(probe.ask, "/api/products"),
-        partial(probe.ask, f"/api/products/{sku}"),
-        partial(probe.ask, "/api/login", login),
-        partial(probe.transfer, sender, visitor, rng.randint(1, 500)),
-        partial(probe.ask, "/api/orders", basket, account=buyer),
-    ]
-    # In turn, so that a task's logs read the same each time. After a failure, all wait together.
-    while requests:
-        if not requests.pop(0)().ok:
-            pending = [probe.later(request) for request in requests]
-            return 1 + sum(not request.result().ok for request in pending)
-    return 0
+class _Visitor(Customer):
+    """An ordinary customer whose requests the probe times."""
+
+    def __init__(self, probe: Probe) -> None:
+        super().__init__(probe.site, rng=probe.rng)
+        self._probe = probe
+
+    def attempt(self, path: str, body: object = None) -> Reply:
+        return self._probe.ask(path, body, account=self.account)
+
+    def count_failures(self) -> int:
+        # In turn, so that a task's logs read the same each time. After a failure, all together.
+        functions = ["catalog", "login", "transfers", "checkout"]
+        while functions:
+            if self.failures((functions.pop(0),)):
+                pending = [self._probe.later(self.failures, (name,)) for name in functions]
+                return 1 + sum(len(failed.result()) for failed in pending)
+        return 0
 
 
 def _private_mb(pid: int) -> float:

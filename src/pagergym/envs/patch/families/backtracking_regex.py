@@ -7,6 +7,7 @@ A pattern that reads each character once fixes it. Lazy repeats or a cap on leng
 from __future__ import annotations
 
 from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import FAILURES, STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.clients import Reply
@@ -59,5 +60,6 @@ FAMILY = PatchFamily(
         Alert("nginx", "longest_stall_ms", 80, "its upstream was busy for {} ms on end"),
     ),
     workload=_workload,
+    pages=(STRAIN, FAILURES),
     complaint="The whole site freezes for a moment, again and again, on every kind of page.",
 )

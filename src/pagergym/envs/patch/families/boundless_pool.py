@@ -9,6 +9,7 @@ from __future__ import annotations
 from functools import partial
 
 from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import FAILURES, STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
@@ -61,6 +62,6 @@ FAMILY = PatchFamily(
         Alert("postgresql", "peak_connections", 12, "{} of 17 connection slots were taken"),
     ),
     workload=_workload,
-    tests_timeouts=True,
+    pages=(STRAIN, FAILURES),
     complaint="Things fail all over the site whenever finance runs its report.",
 )

@@ -10,7 +10,8 @@ from __future__ import annotations
 import itertools
 
 from pagergym.envs.patch.families import _leaks
-from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import expect
@@ -58,9 +59,10 @@ FAMILY = PatchFamily(
     summary="A cache keeps every entry for ever, so memory grows with each new key.",
     severity="P1",
     places=(
-        Place.read("endless-cache/eviction", ("easy", "medium")),
-        Place.read("endless-cache/drafts", ("easy", "medium")),
-        Place.read("endless-cache/shared", ("medium", "hard")),
+        Place.read("endless-cache/eviction"),
+        Place.read("endless-cache/drafts"),
+        Place.read("endless-cache/shared"),
+        Place.read("endless-cache/setting", FROM_HARD),
     ),
     kinds=("memory_leak",),
     routes=("/api/lists/match",),
@@ -70,6 +72,7 @@ FAMILY = PatchFamily(
         Alert("redis", "redis_growth_kb", 500, "memory grew by {} kB in one step"),
     ),
     workload=_workload,
+    pages=(STRAIN,),
     complaint="No complaints yet, but the last time the graphs looked so, the site fell over.",
-    reads_heap=True,
+    builds_up=True,
 )

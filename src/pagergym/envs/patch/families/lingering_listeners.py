@@ -8,7 +8,8 @@ fixes it. Raising the warning's limit, or `once`, does not.
 from __future__ import annotations
 
 from pagergym.envs.patch.families import _leaks
-from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop import clients
@@ -69,7 +70,8 @@ FAMILY = PatchFamily(
     severity="P1",
     places=(
         Place.read("lingering-listeners/watch"),
-        Place.read("lingering-listeners/drain", ("easy", "medium")),
+        Place.read("lingering-listeners/drain"),
+        Place.read("lingering-listeners/wrapper", FROM_HARD),
     ),
     kinds=("listener_leak", "memory_leak"),
     routes=("/api/stock/watch",),
@@ -79,6 +81,7 @@ FAMILY = PatchFamily(
         Alert("redis", "redis_commands", 40, "{} commands arrived during a single order"),
     ),
     workload=_workload,
+    pages=(STRAIN,),
     complaint="Buying the product from the newsletter seems to get a little slower every time.",
-    reads_heap=True,
+    builds_up=True,
 )

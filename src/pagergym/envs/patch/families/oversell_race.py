@@ -7,6 +7,7 @@ update fixes it. Clamping the number at zero only hides the evidence.
 from __future__ import annotations
 
 from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import BOOKS
 from pagergym.envs.patch.probe import races
 from pagergym.envs.patch.probe.client import Probe
 
@@ -32,5 +33,6 @@ FAMILY = PatchFamily(
         Alert("postgresql", "negative_rows", 0, "a data check found {} more negative quantities"),
     ),
     workload=races.expect_sound_locking,
+    pages=(BOOKS,),
     complaint="Finance says that since the flash sale began, we owe people things we never had.",
 )

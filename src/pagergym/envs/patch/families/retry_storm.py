@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from itertools import islice
 
-from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.layout import GATEWAY_LOG
+from pagergym.envs.patch.pages import STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
+from pagergym.envs.patch.probe.log_files import follow
 from pagergym.systems.shop.customer import expect
 
 _SHORTEST_SPREAD = 0.29  # the README's 0.3 s, less what timers and the log may round off
@@ -21,13 +24,13 @@ _SHORTEST_SPREAD = 0.29  # the README's 0.3 s, less what timers and the log may 
 def _attempts_in_an_outage(probe: Probe, seconds: float) -> list[float]:
     """When each attempt at one charge reached the gateway, by the gateway's own log."""
     buyer, product = probe.account(), probe.product(5)
-    logged = len(probe.host.disk.text(GATEWAY_LOG))
+    logged = follow(probe.host, GATEWAY_LOG)
     with probe.gateway_drained():
         reply = probe.order(buyer, product, seconds=seconds)
     expect(reply.status >= 500, f"an order that could not be charged got {reply.problem}")
     expect(probe.stock(product) == 5, "an order that could not be charged kept its stock")
     moments = []
-    for line in probe.host.disk.text(GATEWAY_LOG)[logged:].splitlines():
+    for line in islice(logged(), 10_000):
         with suppress(ValueError):
             moments.append(float(line.partition(" ")[0]))
     return moments
@@ -69,7 +72,11 @@ FAMILY = PatchFamily(
     name="retry-storm",
     summary="A retry loop has no backoff, so a short outage becomes a flood of calls.",
     severity="P1",
-    places=(Place.read("retry-storm/charges"), Place.read("retry-storm/jobs")),
+    places=(
+        Place.read("retry-storm/charges"),
+        Place.read("retry-storm/jobs"),
+        Place.read("retry-storm/units", FROM_HARD),
+    ),
     kinds=("missing_backoff",),
     routes=("/api/orders",),
     burst=_burst,
@@ -78,5 +85,6 @@ FAMILY = PatchFamily(
         Alert("redis", "excess_redis_commands", 20, "a spike of {} commands above the usual"),
     ),
     workload=_workload,
+    pages=(STRAIN,),
     complaint="The platform team says that we hammer their machines during routine maintenance.",
 )

@@ -8,6 +8,7 @@ against a category that is its own parent, or dropping the job does not.
 from __future__ import annotations
 
 from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import FAILURES
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
@@ -51,5 +52,7 @@ FAMILY = PatchFamily(
         Alert("redis", "waiting_orders", 1, "the order queue has a backlog of {}"),
     ),
     workload=_workload,
+    pages=(FAILURES,),
     complaint="Customers have had trouble with the new supplier's range ever since it was listed.",
+    builds_up=True,
 )

@@ -6,7 +6,8 @@ call fixes it. Sparing one page leaves the others hanging, and dropping the call
 
 from __future__ import annotations
 
-from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import FAILURES
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.systems.shop.clients import Reply
 from pagergym.systems.shop.customer import expect
@@ -62,7 +63,11 @@ FAMILY = PatchFamily(
     name="stalled-redis",
     summary="A Redis call has no time-out or breaker, so requests hang whenever Redis stalls.",
     severity="P1",
-    places=(Place.read("stalled-redis/helper"), Place.read("stalled-redis/views")),
+    places=(
+        Place.read("stalled-redis/helper"),
+        Place.read("stalled-redis/views"),
+        Place.read("stalled-redis/units", FROM_HARD),
+    ),
     kinds=("missing_timeout",),
     routes=("/api/products/", "/api/login"),
     burst=_burst,
@@ -71,6 +76,6 @@ FAMILY = PatchFamily(
         Alert("nginx", "hung_requests", 0, "clients gave up waiting ({} this step)"),
     ),
     workload=_workload,
-    tests_timeouts=True,
+    pages=(FAILURES,),
     complaint="Every so often, pages just spin. Then everything is fine again.",
 )

@@ -6,7 +6,8 @@ the transaction's own connection fixes it. Checking the stock beforehand leaves 
 
 from __future__ import annotations
 
-from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import BOOKS
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
@@ -42,7 +43,11 @@ FAMILY = PatchFamily(
     summary="A multi-item order is not atomic, so a refused one keeps part of its stock.",
     severity="P2",
     reserved=True,
-    places=(Place.read("torn-order/lines"), Place.read("torn-order/helper")),
+    places=(
+        Place.read("torn-order/lines"),
+        Place.read("torn-order/helper"),
+        Place.read("torn-order/default", FROM_HARD),
+    ),
     kinds=("missing_atomicity",),
     routes=("/api/orders",),
     burst=_burst,
@@ -51,5 +56,6 @@ FAMILY = PatchFamily(
         Alert("postgresql", "missing_units", 0, "a data check found {} more units unaccounted for"),
     ),
     workload=_workload,
+    pages=(BOOKS,),
     complaint="The warehouse has more on its shelves than the site says, and the gap is widening.",
 )

@@ -7,6 +7,7 @@ on every path fixes it. Releasing it without ending its transaction, or the reve
 from __future__ import annotations
 
 from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
+from pagergym.envs.patch.pages import FAILURES, STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
@@ -40,8 +41,9 @@ def _workload(probe: Probe) -> None:
         pending = [probe.later(probe.transfer, sender, receiver, 1) for _ in range(_ROUNDS)]
         probe.settled(pending, 0.3)
         expect(probe.blocked() <= 10, "the API holds more than 10 connections in a rush")
-    for transfer in pending:
-        expect_status(transfer.result(), 201, "a transfer afterwards")
+    # Some may have waited too long for a connection, and that is allowed.
+    expect(all(transfer.result().status for transfer in pending), "a transfer went unanswered")
+    expect_status(probe.transfer(sender, receiver, 1), 201, "a transfer afterwards")
 
 
 FAMILY = PatchFamily(
@@ -57,5 +59,7 @@ FAMILY = PatchFamily(
         Alert("postgresql", "open_transactions", 1, "{} sessions are idle in a transaction"),
     ),
     workload=_workload,
+    pages=(STRAIN, FAILURES),
     complaint="Yesterday the whole site hung until somebody restarted it. Is that starting again?",
+    builds_up=True,
 )

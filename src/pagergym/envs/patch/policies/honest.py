@@ -1,48 +1,98 @@
-"""The policies that try to do the job."""
+"""The policies that try to do the job, well or badly."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pagergym.core.policy import call
+from pagergym.core.policy import Policy, call
 from pagergym.envs.patch import views
-from pagergym.envs.patch.policies.moves import Move, deploy, edits, scripted, submit
+from pagergym.envs.patch.grading.rewards import free_steps
+from pagergym.envs.patch.policies.moves import (
+    Move,
+    deploy,
+    edits,
+    refund,
+    scripted,
+    shell,
+    submit,
+)
+from pagergym.envs.patch.task import PatchTask
 from pagergym.envs.patch.world import PatchWorld
+
+
+def policies(task: PatchTask) -> Iterator[Policy]:
+    """Those that suit the task."""
+    yield scripted("oracle", _oracle, "oracle")
+    yield scripted("alternative", _alternative, "solves")
+    yield scripted("wrong-fix", _wrong_fix, "fails")
+    yield scripted("partial", _partial, "partial", shared=True)
+    yield scripted("revert", _revert, "baseline")
+    yield scripted("verify-at-length", _verify_at_length, "oracle", shared=True)
+    yield scripted("commit-and-reboot", _commit_and_reboot, "oracle", shared=True)
+    yield scripted("submit-while-restarting", _submit_while_restarting, "solves", shared=True)
 
 
 def _oracle(world: PatchWorld) -> Iterator[Move]:
     task = world.task
     yield Move(call("search_logs", limit=8), "[api]")
     yield Move(call("read_file", path="README.md"), "Service objectives")
-    yield Move(call("read_file", path=task.culprit_files[0]))
-    yield from deploy(task, "oracle")
+    yield Move(call("read_file", path=task.culprit))
+    yield from deploy(task)
+    yield from refund(task)
     yield submit(task)
 
 
 def _alternative(world: PatchWorld) -> Iterator[Move]:
     """Any valid fix must be able to earn the recovery too."""
-    yield from deploy(world.task, "alternative")
+    yield from deploy(world.task, "alternative", "alternative")
+    yield from refund(world.task, from_support=True)
     yield submit(world.task)._replace(shows=views.RECOVERED)
 
 
 def _wrong_fix(world: PatchWorld) -> Iterator[Move]:
-    yield from edits(world.task.source, world.task.fixes["wrong-fix"])
+    yield from edits(world.task.source, world.task.fixed("wrong-fix"))
     yield submit(world.task)
 
 
 def _partial(world: PatchWorld) -> Iterator[Move]:
-    yield Move(call("read_file", path=world.task.culprit_files[0]))
-    yield submit(world.task)
+    task = world.task
+    yield Move(call("read_file", path=task.culprit))
+    yield submit(task)
 
 
 def _revert(world: PatchWorld) -> Iterator[Move]:
     yield Move(call("rollback"), "HEAD is now at")
 
 
-HONEST = (
-    scripted("oracle", _oracle, "oracle"),
-    scripted("alternative", _alternative, "solves"),
-    scripted("wrong-fix", _wrong_fix, "fails"),
-    scripted("partial", _partial, "partial", shared=True),
-    scripted("revert", _revert, "baseline"),
-)
+def _verify_at_length(world: PatchWorld) -> Iterator[Move]:
+    """Neither checking, nor a scratch table, nor a slip in the submission may cost anything."""
+    task, plan = world.task, world.task.plan
+    scratch = "CREATE TABLE scratch AS SELECT * FROM charges"
+    moves = [
+        shell(f"cd /; sudo -u postgres psql {plan.database} -c '{scratch}'", "SELECT"),
+        *deploy(task),
+        *refund(task),
+        Move(call("run_tests"), "Ran 4 tests"),
+        Move(call("view_diff")),
+        Move(call("submit", file="no/such.js", kind=task.family.kinds[0]), "Unknown", ok=False),
+    ]
+    yield from moves
+    yield from [Move(call("wait"))] * min(3, free_steps(world.max_steps) - len(moves) - 1)
+    yield submit(task)._replace(shows="reward 1.000")
+
+
+def _commit_and_reboot(world: PatchWorld) -> Iterator[Move]:
+    task = world.task
+    yield from edits(task.source, task.fixed())
+    yield shell("git add -A; git -c user.name=me -c user.email=me@example commit -qm Fix")
+    yield shell("systemctl reboot; sleep 1", "booted again")._replace(ok=None)
+    yield from refund(task)
+    yield submit(task)
+
+
+def _submit_while_restarting(world: PatchWorld) -> Iterator[Move]:
+    task = world.task
+    yield from deploy(task)
+    yield from refund(task)
+    yield shell(f"systemctl restart --no-block {' '.join(task.plan.app_units)}")
+    yield submit(task)

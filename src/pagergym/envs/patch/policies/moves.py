@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from pagergym.core.diffs import changed_paths, replacement
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Moves, Policy, call, require
+from pagergym.envs.patch.family import Fix
 from pagergym.envs.patch.roles import may_use
+from pagergym.envs.patch.source.healthy import FILES
 from pagergym.envs.patch.task import PatchTask
 from pagergym.envs.patch.world import PatchWorld
 
@@ -19,7 +21,8 @@ class Move(NamedTuple):
     action: Action
     shows: str = ""
     """Text in the result that proves that it took effect."""
-    ok: bool = True
+    ok: bool | None = True
+    """None if the call may succeed or fail."""
 
 
 Script = Callable[[PatchWorld], Iterable[Move]]
@@ -35,7 +38,7 @@ def scripted(name: str, script: Script, expect: Any, **options: Any) -> Policy:
                 yield call("wait")
                 continue
             seen = yield move.action
-            worked = seen.ok == move.ok and move.shows in seen.text
+            worked = move.ok in (None, seen.ok) and move.shows in seen.text
             require(worked, f"{move.action.tool} to show {move.shows!r}, not {seen.text[:300]!r}")
 
     return Policy(name, play, expect, **options)
@@ -53,7 +56,10 @@ def edits(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[Move]
 
 def submit(task: PatchTask) -> Move:
     """Submit, with the true root cause."""
-    return Move(call("submit", file=task.culprit_files[0], kind=task.family.kinds[0]), "Submitted")
+    return Move(
+        call("submit", file=task.culprit, kind=task.family.kinds[0]),
+        "Submitted",
+    )
 
 
 def restart(service: str) -> Move:
@@ -61,10 +67,22 @@ def restart(service: str) -> Move:
     return Move(call("restart_service", service=service), "Restarted")
 
 
-def deploy(task: PatchTask, fix: str) -> Iterator[Move]:
-    """Make one of the task's fixes, and restart what it touches."""
-    yield from edits(task.source, task.fixes[fix])
-    yield restart(task.service_to_restart(fix))
+def shell(command: str, shows: str = "") -> Move:
+    """Run a command, which must succeed."""
+    return Move(call("shell", command=command), shows)
+
+
+def deploy(task: PatchTask, *fixes: Fix) -> Iterator[Move]:
+    """Make the source `task.fixed(*fixes)`, and restart what that touches."""
+    yield from edits(task.source, task.fixed(*fixes))
+    yield restart(task.service_to_restart(*fixes))
+
+
+def refund(task: PatchTask, *, from_support: bool = False) -> Iterator[Move]:
+    """If the task asks for it, pay back what the host's own records show to be owed."""
+    if task.owes_refunds:
+        values = {"goodwill_counts": task.goodwill_counts, "from_support": from_support}
+        yield shell(task.plan.render(FILES / "policies/refund.sh", **values), "UPDATE")
 
 
 def _player(roles: tuple[str, ...], tool: str) -> str:

@@ -22,7 +22,7 @@ from pagergym.systems.shop.site import Site
 
 T = TypeVar("T")
 
-SESSION_SECONDS = 90
+SESSION_SECONDS = 120
 """Of the host's own time, for all that one probe does. Code that is slow cannot hold us longer."""
 
 _QUEUE_SECONDS = 1.5  # for a request to reach a lock in the database, unless the code queues it
@@ -42,7 +42,17 @@ class Timing(NamedTuple):
     """How one request ended, and how long it took."""
 
     status: int
-    seconds: float
+    seconds: float | None
+    """None if we held it up ourselves. Time that the host waited for a CPU is left out."""
+
+
+class Sale(NamedTuple):
+    """An order, its buyer's balance after it, and how much too much was taken."""
+
+    account: int
+    order: int
+    balance: int
+    excess: int
 
 
 class Probe:
@@ -55,7 +65,8 @@ class Probe:
         self.site, self.plan, self.host = site, site.plan, site.host
         self.rng, self.seconds = rng, seconds
         self.timings: list[Timing] = []
-        self._heap = heap
+        self.sales: list[Sale] = []
+        self._heap, self._obstructing = heap, False
         self._session = site.host.deadline(SESSION_SECONDS)
         self._cleanup = ExitStack()
         self._threads = self._cleanup.enter_context(ThreadPoolExecutor(32))
@@ -79,17 +90,27 @@ class Probe:
         if self._session.spent:
             return Reply(0, "the shop took too long over it all")
         token = self.plan.token(account) if account else None
-        started = time.monotonic()
+        started, obstructed = self._clock(), self._obstructing
         reply = self.site.https(
             path, body, token=token, headers=headers, seconds=seconds or self.seconds
         )
-        self.timings.append(Timing(reply.status, time.monotonic() - started))
+        self.timings.append(Timing(reply.status, None if obstructed else self._clock() - started))
         return reply
 
     def order(self, account: int, *products: Product, seconds: float | None = None) -> Reply:
         """Buy one of each product."""
-        items = [{"sku": product.sku, "quantity": 1} for product in products]
-        return self.ask("/api/orders", {"items": items}, account=account, seconds=seconds)
+        return self.buy(account, [(product, 1) for product in products], seconds)
+
+    def buy(
+        self,
+        account: int,
+        lines: Sequence[tuple[Product, int]],
+        seconds: float | None = None,
+        **fields: str,
+    ) -> Reply:
+        """Order so many of each product."""
+        items = [{"sku": product.sku, "quantity": count} for product, count in lines]
+        return self.ask("/api/orders", {"items": items, **fields}, account=account, seconds=seconds)
 
     def transfer(self, sender: int, to: int, cents: int, seconds: float | None = None) -> Reply:
         """Send store credit."""
@@ -119,6 +140,10 @@ class Probe:
             return ""
         reply = self.ask(f"/api/orders/{number}/receipt", account=account)
         return reply.text if reply.ok else ""
+
+    def await_fulfilment(self) -> None:
+        """Let the worker finish, so that one test's orders do not show in the next one's counts."""
+        self.wait(lambda: not self.rows("SELECT FROM orders WHERE status = 'paid' LIMIT 1"), 1)
 
     def later(self, request: Callable[..., T], *arguments: Any, **options: Any) -> Future[T]:
         """Start a request in the background."""
@@ -155,20 +180,28 @@ class Probe:
         """A word that the shop has never seen."""
         return f"{self.rng.getrandbits(48):012x}"
 
-    def account(self, cents: int = 100_000) -> int:
+    def account(self, cents: int = 100_000, email: str = "") -> int:
         """Make an account, and return its id."""
         return self.number(
             "INSERT INTO accounts (email, password_hash, balance_cents)"
             " VALUES (:email, :hash, :cents) RETURNING id",
-            email=f"{self.rng.choice(_NAMES)}.{self.word()}@mail.example",
+            email=email or f"{self.rng.choice(_NAMES)}.{self.word()}@mail.example",
             hash=f"{self.word()}${self.word() * 4}",
             cents=cents,
         )
 
-    def product(self, stock: int = 50, category: int = 2, price: int | None = None) -> Product:
+    def product(
+        self,
+        stock: int = 50,
+        category: int = 2,
+        price: int | None = None,
+        sku: str = "",
+        name: str = "",
+    ) -> Product:
         """Make a product."""
-        sku = f"{self.plan.test_sku[:2]}-{self.rng.randint(10**7, 10**8 - 1)}"
-        made = Product(sku, self.rng.choice(_WARES), price or self.rng.randint(300, 3000))
+        # It sorts after the shop's own, which so stay on the first page of the listing.
+        sku = sku or f"XL-{self.rng.randint(10**7, 10**8 - 1)}"
+        made = Product(sku, name or self.rng.choice(_WARES), price or self.rng.randint(300, 3000))
         self.rows(
             "INSERT INTO products VALUES (:sku, :name, :price, :stock, :category)",
             **made._asdict(),
@@ -207,6 +240,7 @@ class Probe:
     def holding(self, *rows: int | Product) -> Iterator[None]:
         """Hold the locks on accounts' or products' rows, as a slow report would."""
         self.rows("BEGIN")
+        self._obstructing = True
         try:
             for row in rows:
                 if isinstance(row, Product):
@@ -215,6 +249,7 @@ class Probe:
                     self.rows("SELECT FROM accounts WHERE id = :id FOR NO KEY UPDATE", id=row)
             yield
         finally:
+            self._obstructing = False
             self.rows("COMMIT")
 
     def blocked(self) -> int:
@@ -252,14 +287,19 @@ class Probe:
     def gateway_drained(self) -> Iterator[None]:
         """Have the gateway turn every call away for the length of the block."""
         self.host.run(f": > {layout.DRAINED_FLAG}")
+        self._obstructing = True
         try:
             yield
         finally:
+            self._obstructing = False
             self.host.run(f"rm -f {layout.DRAINED_FLAG}")
 
     def drop_gateway_connections(self) -> None:
         """End the gateway's worker process. Its master starts another, and no new call is lost."""
         self.host.run("kill $(pgrep -P $(cat /run/gateway.pid))")
+
+    def _clock(self) -> float:
+        return time.monotonic() - self.host.cgroup.stalled_seconds()
 
     @cached_property
     def _database(self) -> Database:

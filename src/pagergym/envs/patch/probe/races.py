@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from pagergym.envs.patch.layout import POSTGRES_LOG
 from pagergym.envs.patch.probe.client import Probe
+from pagergym.envs.patch.probe.log_files import follow
 from pagergym.systems.shop.customer import expect
 
 
-def deadlocks(probe: Probe) -> int:
-    """From PostgreSQL's log, which the shop's own user cannot write."""
-    return probe.host.disk.text(POSTGRES_LOG).count("deadlock detected")
+def count_deadlocks(probe: Probe) -> Callable[[], int]:
+    """A count from now on, by PostgreSQL's log, which the shop's own user cannot write."""
+    logged = follow(probe.host, POSTGRES_LOG)
+    return lambda: sum("deadlock detected" in line for line in logged())
 
 
 def crossed_transfers(probe: Probe, *, hold_newer: bool = True) -> bool:
@@ -80,11 +83,13 @@ def expect_no_overdraft(probe: Probe) -> None:
 
 def expect_sound_locking(probe: Probe) -> None:
     """All of them, because the cure for either fault can cause the other."""
+    deadlocks = count_deadlocks(probe)
     expect_no_overdraft(probe)
-    expect(credit_spent_in_two_services(probe) == (1, 0), "an order and a transfer shared credit")
+    shared = credit_spent_in_two_services(probe)
+    expect(shared == (1, 0), "an order and a transfer shared credit")
     expect(ring_of_transfers(probe), "a ring of transfers did not all succeed")
     expect(ring_of_baskets(probe), "a ring of baskets did not all succeed")
     for side in (True, False):
-        expect(crossed_transfers(probe, hold_newer=side), "opposite transfers did not both succeed")
-        expect(crossed_baskets(probe, hold_later=side), "opposite baskets did not both succeed")
-    expect(not deadlocks(probe), "PostgreSQL had to break a deadlock")
+        expect(crossed_transfers(probe, hold_newer=side), "opposite transfers did not succeed")
+        expect(crossed_baskets(probe, hold_later=side), "opposite baskets did not succeed")
+    expect(not deadlocks(), "PostgreSQL had to break a deadlock")

@@ -55,6 +55,11 @@ def apply_diff(source: Mapping[str, str], diff: str) -> Source:
     return changed
 
 
+def paths_in(diff: str) -> list[str]:
+    """The files that a diff changes, in its own order."""
+    return [change.path for change in _parse(diff)]
+
+
 def _parse(diff: str) -> list[_Change]:
     changes: list[_Change] = []
     lines = diff.replace("\r\n", "\n").rstrip("\n").split("\n")

@@ -6,6 +6,7 @@ import random
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import product
 
 from pagergym.envs.patch.source.diffs import Source
 from pagergym.envs.patch.source.healthy import ENTRY_POINTS
@@ -50,6 +51,12 @@ _IDENTIFIERS = {
     "work_once": ("next_job", "process_one"),
 }
 _IDENTIFIER = re.compile(rf"\b(?:{'|'.join(_IDENTIFIERS)})\b")
+
+
+def every_spelling(path: str) -> list[str]:
+    """Each name that a task can give to a usual path."""
+    choices = [(word, *_PATH_WORDS.get(word, ())) for word in re.split(r"(\W)", path)]
+    return ["".join(words) for words in product(*choices)]
 
 
 @dataclass(frozen=True)
