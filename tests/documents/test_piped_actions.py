@@ -12,7 +12,7 @@ LINES = {"--jsonl": '{"tool": "fix", "args": {"how": "clean"}}', "--max-steps=9"
 def test_piped_actions_are_read_however_they_were_saved(flag):
     def grade(encoding):
         command = [sys.executable, "-m", "pagergym", "play", TASK, flag]
-        piped = f"{LINES[flag]}\r\n\r\n{LINES[flag]}\r\n".encode(encoding)
+        piped = f"{LINES[flag]}\r\r\n{LINES[flag]}\r\n".encode(encoding)
         shown = subprocess.run(command, input=piped, capture_output=True)
         if flag != "--jsonl":
             return b"Not sent" not in shown.stderr and shown.stdout

@@ -48,7 +48,8 @@ def play(episode: Episode) -> None:
 def decode_piped_input() -> None:
     """Read a pipe as a user's file is read. Call it before the first read: it waits for input."""
     if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
-        sys.stdin.reconfigure(encoding=encoding_of(sys.stdin.buffer), errors="replace")
+        encoding = encoding_of(sys.stdin.buffer)
+        sys.stdin.reconfigure(encoding=encoding, errors="replace", newline=None)
 
 
 def read_action(line: str, tools: Sequence[ToolSpec]) -> Action:
