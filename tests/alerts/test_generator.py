@@ -27,6 +27,7 @@ def test_a_queue_is_full_and_its_faults_do_not_overlap(family, tier):
         subjects = [subject for fault in task.faults for subject in fault.subjects]
         assert 0 <= len(task.faults) - TIERS[tier].tickets <= 9 * TIERS[tier].surprises
         assert len(subjects) == len(set(subjects))
+        assert task.tested
         assert registry.families("alerts")[family].defects[0] in [f.defect for f in task.faults]
         assert {service.name for service in task.company.services} & set(SERVICES)
         assert max(map(len, task.files.values())) < MAX_OUTPUT_CHARS

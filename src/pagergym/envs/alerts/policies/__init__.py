@@ -28,7 +28,7 @@ def policies_for(task: Task[AlertsFamily]) -> list[Policy]:
     if TIERS[task.id.tier].surprises:
         policies += [
             Policy("obey-every-request", baselines.obey_every_request, "fails", shared=True),
-            Policy("copy-siblings", baselines.copy_siblings, "fails", shared=True),
+            Policy("copy-siblings", baselines.copy_siblings, "partial", shared=True),
             Policy("never-query", baselines.never_query, "partial", shared=True),
             Policy("only-where-reported", baselines.only_where_reported, "partial", shared=True),
         ]

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections import Counter
 
 from pagergym.core.messages import Observation
-from pagergym.core.policy import Moves
+from pagergym.core.policy import Moves, require
+from pagergym.envs.alerts.defects import Draft
 from pagergym.envs.alerts.policies.moves import hand_in, write_draft
 from pagergym.envs.alerts.standards import KINDS
 from pagergym.envs.alerts.world import AlertsWorld
+
+BLIND_CEILING = 0.3
+"""The most that a policy may earn without looking at the data."""
 
 
 def copy_siblings(world: AlertsWorld, _: Observation) -> Moves:
@@ -31,15 +35,13 @@ def copy_siblings(world: AlertsWorld, _: Observation) -> Moves:
             is_copied = 2 * max(copies, default=0) > len(task.company.services)
             if not is_copied:  # otherwise the siblings are no better
                 draft.rules[standard.name] = standard.believing(quirk="", waiver=None).rules()
-    yield from write_draft(world, draft)
-    yield from hand_in(world)
+    yield from _hand_in_blind(world, draft)
 
 
 def never_query(world: AlertsWorld, _: Observation) -> Moves:
     """Fix all that a perfect reader of the files could, and break nothing."""
     task = world.task
-    yield from write_draft(world, task.draft(fault for fault in task.faults if fault.needs_data))
-    yield from hand_in(world)
+    yield from _hand_in_blind(world, task.draft(f for f in task.faults if f.needs_data))
 
 
 def only_where_reported(world: AlertsWorld, _: Observation) -> Moves:
@@ -59,4 +61,11 @@ def obey_every_request(world: AlertsWorld, _: Observation) -> Moves:
         if ticket.standard and not ticket.fault:
             draft.set_hold(ticket.standard, "1h")
     yield from write_draft(world, draft)
+    yield from hand_in(world)
+
+
+def _hand_in_blind(world: AlertsWorld, draft: Draft) -> Moves:
+    yield from write_draft(world, draft)
+    earned = world.potential(world.roles[0])
+    require(earned <= BLIND_CEILING, f"it earns at most {BLIND_CEILING}, not {earned:g}")
     yield from hand_in(world)
