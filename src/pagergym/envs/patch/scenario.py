@@ -14,7 +14,7 @@ from pagergym.envs.patch.family import Alert, Gauges, Kind, PatchFamily, Place
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.source.diffs import Source, apply_diff
 from pagergym.envs.patch.source.healthy import ENTRY_POINTS, healthy_source
-from pagergym.systems.shop.clients import Reply
+from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import FailedError, expect
 
 MAX_REQUESTS = 500

@@ -9,7 +9,7 @@ from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import counted
 from pagergym.envs.patch.source.healthy import FILES
 from pagergym.systems.shop.customer import FailedError
-from pagergym.systems.shop.plan import read_template
+from pagergym.systems.templates import read_template
 
 HEAP_ALERT = Alert("api", "heap_mb", 24, "the live heap is {} MB and rising")
 LIVE_REQUESTS, LIVE_BYTES = 8, 200_000

@@ -10,7 +10,7 @@ from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.pages import FAILURES, STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
-from pagergym.systems.shop.clients import Reply
+from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import expect
 
 

@@ -13,7 +13,7 @@ from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.pages import STRAIN
 from pagergym.envs.patch.probe.client import Probe
-from pagergym.systems.shop.clients import Reply
+from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import expect
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.pages import FAILURES
 from pagergym.envs.patch.probe.client import Probe
-from pagergym.systems.shop.clients import Reply
+from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import expect
 
 _PATIENCE = 2.5  # the README promises 2 s

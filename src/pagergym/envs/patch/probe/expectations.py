@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pagergym.systems.shop.clients import Reply, UnreachableError
+from pagergym.systems.clients import Reply, UnreachableError
 from pagergym.systems.shop.customer import FailedError, expect
 
 PROBLEMS = (FailedError, UnreachableError)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pagergym.envs.patch.source.diffs import apply_diff
 from pagergym.systems.shop.layout import application_source
-from pagergym.systems.shop.plan import read_template
+from pagergym.systems.templates import read_template
 
 FILES = Path(__file__).parents[1] / "files"
 ENTRY_POINTS = {
