@@ -155,6 +155,7 @@ def test_answers_leave_the_server_only_for_train(monkeypatch, policies, split, g
 def test_eval_plays_a_model_here_and_policies_there(url, tmp_path, capsys):
     with model_that_plays(toy_solution(toy.TASK)) as model:
         agents = ["--agent", "oracle", "--agent", "noop", "--model", "m", "--base-url", model.url]
+        agents += ["--server", url.replace("127.0.0.1", "localhost")]
         with pytest.raises(SystemExit, match="0"):
             main(["eval", toy.TASK, *agents, "--server", url, "--repeats=2", f"--out={tmp_path}"])
     records = list(Ledger(tmp_path).records())

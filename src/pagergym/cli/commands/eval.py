@@ -91,7 +91,8 @@ def command(
     repeats: Annotated[int, typer.Option(metavar="K", help="Episodes of each task.")] = 1,
     jobs: options.Jobs = None,
     server: Annotated[
-        str | None, typer.Option(metavar="URL", help="Play the episodes on this `pagergym serve`.")
+        list[str] | None,
+        typer.Option(metavar="URL", help="Play on this `pagergym serve`. May be repeated."),
     ] = None,
     ray: Annotated[
         str | None,
