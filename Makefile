@@ -6,9 +6,11 @@ EXTRAS := openenv mcp atropos inspect pettingzoo ray train dev
 COMPILE := $(BIN)/uv pip compile --quiet --native-tls --universal --no-header --no-annotate pyproject.toml
 # One more than the cores, since a test on a host spends much of its time waiting.
 WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(4, (os.cpu_count() or 1) + 1))")
+QUICK_TESTS := tests/core tests/documents tests/desk tests/test_docs.py \
+	tests/outage/test_outage_tasks.py tests/outage/test_store_ledgers.py
 comma := ,
 
-.PHONY: setup setup-dev demo test lint constraints
+.PHONY: setup setup-dev demo test check audit lint constraints
 
 setup: .venv/installed
 	@sh scripts/system-packages.sh
@@ -26,6 +28,14 @@ demo: setup
 test: setup-dev lint
 	@$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup
+
+# For everyday use: the linters, and the tests that start no sandbox, browser or framework.
+check: lint
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup $(QUICK_TESTS)
+
+# Every family's own policies on every tier, and the shared cheats. It takes hours on two cores.
+audit: setup
+	$(BIN)/pagergym audit
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -31,10 +31,16 @@ def one_task_per_family(env):
     return [f"{env}/{f.name}/{f.tiers[turn % len(f.tiers)]}/train/0" for turn, f in families]
 
 
-@pytest.mark.parametrize("policy", ["oracle", "wrong-fix"])
-@pytest.mark.parametrize(
-    "task", [task for env in ENVIRONMENTS for task in one_task_per_family(env)]
-)
+def sampled_plays():
+    """Hosts are slow, so of their families only some are played here. `make audit` plays all."""
+    for env in ENVIRONMENTS:
+        tasks = one_task_per_family(env)
+        every = {"host": 3, "fleet": 7}.get(registry.environment(env).needs, 1)
+        yield from ((task, "oracle") for task in tasks[::every])
+        yield from ((task, "wrong-fix") for task in tasks[every // 2 :: every])
+
+
+@pytest.mark.parametrize(("task", "policy"), list(sampled_plays()))
 def test_the_audit_passes(task, policy):
     case = Case(task, named(policies_of(registry.resolve(task)), policy))
     assert run_case(case).problems == []
@@ -99,6 +105,6 @@ def test_an_episode_keeps_the_contract_and_its_id_fixes_it(env):
 
 def fixed_part(observation, env):
     text = json.dumps(observation.model_dump(mode="json", exclude={"episode_id"}), indent=1)
-    if registry.environment(env).needs == "host":  # its page quotes live measurements
+    if registry.environment(env).needs in ("host", "fleet"):  # its page quotes live measurements
         return re.sub(r"\d[\d.,:]*", "N", text)
     return text
