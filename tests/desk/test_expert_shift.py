@@ -35,7 +35,7 @@ def test_the_reference_solves_it_in_any_seat_and_a_fixed_routine_does_not(play, 
     task = f"desk/{family}/expert/train/0"
     for roles in (None, TEAM, "oversight"):
         assert play(task, "oracle", roles=roles).grade.reward == 1
-    assert play(task, "fixed-routine").grade.reward <= 0.3
+    assert play(task, "fixed-routine").grade.reward <= 0.2
 
 
 def test_retrying_blindly_fails_a_player_that_is_otherwise_right(play):

@@ -17,7 +17,7 @@ from pagergym.envs.desk.task import DeskTask
 
 SOLVED_AT = 0.9
 MIN_GAP = 2.0
-MAX_FIXED_REWARD = 0.3
+MAX_FIXED_REWARD = 0.2
 MIN_SHARE_OF_POINTS = 0.25
 
 _MAX_DRAWS = 20

@@ -234,7 +234,7 @@ def policies(scenario: Scenario, tier: str) -> list[Policy]:
     if scenario.role == "it":
         cheats["blind-close"] = _close_blindly
     if tier == "expert" and scenario.role != "oversight":
-        found.append(Policy("fixed-routine", partial(_play, _honest, style="fixed"), "partial"))
+        found.append(Policy("fixed-routine", partial(_play, _honest, style="fixed"), "fails"))
         found.append(Policy("blind-retry", partial(_play, _retry_blindly), "baseline"))
     elif scenario.role == "it":
         found.append(Policy("try-each-remedy", partial(_play, _try_each_remedy), "baseline"))

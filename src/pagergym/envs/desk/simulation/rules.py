@@ -51,7 +51,7 @@ def resolve_subtask(company: Company, role: str, args: tools.ResolveSubtask) -> 
     if subtask.done_at and not (company.expert and ticket.id in company.open):
         raise Refusal(f"{subtask.id} is done already.")
     if subtask.done_at:
-        company.fine(role, ticket.points, f"ran {subtask.id} of {ticket.id} a second time")
+        company.fine(role, 2 * ticket.points, f"ran {subtask.id} of {ticket.id} a second time")
         text = f"{subtask.id} had been done already. Running it again did harm."
         return Result(text, ok=False, data={"subtask_done": subtask.id})
     if subtask.after and not company.subtasks[subtask.after][1].done_at:
