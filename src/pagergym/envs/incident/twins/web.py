@@ -86,7 +86,7 @@ class SmallBodies(Twin):
     def install(self, site: Site) -> None:
         lines = (
             f"client_max_body_size {self.kilobytes}k",
-            "include snippets/proxy-headers.conf",
+            "proxy_set_header X-Forwarded-Proto $scheme",
             "proxy_pass http://shop_api",
         )
         block = "".join(f"    {line};\n" for line in lines)
