@@ -7,10 +7,10 @@ from functools import partial
 
 from pagergym.envs.incident.changes import Changes, settings_among
 from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.grading.diagnosis import FairNames
 from pagergym.envs.incident.surroundings import facts, noise, people
 from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.toolkit.edits import add
+from pagergym.envs.incident.toolkit.fair_names import FairNames
 from pagergym.systems import deployment
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.invariants import watch

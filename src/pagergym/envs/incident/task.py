@@ -11,7 +11,7 @@ from pagergym.core.environment import Task
 from pagergym.core.tasks import TaskId
 from pagergym.envs.incident import twins
 from pagergym.envs.incident.fault import Fault, FaultFamily
-from pagergym.envs.incident.surroundings.config_sync import ConfigSync
+from pagergym.envs.incident.toolkit.config_sync import ConfigSync
 from pagergym.systems.shop.plan import VARIATIONS, Plan
 
 # Further faults come from fixed lists, so that adding a family changes no task.

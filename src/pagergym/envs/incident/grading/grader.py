@@ -10,11 +10,11 @@ from pagergym.core.messages import Check
 from pagergym.core.world import Usage, Verdict
 from pagergym.envs.incident.deployment import IncidentDeployment
 from pagergym.envs.incident.grading import diagnosis, report, trials
-from pagergym.envs.incident.grading.diagnosis import FairNames
 from pagergym.envs.incident.grading.paperwork import Paperwork
 from pagergym.envs.incident.grading.repair import RepairGrader
 from pagergym.envs.incident.skills import Runbook
 from pagergym.envs.incident.task import IncidentTask
+from pagergym.envs.incident.toolkit.fair_names import FairNames
 
 WEIGHTS = {
     "resolution": 0.50,

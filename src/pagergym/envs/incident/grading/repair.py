@@ -13,8 +13,8 @@ from pagergym.envs.incident.changes import Changes
 from pagergym.envs.incident.deployment import IncidentDeployment, boot
 from pagergym.envs.incident.fault import Fault
 from pagergym.envs.incident.grading import health
-from pagergym.envs.incident.surroundings import config_sync
 from pagergym.envs.incident.task import IncidentTask
+from pagergym.envs.incident.toolkit import config_sync
 from pagergym.envs.incident.twins import ChangeFreeze, Twin
 
 _REFERENCE_ROUNDS = 4

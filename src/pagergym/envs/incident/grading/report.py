@@ -12,8 +12,8 @@ from pagergym.core import front_matter
 from pagergym.core.documents import Document
 from pagergym.core.errors import InputError, unknown
 from pagergym.envs.incident.changes import Changes
-from pagergym.envs.incident.grading.diagnosis import FairNames, real_path
 from pagergym.envs.incident.task import IncidentTask
+from pagergym.envs.incident.toolkit.fair_names import FairNames, real_path
 from pagergym.systems.shop import FUNCTIONS
 
 SECTIONS = ("impact", "cause", "fix", "prevention")

@@ -1,1 +1,1 @@
-"""What surrounds a fault: noise, colleagues, tickets, a change log and a configuration job."""
+"""What surrounds a fault: noise, colleagues, tickets, a change log and the shop's names."""

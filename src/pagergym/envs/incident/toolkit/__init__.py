@@ -1,1 +1,1 @@
-"""What fault families are built from: file edits, shell commands and shared base classes."""
+"""What faults are built from: file edits, shell commands, names and shared parts."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.surroundings.noise import FILES
 from pagergym.envs.incident.toolkit.edits import add, document, text_of
 from pagergym.systems.shop.layout import POSTGRES_CONF, UNITS
 from pagergym.systems.shop.plan import Plan
@@ -14,6 +14,7 @@ from pagergym.systems.shop.site import Site
 
 SCRIPT = "/usr/local/sbin/config-sync"
 
+_FILES = Path(__file__).parents[1] / "files"
 _TABLE = "/etc/cron.d/config-sync"
 _SAMPLE = "/etc/motd"
 
@@ -35,7 +36,7 @@ class ConfigSync:
 
     def install(self, site: Site) -> None:
         """Add the job, and tell the handbook."""
-        add(site, SCRIPT, self.plan.render(FILES / "config-sync.sh", master=self.master), 0o755)
+        add(site, SCRIPT, self.plan.render(_FILES / "config-sync.sh", master=self.master), 0o755)
         add(site, _TABLE, f"45 0 * * * root {SCRIPT}\n")
         document(
             site, "`config-sync` corrects drift in managed files every night. Keep it working."
@@ -66,4 +67,4 @@ class ConfigSync:
 
     def adopt(self) -> str:
         """A command that makes the master copies match the live files."""
-        return self.plan.render(FILES / "adopt-masters.sh", master=self.master).strip()
+        return self.plan.render(_FILES / "adopt-masters.sh", master=self.master).strip()
