@@ -11,7 +11,7 @@ from pagergym.envs.incident.toolkit import edits
 from pagergym.envs.incident.toolkit.commands import psql, redeploy, restart, substitute, watchdog
 from pagergym.envs.incident.toolkit.edits import add, edit, template
 from pagergym.envs.incident.toolkit.names import codename
-from pagergym.systems.shop import clients
+from pagergym.systems import clients
 from pagergym.systems.shop.site import Site
 
 _MOST_CONNECTIONS = 10

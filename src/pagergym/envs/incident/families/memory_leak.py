@@ -13,7 +13,7 @@ from pagergym.envs.incident.toolkit import edits
 from pagergym.envs.incident.toolkit.commands import redeploy, restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, edit, template
 from pagergym.envs.incident.toolkit.names import codename
-from pagergym.systems.shop import clients
+from pagergym.systems import clients
 from pagergym.systems.shop.site import Site
 
 _PICTURES_AT_START = 165  # of 2 MB each, which leaves the host about a tenth of its memory

@@ -11,7 +11,7 @@ from pagergym.envs.incident.toolkit.commands import restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, template
 from pagergym.envs.incident.toolkit.names import codename
 from pagergym.sandbox.archive import File
-from pagergym.systems.shop import clients
+from pagergym.systems import clients
 from pagergym.systems.shop.layout import UNITS
 from pagergym.systems.shop.site import Site
 

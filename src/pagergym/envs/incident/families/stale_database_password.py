@@ -9,7 +9,7 @@ from contextlib import suppress
 from pagergym.envs.incident.fault import THE_API, Fault, family
 from pagergym.envs.incident.toolkit.commands import psql, restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, document, edit
-from pagergym.systems.shop import clients
+from pagergym.systems import clients
 from pagergym.systems.shop.site import Site
 
 

@@ -11,9 +11,9 @@ from typing import Protocol
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Check
 from pagergym.envs.incident.deployment import IncidentDeployment
+from pagergym.systems.clients import UnreachableError
 from pagergym.systems.components import logrotate, nginx
 from pagergym.systems.shop import FUNCTIONS
-from pagergym.systems.shop.clients import UnreachableError
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.site import Site
 

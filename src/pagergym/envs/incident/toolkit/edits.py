@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pagergym.sandbox.archive import File
+from pagergym.systems.clients import encode_redis_command
 from pagergym.systems.shop import layout
-from pagergym.systems.shop.clients import encode_redis_command
 from pagergym.systems.shop.plan import Plan
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Pl
 from pagergym.envs.patch.pages import STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
+from pagergym.systems import clients
 from pagergym.systems.clients import Reply
-from pagergym.systems.shop import clients
 from pagergym.systems.shop.customer import expect
 
 

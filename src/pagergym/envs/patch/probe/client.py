@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 from pagergym.envs.patch import layout
 from pagergym.envs.patch.probe.expectations import counted
 from pagergym.envs.patch.probe.heap import Inspector, inspector
+from pagergym.systems import clients
 from pagergym.systems.clients import Database, Reply
-from pagergym.systems.shop import clients
 from pagergym.systems.shop.customer import expect
 from pagergym.systems.shop.site import Site
 

@@ -14,7 +14,7 @@ from websockets.sync.client import ClientConnection, connect
 from pagergym.envs.patch.layout import INSPECTOR_PORT
 from pagergym.envs.patch.probe.expectations import counted
 from pagergym.sandbox.host import Host
-from pagergym.systems.shop import clients
+from pagergym.systems import clients
 from pagergym.systems.shop.customer import FailedError
 
 _TROUBLE = (OSError, WebSocketException, ValueError, LookupError, TypeError, RecursionError)
