@@ -332,7 +332,8 @@ class Company(Deployment):
         width = max(len(member.name) for member in self.members)
         rows = (f"{m.name:<{width}}  {m.address:<11}  {' '.join(m.roles)}\n" for m in self.members)
         values = {"ops": self.one("ops"), "dns": self.one("dns"), **self.values()}
-        files = {path: fill(text, values) for path, text in _templates(self.source).items()}
+        templates = _templates(FILES / "repo") | _templates(self.source)
+        files = {path: fill(text, values) for path, text in templates.items()}
         files["HANDBOOK.md"] += fill(read_template(FILES / "deploys.md"), values)
         files["inventory"] = f"# host, address, roles\n{''.join(rows)}"
         author = self.author("infrastructure")

@@ -12,6 +12,7 @@ from pagergym.sandbox.host import Volume
 from pagergym.systems import clients
 from pagergym.systems.company.company import Company, Member
 from pagergym.systems.company.conditions import Conditions
+from pagergym.systems.company.databases import Databases
 from pagergym.systems.company.harm import Wrong
 from pagergym.systems.company.metrics import parse_samples
 from pagergym.systems.company.outside import Service
@@ -19,7 +20,6 @@ from pagergym.systems.company.timeline import BOOT, DAY, HISTORY
 from pagergym.systems.components import settings, systemd
 from pagergym.systems.components.postgres.server import AUDITOR, POSTGRES_VOLUME
 from pagergym.systems.store import bank, history, warehouse
-from pagergym.systems.store.databases import Databases
 from pagergym.systems.store.promises import broken_promises
 from pagergym.systems.store.records import Records
 from pagergym.systems.store.shoppers import Shoppers
@@ -53,7 +53,7 @@ class Store(Company):
         self.queue = rng.choice(("queue:dispatch", "orders:paid", "jobs:parcels"))
         roles = ("shop", "replica", "admin", AUDITOR, "redis", "bank", "on-call")
         self.secrets = {role: f"{rng.getrandbits(80):020x}" for role in roles}
-        self.databases = Databases(self, self.secrets)
+        self.databases = Databases(self, self.secrets, "shop")
         self.records = Records(rng, HISTORY - DAY)
         for customer in rng.sample(self.records.customers, 12 * conditions.oddities):
             customer.under_review, customer.erased = rng.choice(((True, False), (False, True)))
@@ -129,7 +129,7 @@ class Store(Company):
         if "db" in member.roles:
             files |= self.databases.server_files(member.name)
         if "ops" in member.roles:
-            files |= self.databases.backup_files() | _unit("wal-archive")
+            files |= self.databases.backup_files()
             files["/root/bank.key"] = File(f"{self.secrets['on-call']}\n", 0o600)
         return files
 

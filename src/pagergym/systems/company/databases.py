@@ -1,4 +1,4 @@
-"""The store's PostgreSQL servers: a primary, its replicas and the WAL archive."""
+"""A company's PostgreSQL servers: a primary, any replicas and the WAL archive."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pagergym.core.messages import Check
 from pagergym.sandbox.archive import File
 from pagergym.systems import clients
 from pagergym.systems.clients import UnreachableError
-from pagergym.systems.company.company import Company
+from pagergym.systems.company.company import FILES, Company
 from pagergym.systems.components import settings, systemd
 from pagergym.systems.components.postgres.server import (
     AUDITOR,
@@ -18,11 +18,12 @@ from pagergym.systems.components.postgres.server import (
     POSTGRES_VOLUME,
     PROGRAMS,
 )
-from pagergym.systems.templates import Files, packaged_user
+from pagergym.systems.templates import Files, packaged_user, read_template
 
 BACKUPS = "/var/backups/postgres"
 ARCHIVE = "archive"
 
+_ARCHIVER = FILES / "etc/wal-archive.service"
 _STREAMING = (
     "SELECT application_name FROM pg_stat_replication"
     " WHERE state = 'streaming' AND coalesce(replay_lsn, flush_lsn) >= CAST(:position AS pg_lsn)"
@@ -37,11 +38,12 @@ _SUPERUSERS = "SELECT rolname FROM pg_roles WHERE rolsuper"
 class Databases:
     """Every host starts from the image's own empty cluster, so a replica needs no base backup."""
 
-    def __init__(self, company: Company, passwords: dict[str, str]) -> None:
-        self._company, self._passwords = company, passwords
+    def __init__(self, company: Company, passwords: dict[str, str], owner: str) -> None:
+        """`owner` is the role that owns the tables."""
+        self._company, self._passwords, self._owner = company, passwords, owner
         self.names = company.named("db")
         company.rng("primary").shuffle(self.names)
-        self.first_primary, self.standby = self.names[:2]
+        self.first_primary, self.standby = (self.names * 2)[:2]
         self._safeguards: set[str] = set()
         self._superusers: set[str] = set()
 
@@ -67,6 +69,7 @@ class Databases:
         return {
             f"{BACKUPS}/base": File(link_to=POSTGRES_DATA),
             f"{BACKUPS}/wal": File(),
+            f"{systemd.UNITS}/wal-archive.service": File(read_template(_ARCHIVER)),
             f"{BACKUPS}/source.env": File(source, 0o600),
         }
 
@@ -78,13 +81,18 @@ class Databases:
             lambda: "ready" in host.disk.text(f"{POSTGRES_DATA}/postmaster.pid"), 60
         ):
             raise InfrastructureError("PostgreSQL did not start on a new host.")
-        rights = {"shop": "", "replica": "REPLICATION", "admin": "SUPERUSER", AUDITOR: "SUPERUSER"}
+        rights = {
+            self._owner: "",
+            "replica": "REPLICATION",
+            "admin": "SUPERUSER",
+            AUDITOR: "SUPERUSER",
+        }
         roles = "".join(
             f"CREATE ROLE {role} LOGIN {right} PASSWORD '{self._passwords[role]}';\n"
             for role, right in rights.items()
         )
         first = "SELECT pg_walfile_name(redo_lsn) FROM pg_control_checkpoint();\n"
-        owner = "GRANT ALL ON SCHEMA public TO shop; SET ROLE shop;\n"
+        owner = f"GRANT ALL ON SCHEMA public TO {self._owner}; SET ROLE {self._owner};\n"
         psql = f"{PROGRAMS}/psql -XAtq1 -v ON_ERROR_STOP=1 -U postgres app"
         segment = company.sh(primary, psql, (first + roles + owner + script).encode()).strip()
         # The archive resumes at an unfinished segment, so this has it begin at the base backup.
