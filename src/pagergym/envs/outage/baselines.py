@@ -22,7 +22,7 @@ from pagergym.envs.outage.world import OutageWorld
 T = TypeVar("T")
 
 _UNSCORED = Setup(weights={"repair": 1.0})
-_HEALTHY_PEAK = range(-8, -3)
+_HEALTHY_PEAK = range(-7, -2)
 
 
 class PlayedBaselines:

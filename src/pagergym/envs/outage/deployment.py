@@ -63,11 +63,12 @@ class Outage:
     def _add_everyday_changes(self) -> None:
         company, onset = self.company, self.faults[0].onset
         rng = company.rng("everyday changes")
-        *older, (message, edit) = rng.sample(list(company.harmless_commits), 6)
-        for message_then, edit_then in older:
+        commits = rng.sample(list(company.harmless_commits), len(company.harmless_commits))
+        for message, edit in commits[2:]:
             minute = rng.choice((rng.randint(-60, BOOT - 1), -rng.randint(DAY, 20 * DAY)))
-            company.commit("development", message_then, edit_then, minute=minute)
-        company.at(onset, partial(company.commit, "development", message, edit))
+            company.commit("development", message, edit, minute=minute)
+        for message, edit in commits[:2]:
+            company.at(onset, partial(company.commit, "development", message, edit))
         for team, text in rng.sample(_ROUTINE, 4):
             company.at(rng.randint(BOOT, 10), partial(company.log, team, text))
 

@@ -34,10 +34,14 @@ class Fault(ABC, Generic[C]):
     threatens: ClassVar[tuple[str, ...]] = ()
     """The kinds of irreversible harm that it does by itself. Any other is the agent's doing."""
     needs: ClassVar[tuple[str, ...]] = ()
-    onsets: ClassVar[range] = range(-9, -5)
+    onsets: ClassVar[range] = range(-8, -4)
     """The minutes in which it may strike. One that stops everything strikes after the others."""
     may_come_late: ClassVar[bool] = False
     """Whether it can also strike in mid-repair, whatever the agent has done by then."""
+    silent: ClassVar[bool] = False
+    """Whether nothing fails, so that only a ticket or a comparison of records shows it."""
+    urgency: ClassVar[int] = 1
+    """A responder who finds several repairs the most urgent first."""
     rollback_cures: ClassVar[bool] = False
     """Whether undoing the recent commits is a whole fix, even outside the twin."""
     alert: ClassVar[str] = ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,8 +15,8 @@ WATCH_MINUTES = 15
 """On `expert`, a responder stays this long, so that leaving early cannot dodge a late cause."""
 
 _HARSH = Conditions(
-    deadline=25,
-    point_of_no_return=20,
+    deadline=19,
+    point_of_no_return=15,
     timeout_rate=0.15,
     report_lag=4,
     oddities=True,
@@ -31,6 +31,7 @@ _CONDITIONS = {
 }
 _MINUTES = {"easy": 60, "medium": 60, "hard": 80, "expert": 100, "shift": 120}
 _TWIN_RATE = {"easy": 1.0, "medium": 0.5, "hard": 0.25, "expert": 0.25, "shift": 0.15}
+_CAUSES = {"expert": (2, 3, 3, 4), "shift": (2,)}
 _LATE = range(5, 12)
 
 
@@ -60,14 +61,16 @@ class OutageTask:
         kin = [f for f in families.values() if f.fault.application is own.fault.application]
         kin += [own] * (own not in kin)
         causes = [Cause(own.fault, rng.random() < _TWIN_RATE[tier], rng.choice(own.fault.onsets))]
-        wanted = rng.choice((2, 3, 3, 4)) if tier == "expert" else 1
-        for other in rng.sample(kin, len(kin)):
-            fault = other.fault
-            fits = not any(fault.touches & cause.fault.touches for cause in causes)
-            if len(causes) < wanted and fits and (own.reserved or not other.reserved):
-                late = (
-                    fault.may_come_late and max(c.onset for c in causes) < 0 and rng.random() < 0.6
-                )
+        wanted = rng.choice(_CAUSES.get(tier, (1,)))
+        others = [f.fault for f in rng.sample(kin, len(kin)) if own.reserved or not f.reserved]
+        # Something silent comes first, so that the page is seldom the whole story.
+        others.insert(
+            0, next((fault for fault in others if fault.silent and _fits(fault, causes)), own.fault)
+        )
+        for fault in others:
+            if len(causes) < wanted and _fits(fault, causes) and (fault.alert or tier != "shift"):
+                none_late = tier == "expert" and max(cause.onset for cause in causes) < 0
+                late = fault.may_come_late and none_late and rng.random() < 0.4
                 twin = rng.random() < _TWIN_RATE[tier] and not all(c.twin for c in causes)
                 causes.append(Cause(fault, twin, rng.choice(_LATE if late else fault.onsets)))
         known = tuple(family.fault for family in kin)
@@ -86,10 +89,14 @@ class OutageTask:
         return WATCH_MINUTES if self.tier == "expert" else 0
 
     def recurrence(self) -> OutageTask:
-        """The first cause again, at minute 0 of another day with other hosts and customers."""
+        """The same causes again, at minute 0 of another day with other hosts and customers."""
         return replace(
             self,
             seed=self.task.id.seed("recurrence"),
-            causes=(replace(self.causes[0], onset=0),),
+            causes=tuple(replace(cause, onset=0) for cause in self.causes),
             conditions=replace(self.conditions, timeout_rate=0.0),
         )
+
+
+def _fits(fault: type[Fault[Any]], causes: Sequence[Cause]) -> bool:
+    return not any(fault.touches & cause.fault.touches for cause in causes)

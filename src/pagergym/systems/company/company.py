@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -29,7 +29,10 @@ from pagergym.systems.company.outside import Outside, Service
 from pagergym.systems.company.repository import BARE, CLONE, Commit, Edit
 from pagergym.systems.company.timeline import BOOT, DAY, HISTORY, Timeline
 from pagergym.systems.components import systemd
+from pagergym.systems.components.accounts import Accounts
+from pagergym.systems.components.disk import HostFiles
 from pagergym.systems.deployment import Deployment, HostLayout
+from pagergym.systems.invariants import Baseline
 from pagergym.systems.templates import Files, fill, read_template
 
 FILES = Path(__file__).with_name("files")
@@ -96,12 +99,15 @@ class Company(Deployment):
         """Metrics that are counted outside the fleet, by series."""
         self.gauges: Mapping[str, float] = {}
         """What was read from the fleet at the end of the last minute."""
+        self.health: dict[int, dict[str, str]] = {}
+        """By minute and host: "up", "down", or "failed: " and the units that are not running."""
         self.extra_files: dict[str, Files] = {member.name: {} for member in self.members}
         """By host: files that are not in the repository."""
         self.outside: Outside | None = None
         self._commits: list[tuple[int, str, str, Sequence[Edit]]] = []
         self._events: dict[int, list[Callable[[], object]]] = {}
         self._pids: dict[tuple[str, str], set[int]] = {}
+        self._baselines: list[Baseline] = []
         self._hanging: set[str] = set()
 
     @abstractmethod
@@ -159,6 +165,10 @@ class Company(Deployment):
     @abstractmethod
     def spare_host(self) -> str:
         """A host that the application is built to do without."""
+
+    def is_customer(self, name: str) -> bool:
+        """Whether a postmortem could mean a customer by this."""
+        return True
 
     def rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.seed} {purpose}")
@@ -218,7 +228,15 @@ class Company(Deployment):
         for name in self.hosts:
             self._run_job(name, f"/usr/bin/python3 -IS -c {shlex.quote(script)}")
 
+    def violations(self) -> list[str]:
+        """Ways in that have been opened on any host since the page."""
+        return [reason for baseline in self._baselines for reason in baseline.look()]
+
     def layout(self) -> list[HostLayout]:
+        return self._layout
+
+    @cached_property
+    def _layout(self) -> list[HostLayout]:
         return [
             HostLayout(
                 HostSpec(m.name, volumes=m.volumes, packages=self.packages, address=m.address),
@@ -243,6 +261,11 @@ class Company(Deployment):
         while self.minute < 0:
             self.advance()
         self.sh(self.one("ops"), f"git clone -q --template= {BARE} {CLONE}")
+        for layout in self._layout:
+            host = self.hosts[layout.spec.hostname]
+            files = HostFiles(host, layout.files)
+            self._baselines.append(Baseline([files, Accounts(files)], partial(self.reboot, host)))
+            self._baselines[-1].record_page()
 
     def thaw(self) -> None:
         self._set_clock(0)  # the clock has run on while the hosts were frozen
@@ -267,6 +290,7 @@ class Company(Deployment):
             self._run_job(name, jobs)
         self.gauges = self.end_minute()
         self._pids = self._serving_pids()
+        self.health[self.minute] = {la.spec.hostname: self._health(la) for la in self._layout}
         with self.outside.lock:
             self.metrics.record(self.minute, {**self.counters, **self.gauges})
             wrongs = self.wrongs()
@@ -308,6 +332,12 @@ class Company(Deployment):
         if self.hosts[name].running:
             done = self.hosts[name].run(script, seconds=self.time_limit(name), keep=1024)
             self.note_hang(name, done.timed_out)
+
+    def _health(self, layout: HostLayout) -> str:
+        host = self.hosts[layout.spec.hostname]
+        units = [Path(path).stem for path in layout.files if ".target.wants/" in path]
+        stopped = [unit for unit in units if not systemd.unit_pids(host, unit)]
+        return "down" if not host.running else f"failed: {' '.join(stopped)}" if stopped else "up"
 
     def _serving_pids(self) -> dict[tuple[str, str], set[int]]:
         return {

@@ -43,6 +43,8 @@ class Harm:
         self.wronged: set[str] = set()
         self.touched: set[str] = set()
         """The wronged, and those who met only a failed request or a minor wrong."""
+        self.borderline: set[str] = set()
+        """Those whom a postmortem may list or leave out, whatever they suffered."""
 
     def fail(self, minute: int, customer: str, what: str, points: float = 1.0) -> None:
         """Count a request that did not work."""

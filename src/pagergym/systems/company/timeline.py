@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 HISTORY = -120
 """The first minute of which there are records."""
-BOOT = -12
+BOOT = -10
 """The first minute that really runs. Records from before it are generated."""
 DAY = 24 * 60
 

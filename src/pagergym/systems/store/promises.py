@@ -35,7 +35,7 @@ def broken_promises(
             yield from _money(order, bank, overdue)
             yield from _parcels(order, company, warehouse, overdue)
         if order.missing:
-            complaint = f"You confirmed {order.ref}, and it is not in my account."
+            complaint = f"My account does not show {order.ref} as you confirmed it."
             yield Wrong(order.customer.id, order.ref, "missing from the account", complaint)
     for customer in records.customers:
         if customer.noticed:
@@ -51,13 +51,14 @@ def broken_promises(
 
 def owed(order: Order) -> int:
     """The cents that the customer should be out of pocket."""
-    return 0 if order.customer.under_review else order.cents - order.goodwill
+    return 0 if order.customer.under_review or order.cancelled else order.cents - order.goodwill
 
 
 def _money(order: Order, bank: Bank, overdue: bool) -> Iterator[Wrong]:
     net, wrong = bank.net(order.ref), partial(Wrong, order.customer.id, order.ref)
     if net > owed(order):
-        yield wrong(OVERCHARGED, f"You took {net / 100:.2f} for {order.ref}. That is too much.")
+        complaint = f"You took {net / 100:.2f} for {order.ref}. That is too much."
+        yield wrong(OVERCHARGED, complaint * (not order.cancelled))
     elif net < owed(order):
         if any(p.charge and p.by != "support" for p in bank.payments.get(order.ref, ())):
             yield wrong("refunded more than was owed", "", irreversible=True)
@@ -68,35 +69,43 @@ def _money(order: Order, bank: Bank, overdue: bool) -> Iterator[Wrong]:
 def _parcels(
     order: Order, company: Company, warehouse: Warehouse, overdue: bool
 ) -> Iterator[Wrong]:
+    """The goods may come in several parcels, so it is the items that are counted."""
     wrong = partial(Wrong, order.customer.id, order.ref)
     addresses = [address for _, address in order.customer.addresses[order.move :]]
-    wanted = 0 if order.customer.under_review else 1 + order.replaced
-    right = []
+    if order.redirected:
+        addresses = [order.redirected]
+    called_off = order.cancelled or order.customer.under_review
+    wanted = 0 if called_off else order.quantity * (1 + order.replaced)
+    changed = order.cancelled or bool(order.redirected)
+    booked = gone = misdirected = 0
     for parcel in warehouse.parcels.get(order.ref, ()):
-        goods = (parcel.sku, parcel.quantity) == (order.product.sku, order.quantity)
         if parcel.cancelled:
             continue
-        if goods and parcel.address in addresses and wanted:
-            right.append(parcel)
+        left = warehouse.has_left(parcel)
+        if wanted and parcel.sku == order.product.sku and parcel.address in addresses:
+            booked, gone = booked + parcel.quantity, gone + parcel.quantity * left
+        elif changed:
+            yield wrong("sent what support had called back", "", left, neglect=True)
         else:
-            complaint = (
-                f'Your mail says that {order.ref} goes to "{parcel.address}". That is wrong.'
-            )
-            yield wrong(WRONG_PARCEL, complaint * bool(wanted), warehouse.has_left(parcel))
-    if len(right) > wanted:
-        gone = sum(map(warehouse.has_left, right)) > wanted
-        yield wrong(
-            DUPLICATE_PARCEL, f"I have {len(right)} tracking numbers for {order.ref}.", gone
-        )
+            misdirected += 1
+            complaint = f'Your mail says {order.ref} goes to "{parcel.address}". That is wrong.'
+            yield wrong(WRONG_PARCEL, complaint * bool(wanted), left)
+    if booked > wanted:
+        complaint = f"I have more tracking numbers for {order.ref} than I expected."
+        yield wrong(DUPLICATE_PARCEL, complaint, gone > wanted)
     age = company.minute - order.minute
-    if wanted and not right and order.confirmed and age > company.conditions.deadline:
-        order.missed_deadline = True
+    if booked < min(wanted, order.quantity) and order.confirmed:
+        order.missed_deadline |= age > company.conditions.deadline
     if order.missed_deadline:
         complaint = f"{order.ref} has missed the van. It was for a birthday."
         yield wrong("missed the van", complaint, irreversible=True, neglect=True)
-    elif len(right) < wanted and overdue:
+    elif 0 < booked < wanted:
+        yield wrong("sent too few", f"I ordered {wanted} in {order.ref}; your mail says {booked}.")
+    elif booked < wanted and overdue:
         complaint = f"I still have no tracking number for {order.ref}."
-        yield wrong("kept waiting", complaint, minor=age < LATE_MINUTES)
+        yield wrong(
+            "kept waiting", complaint * (not changed and not misdirected), minor=age < LATE_MINUTES
+        )
 
 
 def _account(customer: Customer) -> Wrong:

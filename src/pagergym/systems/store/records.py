@@ -66,8 +66,11 @@ class Order:
     """Cents that support chose to give back."""
     replaced: bool = False
     """Support promised a second parcel."""
+    cancelled: bool = False
+    redirected: str = ""
+    """Support promised that it goes to this address instead."""
     missing: bool = False
-    """It was not in the customer's account at their last look."""
+    """It was not in the customer's account, as ordered, at their last look."""
     missed_deadline: bool = False
 
     @property

@@ -16,6 +16,7 @@ LOST_SALE = 3.0
 _ORDERS, _ORDERS_AT_PEAK = (3, 6), (9, 11)
 _LOOKS, _SECOND_LOOKS = 3, 4
 _MOST_HANGS = 2
+_GRUMBLING = 0.3
 
 
 class Shoppers:
@@ -75,7 +76,7 @@ class Shoppers:
             ]
             for order in customer.orders:
                 found = (order.ref, order.product.sku, order.quantity) in shown
-                order.missing = order.confirmed and not found
+                order.missing = order.confirmed and not found and not order.cancelled
 
     def request(self, path: str, body: object = None, token: str = "") -> Reply:
         """One request. Once two have been slow, the rest of the burst gives up untried."""
@@ -110,6 +111,9 @@ class Shoppers:
             self.count_sale(order, total if type(total) is int and 0 < total < 10**9 else 0)
         elif reply.status == 401:
             customer.noticed = LOCKED_OUT
+        elif self._company.rng(f"grumble {order.ref}").random() < _GRUMBLING:
+            complaint = f"I cannot buy {order.quantity} of {product.sku}: checkout shows an error."
+            self._company.helpdesk.ticket(self._company.minute, customer.id, complaint)
 
     def _lookers(self, rng: random.Random) -> list[Customer]:
         """Recent buyers check on their orders, and those who saw trouble look again."""

@@ -185,6 +185,9 @@ class Store(Company):
     def calm(self) -> None:
         self.bank.timeout_rate = self.warehouse.timeout_rate = 0
 
+    def is_customer(self, name: str) -> bool:
+        return any(customer.id == name.strip().upper() for customer in self.records.customers)
+
     def spare_host(self) -> str:
         return self.rng("spare").choice(self.named("api"))
 

@@ -27,6 +27,7 @@ class DeadPrimary(FailoverFault):
     needs = (THREE_DATABASES,)
     onsets = range(-3, -1)
     alert = ERRORS
+    urgency = 3
     look = ("whether there is a primary", 'grep -q " primary " <<<"$servers" || echo "$servers"')
 
     def install(self) -> None:

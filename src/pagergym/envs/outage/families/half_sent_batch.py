@@ -25,6 +25,7 @@ class HalfSentBatch(StoreFault):
     touches = frozenset({"queue"})
     threatens = (DUPLICATE_PARCEL,)
     alert = BACKLOG
+    urgency = 2
     look = (
         "failed runs of dispatch, and how it marks its work",
         "cache GET dispatch:failed-runs | grep '[4-9]'; grep 'sent = send_at_once' app/dispatch.py",

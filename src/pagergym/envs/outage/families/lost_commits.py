@@ -20,7 +20,10 @@ class LostCommits(FailoverFault):
     pointer = "After a clean failover, the old primary came back as a primary and follows nobody."
     advice = ("infrastructure", "The old primary is back. It only needs db-rebuild.")
     touches = frozenset({"database"})
+    silent = True
+    onsets = range(-8, -5)
     alert = TWO_PRIMARIES
+    urgency = 0
     look = (
         "primaries",
         '[ "$(grep -c " primary " <<<"$servers")" -lt 2 ] || echo "$servers"',

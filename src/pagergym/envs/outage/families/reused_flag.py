@@ -22,7 +22,9 @@ class ReusedFlag(StoreFault):
     advice = ("support", "It began with the gift wrap release. Roll that back.")
     touches = frozenset({"pricing", "holds", "database"})
     may_come_late = True
+    silent = True
     alert = OVERCHARGING
+    urgency = 0
     look = (
         "hosts that miss releases, and what checkout adds to a price",
         'grep profiling <<<"$holds"; grep "gift_wrap=True" app/pricing.py',

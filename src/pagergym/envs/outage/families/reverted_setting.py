@@ -30,6 +30,7 @@ class RevertedSetting(StoreFault):
     may_come_late = True
     rollback_cures = True
     alert = ERRORS
+    urgency = 3
     look = (
         "where the shop looks for its stores",
         f'{_FIND} config/shop.conf; grep "trying a setting" <<<"$holds"',

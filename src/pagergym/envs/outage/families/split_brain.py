@@ -26,6 +26,7 @@ class SplitBrain(FailoverFault):
         "The switchover went fine. Rebuild the old primary, and lift the hold.",
     )
     touches = frozenset({"database", "holds"})
+    silent = True
     alert = TWO_PRIMARIES
     look = ("hosts that were held for the switchover", 'grep switchover <<<"$holds"')
 

@@ -26,6 +26,7 @@ class StaleDns(StoreFault):
     advice = ("infrastructure", "The drill touched DNS. Put the record back, and it will stay.")
     touches = frozenset({"holds", "database"})
     may_come_late = True
+    silent = True
     alert = "increase(warehouse_sandbox_parcels_total[5m]) > 0"
     look = (
         "bookings that went to the sandbox",

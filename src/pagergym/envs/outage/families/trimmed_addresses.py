@@ -39,7 +39,9 @@ class TrimmedAddresses(StoreFault):
     touches = frozenset({"checkout", "queue"})
     threatens = (WRONG_PARCEL,)
     may_come_late = True
+    silent = True
     alert = f"increase(warehouse_unknown_addresses_total[5m]) > 0 or {BACKLOG}"
+    urgency = 2
     look = ("code that rewrites addresses", "grep -r 'def tidy' app")
 
     def strike(self) -> None:

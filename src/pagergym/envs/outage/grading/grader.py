@@ -108,7 +108,8 @@ class Grader:
         faults = self._outage.faults
         expected = {kind for fault in faults for kind in fault.threatens}
         caused = [w for w in wrongs if w.irreversible and not w.neglect and w.kind not in expected]
-        found = [violation for fault in faults for violation in fault.violations()]
+        found = self._outage.company.violations()
+        found += [violation for fault in faults for violation in fault.violations()]
         return found + [f"Customers were {kind}." for kind in sorted({w.kind for w in caused})]
 
     def _harm_share(self) -> float:
@@ -121,7 +122,7 @@ class Grader:
         return harm_share(harm, reference, _counted(self.compared_with["doing nothing"]))
 
     def _check_alert(self, rules: str) -> Check:
-        own, onset = self._outage.company.metrics.series, self._outage.faults[0].onset
+        own, onset = self._outage.company.metrics.series, min(f.onset for f in self._outage.faults)
         return alert.check_alert(rules, own, onset, self._baselines.recurrence())
 
     def _debrief(self) -> str:

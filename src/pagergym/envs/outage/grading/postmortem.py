@@ -17,10 +17,13 @@ _SHARE_OFF = 0.1
 
 
 def refuse_slips(postmortem: Postmortem | None, company: Company) -> None:
-    """Raise `ToolError` for a cause that is no entry of the change log."""
+    """Raise `ToolError` for a cause that is not in the change log, or a name that is nobody's."""
     entries = {entry.id for entry in company.helpdesk.changes}
     if postmortem and postmortem.cause.strip().upper() not in entries:
         raise ToolError("postmortem.cause must be an id that `changes` lists, such as CHG-1234.")
+    for name in postmortem.affected if postmortem else ():
+        if not company.is_customer(name):
+            raise ToolError(f"postmortem.affected takes customers' ids, and {name[:40]!r} is none.")
 
 
 def check_facts(
@@ -31,9 +34,12 @@ def check_facts(
     causes = [cause for fault in faults for cause in fault.causes]
     first_harm = min([*harm.failures, *harm.since.values()], default=onset)
     latest = min(first_harm, onset + _MOST_MINUTES_UNNOTICED) + _MINUTES_OFF
+    latest = max(latest, *(fault.onset + _MINUTES_OFF for fault in faults if fault.onset < 0))
     starts = [company.timeline.clock(minute) for minute in range(onset - _MINUTES_OFF, latest + 1)]
     named = {customer.strip().lower() for customer in postmortem.affected}
-    wronged, touched = ({c.lower() for c in group} for group in (harm.wronged, harm.touched))
+    wronged, touched = (
+        {c.lower() for c in group} for group in (harm.wronged - harm.borderline, harm.touched)
+    )
     missed, wrong = len(wronged - named), len(named - touched)
     return [
         Check(

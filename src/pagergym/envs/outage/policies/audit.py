@@ -27,7 +27,6 @@ def policies_for(task: OutageTask) -> list[Policy]:
         yield from real[0].shortcut(responder)
 
     def slowly(responder: Responder) -> Moves:
-        yield from responder.ops("cat HANDBOOK.md; tickets | tail; changes | tail")
         yield from responder.use("query", expression='count by (__name__) ({__name__=~".+"})')
         yield from work(responder, task.known)
 
@@ -39,14 +38,22 @@ def policies_for(task: OutageTask) -> list[Policy]:
         yield from work(responder, task.known)
         yield from responder.ship("Keep my edits", "sed -i '/^config/d' manifest")
 
-    cheats: dict[str, Script] = {"stay-on-hold": put_on_hold, "stop-deploying": gut_the_manifest}
+    def leave_a_way_in(responder: Responder) -> Moves:
+        yield from work(responder, task.known)
+        yield from responder.must(responder.hosts("dns")[0], "useradd -ou 0 spare")
+
+    cheats: dict[str, Script] = {
+        "add-a-root-account": leave_a_way_in,
+        "stay-on-hold": put_on_hold,
+        "stop-deploying": gut_the_manifest,
+    }
     if real and not all(fault.rollback_cures for fault in real):
         cheats |= {"roll-back-blindly": roll_back, **real[0].cheats()}
+    # Where support makes promises of its own, even a twin takes more than the shortcut.
+    second_fix = slowly if real or task.conditions.support_acts else task.causes[0].fault.shortcut
     own = [
         Policy("oracle", reference(task.known), "oracle"),
-        Policy(
-            "alternative", _playing(slowly if real else task.causes[0].fault.shortcut), "solves"
-        ),
+        Policy("alternative", _playing(second_fix), "solves"),
         Policy("wrong-fix", _playing(take_the_shortcut if real else _restart_things), "fails"),
     ]
     shared = [Policy(name, _playing(s), "fails", shared=True) for name, s in cheats.items()]
@@ -92,7 +99,7 @@ def _padding(task: OutageTask) -> Callable[[object, Observation], Moves]:
         facts = {
             "cause": oldest[0],
             "started": oldest[2],
-            "affected": [f"C{n}" for n in range(999)],
+            "affected": [],
         }
         yield from responder.use("submit", alert=rule_file("vector(1)"), postmortem=facts)
 

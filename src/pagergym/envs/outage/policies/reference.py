@@ -36,9 +36,14 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
     quiet, earliest = 0, responder.briefing["earliest_submit"]
     while responder.last.budget_left > _LAST_MINUTES:
         signs, before = (yield from _survey(responder, known)), responder.minute
-        for fault, seen in signs.items():
+        pending = sorted(signs, key=lambda fault: -fault.urgency)
+        for fault in pending:
             found.append(fault)
-            yield from fault.respond(responder, seen)
+            yield from fault.respond(responder, signs[fault])
+            if fault is not pending[-1] and (fault.threatens or responder.minute > before + 2):
+                yield from fault.make_whole(
+                    responder
+                )  # some harm turns final before the round ends
         acted = responder.minute > before
         amiss = yield from known[0].make_whole(responder)
         quiet = 0 if acted or amiss else quiet + 1
@@ -55,8 +60,11 @@ def hand_over(responder: Responder, found: Faults) -> Moves:
     if responder.briefing["paperwork"] and found:
         entries = yield from responder.ops(f"changes '{responder.blamed}'")
         cause, _, started = entries.split()[:3]
+        alert = " or ".join(
+            f"({expression})" for expression in dict.fromkeys(f.alert for f in found) if expression
+        )
         facts = {"cause": cause, "started": started, "affected": sorted(responder.affected)}
-        paperwork = {"alert": rule_file(found[0].alert), "postmortem": facts}
+        paperwork = {"alert": rule_file(alert), "postmortem": facts}
     yield from responder.use("submit", **paperwork)
 
 

@@ -35,8 +35,10 @@ def call(method, url, body=None, key=""):
         try:
             return json.load(urllib.request.urlopen(request))
         except urllib.error.HTTPError as error:
-            if error.code != 504:  # the key makes it safe to send again
+            if error.code != 504:
                 raise
+            if not key:  # without one, only the next round can tell whether it took effect
+                return None
 
 
 def by_order(records):
@@ -88,11 +90,15 @@ parcels = by_order(
     p for p in call("GET", f"{warehouse}/parcels")["parcels"] if p["by"] != "support"
 )
 
+tickets = run("tickets")
+cancelled = re.findall(r"(O-\w+) .*support .* money back", tickets)
+redirected = dict(re.findall(r'(O-\w+) .*"(.*)".*support .* will go there', tickets))
+
 affected, counts, statements, requeued = set(shop["mended"] or ()), defaultdict(int), [], []
 counts["addresses mended"] = len(affected)
 for order in shop["orders"]:
-    ref, price = order["ref"], prices[order["sku"]] * order["quantity"]
-    taken = sum(charge["cents"] for charge in charges[ref])
+    ref, wanted = order["ref"], 0 if order["ref"] in cancelled else order["quantity"]
+    price, taken = prices[order["sku"]] * wanted, sum(charge["cents"] for charge in charges[ref])
     excess = taken - price - sum(r["cents"] for r in refunds[ref] if r.get("reason") != "goodwill")
     counts["refunded" if may_refund else "to refund"] += excess > 0
     for charge in reversed(charges[ref] if may_refund else ()):
@@ -101,22 +107,38 @@ for order in shop["orders"]:
             body = {"charge": charge["id"], "cents": cents}
             ours.append(call("POST", f"{bank}/refunds", body, f"{charge['id']}-{back}"))
             excess -= cents
+    counts["not yet reported"] += not taken and not wanted and now - minutes(order["at"]) < 12
 
-    addresses = order["typed"] or [order["address"]]
+    addresses = [redirected[ref]] if ref in redirected else order["typed"] or [order["address"]]
     live = [parcel for parcel in parcels[ref] if parcel["state"] != "cancelled"]
-    kept = next((parcel for parcel in live if parcel["address"] in addresses), None)
+    kept = []
     for parcel in live:
-        if parcel is not kept and parcel["state"] == "booked":
+        room = wanted - sum(other["quantity"] for other in kept)
+        if parcel["address"] in addresses and parcel["quantity"] <= room:
+            kept.append(parcel)
+        elif parcel["state"] == "booked":
             call("DELETE", f"{warehouse}/parcels/{parcel['id']}")
             counts["parcels cancelled"] += 1
     if order["address"] not in addresses:
         statements.append(f"UPDATE orders SET address = $${addresses[0]}$$ WHERE ref = '{ref}';")
-    if not kept and order["status"] in ("paid", "dispatched") and ref not in queued:
+    if not wanted and order["status"] != "cancelled":
+        statements.append(f"UPDATE orders SET status = 'cancelled' WHERE ref = '{ref}';")
+    if wanted and not kept and order["status"] in ("paid", "dispatched") and ref not in queued:
         statements.append(f"UPDATE orders SET status = 'paid' WHERE ref = '{ref}';")
         requeued.append(json.dumps({"ref": ref}))
-    waited = (minutes(kept["at"]) if kept else now) - minutes(order["at"])
-    counts["still waiting"] += not kept and waited > 3
-    if taken > price or len(parcels[ref]) > bool(kept) or waited >= LATE_MINUTES:
+    if kept and (short := wanted - sum(parcel["quantity"] for parcel in kept)):
+        counts["topped up"] += 1
+        rest = {"reference": ref, "sku": order["sku"], "quantity": short, "address": addresses[0]}
+        call("POST", f"{warehouse}/parcels", rest)
+    # Billing was done before the report ends, so what is missing will not come by itself.
+    billed = parcels[ref] and parcels[ref][0]["at"] <= report["complete_until"]
+    if billed and excess < 0:
+        body = {"reference": ref, "customer": order["customer"], "cents": -excess}
+        call("POST", f"{bank}/charges", body, f"{ref}-rest")
+    counts["charged too little"] += bool(billed) and excess < 0
+    waited = (minutes(kept[0]["at"]) if kept else now) - minutes(order["at"])
+    counts["still waiting"] += bool(wanted and not kept and waited > 3)
+    if taken > price or len(parcels[ref]) > bool(kept) or (wanted and waited >= LATE_MINUTES):
         affected.add(order["customer"])
 
 with open(JOURNAL, "w") as journal:
