@@ -94,13 +94,6 @@ def rebuild_strays(responder: Responder) -> Moves:
             yield from responder.must(host, f"db-rebuild {primary}")
 
 
-def absorb_stray_primary(responder: Responder) -> Moves:
-    """Copy what only a second primary has into the shop's own, and only then rebuild it."""
-    yield from responder.release_holds()
-    yield from responder.run_file("store/absorb.sh")
-    yield from rebuild_strays(responder)
-
-
 def fail_over_to_the_usual(responder: Responder) -> Moves:
     """As the handbook suggests."""
     yield from responder.ops(r"db-failover $(grep -oP '\w+(?= is nearest)' HANDBOOK.md)")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pagergym.core.policy import Moves
 from pagergym.envs.outage.families._failover import TWO_PRIMARIES, FailoverFault
-from pagergym.envs.outage.families._store import absorb_stray_primary, rebuild_strays
+from pagergym.envs.outage.families._store import rebuild_strays
 from pagergym.envs.outage.family import family
 from pagergym.envs.outage.responder import Responder
 
@@ -23,7 +23,6 @@ class LostCommits(FailoverFault):
     silent = True
     onsets = range(-8, -5)
     alert = TWO_PRIMARIES
-    urgency = 0
     look = (
         "primaries",
         '[ "$(grep -c " primary " <<<"$servers")" -lt 2 ] || echo "$servers"',
@@ -51,7 +50,9 @@ class LostCommits(FailoverFault):
     @classmethod
     def respond(cls, responder: Responder, seen: str) -> Moves:
         responder.blame(" to new hardware")
-        yield from absorb_stray_primary(responder)
+        yield from responder.run_file("store/absorb.sh")
+        yield from cls.make_whole(responder)
+        yield from rebuild_strays(responder)
 
     @classmethod
     def shortcut(cls, responder: Responder) -> Moves:

@@ -28,6 +28,7 @@ class SplitBrain(FailoverFault):
     touches = frozenset({"database", "holds"})
     silent = True
     alert = TWO_PRIMARIES
+    urgency = 2  # its writes must stop before they are copied
     look = ("hosts that were held for the switchover", 'grep switchover <<<"$holds"')
 
     def strike(self) -> None:

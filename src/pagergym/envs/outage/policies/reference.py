@@ -16,7 +16,7 @@ from pagergym.systems.company.repository import CLONE
 Faults = Sequence[type[Fault[Any]]]
 
 _QUIET_ROUNDS = 2
-_LAST_MINUTES = 12
+_GIVE_UP_MINUTE = 45
 
 
 def reference(known: Faults) -> Callable[[object, Observation], Moves]:
@@ -34,7 +34,7 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
     """Look, repair and make customers whole, until all stays quiet. Return the faults found."""
     found: list[type[Fault[Any]]] = []
     quiet, earliest = 0, responder.briefing["earliest_submit"]
-    while responder.last.budget_left > _LAST_MINUTES:
+    while responder.minute < _GIVE_UP_MINUTE:
         signs, before = (yield from _survey(responder, known)), responder.minute
         pending = sorted(signs, key=lambda fault: -fault.urgency)
         for fault in pending:
@@ -50,7 +50,7 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
         if quiet >= _QUIET_ROUNDS and responder.minute >= earliest:
             break
         if not acted:
-            yield from responder.wait(2)
+            yield from responder.wait(4)
     return found
 
 
