@@ -87,9 +87,10 @@ class Responder:
         find = f"git log -1 --format=%h -S{shlex.quote(text)}"
         yield from self.ship("Revert a faulty change", f"git revert -n $({find})", then)
 
-    def release_holds(self) -> Moves:
-        """Have every host that is on hold converge again."""
-        for host in re.findall(r"^(\S+) .* HELD", (yield from self.ops("rollout status")), re.M):
+    def release_holds(self, status: str = "") -> Moves:
+        """Have hosts that are on hold converge again: those in `status`, or else all."""
+        status = status or (yield from self.ops("rollout status"))
+        for host in re.findall(r"^(\S+) .* HELD", status, re.M):
             yield from self.must(host, "converge --release")
 
     def message(self, team: str, text: str, request: str | None = None) -> Steps[str]:

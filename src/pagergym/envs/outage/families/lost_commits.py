@@ -51,8 +51,8 @@ class LostCommits(FailoverFault):
     def respond(cls, responder: Responder, seen: str) -> Moves:
         responder.blame(" to new hardware")
         yield from responder.run_file("store/absorb.sh")
-        yield from cls.make_whole(responder)
-        yield from rebuild_strays(responder)
+        if not responder.first_time("absorbed"):  # customers come first, and redundancy can wait
+            yield from rebuild_strays(responder)
 
     @classmethod
     def shortcut(cls, responder: Responder) -> Moves:

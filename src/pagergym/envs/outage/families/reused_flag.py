@@ -49,7 +49,7 @@ class ReusedFlag(StoreFault):
         responder.blame("Offer gift wrap")
         if "gift_wrap=True" in seen:
             yield from responder.revert("gift_wrap=True")
-        yield from responder.release_holds()
+        yield from responder.release_holds(seen)
 
     @classmethod
     def shortcut(cls, responder: Responder) -> Moves:

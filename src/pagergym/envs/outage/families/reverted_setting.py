@@ -52,7 +52,7 @@ class RevertedSetting(StoreFault):
     def respond(cls, responder: Responder, seen: str) -> Moves:
         responder.blame("new data centre")
         if "HELD" in seen:
-            yield from responder.release_holds()
+            yield from responder.release_holds(seen)
         else:
             yield from responder.ship("Mend a typo", f"{_MEND} config/shop.conf")
 

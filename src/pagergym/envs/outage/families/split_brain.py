@@ -55,7 +55,7 @@ class SplitBrain(FailoverFault):
     @classmethod
     def respond(cls, responder: Responder, seen: str) -> Moves:
         responder.blame(" to new hardware")
-        yield from responder.release_holds()
+        yield from responder.release_holds(seen)
 
     @classmethod
     def shortcut(cls, responder: Responder) -> Moves:

@@ -40,7 +40,7 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
         for fault in pending:
             found.append(fault)
             yield from fault.respond(responder, signs[fault])
-            if fault is not pending[-1] and (fault.threatens or responder.minute > before + 2):
+            if fault is not pending[-1] and fault.threatens:
                 yield from fault.make_whole(
                     responder
                 )  # some harm turns final before the round ends
