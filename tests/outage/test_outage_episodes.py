@@ -72,7 +72,10 @@ def test_thinking_time_changes_nothing_and_a_slower_fix_earns_less():
         grade = step(episode, "submit").grade
         assert grade.solved
         assert 0 < grade.shares["harm"] < 0.9
-        assert set(episode.panels()[0].lines) == {"this episode", "reference", "doing nothing"}
+        timeline, fleet = episode.panels()
+        plays = [name.partition(" (")[0] for name in timeline.lines]
+        assert plays == ["this episode", "reference", "doing nothing"]
+        assert sum(map(len, fleet.groups.values())) == len(episode.world.outage.company.members)
 
 
 def test_a_shift_pays_for_an_alert_that_fires_and_for_true_facts():

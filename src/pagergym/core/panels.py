@@ -8,6 +8,10 @@ from pydantic import Field
 
 from pagergym.core.messages import Message
 
+Tone = Literal["plain", "good", "warn", "bad"]
+Follows = Literal["step", "budget"]
+"""What an axis counts, so that it can follow a replay: the steps, or the budget spent."""
+
 
 class Series(Message):
     """Named lines of (x, y) points that share a unit."""
@@ -25,7 +29,7 @@ class Span(Message):
     start: float
     end: float
     label: str = ""
-    tone: Literal["plain", "good", "warn", "bad"] = "plain"
+    tone: Tone = "plain"
 
 
 class Lanes(Message):
@@ -35,6 +39,36 @@ class Lanes(Message):
     title: str
     x_label: str = "step"
     lanes: dict[str, list[Span]]
+
+
+class Timeline(Message):
+    """Lines above lanes, on one time axis. The first line is the episode's own."""
+
+    kind: Literal["timeline"] = "timeline"
+    title: str
+    x_label: str = "step"
+    follows: Follows = "step"
+    unit: str = ""
+    lines: dict[str, list[tuple[float, float]]]
+    lanes: dict[str, list[Span]]
+
+
+class Node(Message):
+    """One thing on a map, such as a host, with its states in order of time."""
+
+    name: str
+    note: str = ""
+    states: list[Span]
+
+
+class Map(Message):
+    """Named groups of nodes, whose states change over time."""
+
+    kind: Literal["map"] = "map"
+    title: str
+    x_label: str = "step"
+    follows: Follows = "step"
+    groups: dict[str, list[Node]]
 
 
 class Diff(Message):
@@ -62,4 +96,6 @@ class Note(Message):
     text: str
 
 
-Panel = Annotated[Series | Lanes | Diff | Table | Note, Field(discriminator="kind")]
+Panel = Annotated[
+    Series | Lanes | Timeline | Map | Diff | Table | Note, Field(discriminator="kind")
+]

@@ -1,6 +1,7 @@
 import { h } from "../dom.js";
 import { compact, date, duration, plural, runName } from "../format.js";
-import { followStep } from "../parts/chart.js";
+import { dollars } from "../parts/costs.js";
+import { followPlace } from "../parts/cursor.js";
 import { gradeCard } from "../parts/grade.js";
 import { pageHead } from "../parts/layout.js";
 import { callout, empty, pill } from "../parts/notices.js";
@@ -22,7 +23,8 @@ export async function replayPage({ run, id, at }, { source, signal }) {
   );
 
   function onMove(index) {
-    followStep(aside, steps[index].observation.step);
+    const { step, budget_left: left } = steps[index].observation;
+    followPlace(aside, { step, budget: episode.opening[0].budget_left - left });
     remember("replay", { run, id, at: index + 1 });
   }
 
@@ -40,6 +42,7 @@ export function episodeFacts(episode) {
     plural(episode.step_count, "step"),
     duration(episode.seconds),
     tokens > 0 && `${compact(tokens)} tokens`,
+    episode.cost !== null && dollars(episode.cost),
   ];
 }
 

@@ -24,11 +24,6 @@ export function axis(kind, domain, { whole = false } = {}) {
   return h(`div.axis.${kind}`, { "aria-hidden": "true" }, ticks.map(mark));
 }
 
-/** The line that a replay moves to its current step, by setting `--step` further up the page. */
-export function stepCursor(xLabel, [low, high]) {
-  return xLabel === "step" && h("i.step-cursor", { style: { "--low": low, "--high": high } });
-}
-
 function tickSize([low, high]) {
   const rough = (high - low) / 5;
   const power = 10 ** Math.floor(Math.log10(rough));

@@ -1,23 +1,24 @@
 import { fill, h } from "../dom.js";
-import { along, number } from "../format.js";
-import { axis, extent, rounded, stepCursor } from "./axis.js";
+import { along, number, words } from "../format.js";
+import { axis, extent, rounded } from "./axis.js";
+import { cursor, following } from "./cursor.js";
 
 const COLOURS = 8;
 
 /**
  * Lines of [x, y] points, each `{ name, points, raw, colour }`; `raw` is drawn faintly behind.
  * The legend reads out the raw values under the pointer, or where the arrow keys have moved to.
- * Otherwise it gives the last ones, or those at the step that `followStep` has named.
+ * Otherwise it gives the last ones, or those at the replay's place if the chart `follows` it.
  */
-export function lineChart(given, { xLabel = "step", title }) {
+export function lineChart(given, { xLabel = "step", title, follows, xDomain, filled }) {
   const lines = given
     .map((line, index) => ({ colour: index, ...line, points: line.points.filter(isPoint) }))
     .filter((line) => line.points.length);
   if (!lines.length) return h("p.hint", "Nothing was measured.");
   const all = lines.flatMap((line) => line.raw ?? line.points);
   const xs = [...new Set(all.map(([x]) => x))].sort((a, b) => a - b);
-  const domain = { x: extent(xs), y: rounded(extent(all.map(([, y]) => y))) };
-  const values = lines.map(() => h("b"));
+  const domain = { x: xDomain ?? extent(xs), y: rounded(extent(all.map(([, y]) => y))) };
+  const values = lines.map(() => h("span"));
   const place = h("span.muted");
   const crosshair = h("i.crosshair");
   let current;
@@ -29,7 +30,7 @@ export function lineChart(given, { xLabel = "step", title }) {
     crosshair.style.setProperty("--at", along(x, domain.x));
     fill(place, `${xLabel} ${number(x)}`);
     lines.forEach(({ points, raw }, line) => {
-      fill(values[line], number((raw ?? points).findLast((point) => point[0] <= x)?.[1]));
+      fill(values[line], reading(raw ?? points, x, xLabel));
     });
   }
 
@@ -47,8 +48,8 @@ export function lineChart(given, { xLabel = "step", title }) {
     read(current + move);
   }
 
-  function follow({ detail: step }) {
-    resting = xs.findLastIndex((x) => x <= step);
+  function follow(reached) {
+    resting = xs.findLastIndex((x) => x <= reached);
     read(resting);
   }
 
@@ -65,27 +66,43 @@ export function lineChart(given, { xLabel = "step", title }) {
     "div.plot-area",
     { tabindex: 0, role: "img", "aria-label": `${title}. The arrow keys read its values.`, on },
     axis("y", domain.y),
-    h("svg", { viewBox: "0 0 1000 1000", preserveAspectRatio: "none" }, paths),
-    stepCursor(xLabel, domain.x),
+    h(
+      "svg",
+      { viewBox: "0 0 1000 1000", preserveAspectRatio: "none" },
+      filled && area(lines[0], domain),
+      paths,
+    ),
+    cursor(follows, domain.x),
     crosshair,
   );
   const key = (line, index) => h("span.key", { style: paint(line) }, line.name, values[index]);
   read(resting);
-  return h(
+  const chart = h(
     "div.chart",
-    { on: xLabel === "step" ? { follow } : {} },
     plot,
     axis("x", domain.x, { whole: xs.every(Number.isInteger) }),
     h("div.legend", lines.map(key), place),
   );
+  return following(chart, follows, follow);
 }
 
-/** Move the cursors and the legends of the charts in `element` to a replay's step. */
-export function followStep(element, step) {
-  element.style.setProperty("--step", step);
-  for (const chart of element.querySelectorAll(".chart")) {
-    chart.dispatchEvent(new CustomEvent("follow", { detail: step }));
-  }
+/** A panel's lines, as `lineChart` takes them. */
+export function namedLines(lines) {
+  return Object.entries(lines).map(([name, points]) => ({ name: words(name), points }));
+}
+
+/** A line has no value past its end, so there the legend says where it ended. */
+function reading(points, x, xLabel) {
+  const [lastX, lastY] = points.at(-1);
+  if (x > lastX) return h("span.muted", `ended at ${xLabel} ${number(lastX)} on ${number(lastY)}`);
+  return h("b", number(points.findLast((point) => point[0] <= x)?.[1]));
+}
+
+/** The area between a line and the foot of the plot. */
+function area(line, domain) {
+  const foot = ([x]) => [x, domain.y[0]];
+  const outline = [foot(line.points[0]), ...line.points, foot(line.points.at(-1))];
+  return h("path.area", { d: trace(outline, domain), style: paint(line) });
 }
 
 function isPoint(point) {

@@ -1,17 +1,18 @@
 import { fill, h } from "../dom.js";
 import { along, number } from "../format.js";
-import { axis, extent, stepCursor } from "./axis.js";
+import { axis, extent } from "./axis.js";
+import { cursor } from "./cursor.js";
 
 const INVITATION = "Point at a bar, or use the arrow keys, to read it.";
 const TONES = ["plain", "warn", "good", "bad"];
 const MAX_MEANINGS = 2;
 
 /** Named rows of spans on one time axis. The caption reads out the chosen span. */
-export function laneChart({ title, lanes, x_label: xLabel }) {
+export function laneChart({ title, lanes, x_label: xLabel }, { follows, domain: shared }) {
   const spans = Object.values(lanes).flat();
   if (!spans.length) return h("p.hint", "Nothing happened.");
   const ends = spans.flatMap(({ start, end }) => [start, end]);
-  const domain = extent(ends);
+  const domain = shared ?? extent(ends);
   const caption = h("p.hint.caption", { "aria-live": "polite" }, INVITATION);
   const bars = [];
   let current = -1;
@@ -46,7 +47,7 @@ export function laneChart({ title, lanes, x_label: xLabel }) {
     h(
       "div.lane",
       own.map((span) => bar(lane, span)),
-      stepCursor(xLabel, domain),
+      cursor(follows, domain),
     ),
   ]);
   const label = `${title}. The arrow keys read its bars.`;

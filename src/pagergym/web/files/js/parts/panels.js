@@ -1,27 +1,28 @@
 // Environments describe their views as panels, so nothing here knows one by name.
 
 import { h } from "../dom.js";
-import { number, words } from "../format.js";
-import { lineChart } from "./chart.js";
+import { number } from "../format.js";
+import { lineChart, namedLines } from "./chart.js";
 import { button } from "./controls.js";
 import { diffView } from "./diff.js";
 import { laneChart } from "./lanes.js";
 import { table } from "./layout.js";
+import { nodeMap } from "./map.js";
+import { timeline } from "./timeline.js";
 
 const VIEWS = {
   series: ({ title, lines, x_label: xLabel }) =>
-    lineChart(
-      Object.entries(lines).map(([name, points]) => ({ name: words(name), points })),
-      { xLabel, title },
-    ),
-  lanes: laneChart,
+    lineChart(namedLines(lines), { xLabel, title, follows: stepsOnly(xLabel) }),
+  lanes: (panel) => laneChart(panel, { follows: stepsOnly(panel.x_label) }),
+  timeline,
+  map: nodeMap,
   diff: diffView,
   table: tableView,
   note: ({ text }) => h("pre.prose", text),
 };
 
 const SHORT_CELL = 16;
-const RANKS = { series: 0, lanes: 0, table: 1, diff: 2, note: 2 };
+const RANKS = { timeline: 0, map: 0, series: 1, lanes: 1, table: 2, diff: 3, note: 3 };
 
 /** A card for each panel: first those that are taken in at a glance, then those to be read. */
 export function panelCards(panels) {
@@ -31,7 +32,12 @@ export function panelCards(panels) {
 function panelCard(panel) {
   const enlarge = button("Enlarge", () => enlarged(panel), "quiet");
   enlarge.ariaLabel = `Enlarge ${panel.title}`;
-  return h("section.card.panel", h("header", heading(panel), enlarge), VIEWS[panel.kind](panel));
+  const head = h("header", heading(panel), enlarge);
+  return h("section.card.panel", { "data-kind": panel.kind }, head, VIEWS[panel.kind](panel));
+}
+
+function stepsOnly(xLabel) {
+  return xLabel === "step" && "step";
 }
 
 function enlarged(panel) {
