@@ -2,6 +2,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 
 import httpx
@@ -14,6 +15,7 @@ from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.llm import ChatAgents
 from pagergym.cli.main import main
 from pagergym.core.errors import EpisodeError
+from pagergym.core.policy import call
 from pagergym.runs.ledger import Ledger
 from pagergym.web.library import Library, NotFound
 from pagergym.web.play import MAX_PLAYS, Plays
@@ -121,6 +123,21 @@ def test_a_race_shows_its_steps_so_far_and_can_be_stopped(serve, tmp_path, world
         until(lambda: not live()["running"])
     assert worlds[-1].closed == 1
     assert live()["episodes"] == 0
+
+
+def test_stopping_a_race_logs_no_crash(serve, tmp_path, worlds, monkeypatch, caplog):
+    def trips_over_the_interruption(world, first):
+        seen = yield call("spin")
+        yield call("unlock", code=seen.data["code"])
+
+    monkeypatch.setattr(toy, "oracle", trips_over_the_interruption)
+    console = serve(tmp_path)
+    run = console.post("/api/races", json={"task": TASK, "agents": ["oracle"]}).json()
+    until(lambda: worlds and worlds[0].state.get("spinning"))
+    playing = [thread for thread in threading.enumerate() if thread.name == "episode"][-1]
+    console.post("/api/races/stop", json=run).raise_for_status()
+    playing.join()
+    assert [record.message for record in caplog.records if record.exc_info] == []
 
 
 def test_the_command_prints_its_address_serves_and_stops_on_ctrl_c(tmp_path):

@@ -62,10 +62,12 @@ def rollout(
     episode: Playable,
     create_agent: Callable[[str], Agent],
     watch: Callable[[Step], object] | None = None,
+    check: Callable[[], object] = lambda: None,
 ) -> Rollout:
     """Reset the episode and play it with one agent per role. The caller closes it.
 
     `watch` hears of each step, and of each first observation as a step without an action.
+    `check` raises if the caller has stopped the episode, so that this is not taken for a crash.
     """
     seen = episode.reset_multi()
     played = Rollout(list(seen.values()), Grade(reward=None, unscored="it has not ended"))
@@ -75,7 +77,7 @@ def rollout(
     acting = list(seen)
     while (grade := next(iter(seen.values())).grade) is None:
         try:
-            actions = _ask(played, create_agent, {role: seen[role] for role in acting})
+            actions = _ask(played, create_agent, {role: seen[role] for role in acting}, check)
         except InfrastructureError as error:
             actions, seen = {}, episode.abandon(str(error))
         else:
@@ -91,7 +93,10 @@ def rollout(
 
 
 def _ask(
-    played: Rollout, create_agent: Callable[[str], Agent], seen: Mapping[str, Observation]
+    played: Rollout,
+    create_agent: Callable[[str], Agent],
+    seen: Mapping[str, Observation],
+    check: Callable[[], object],
 ) -> dict[str, Action]:
     actions = {}
     for role, observation in seen.items():
@@ -102,6 +107,7 @@ def _ask(
         except (InfrastructureError, InputError):
             raise
         except (Exception, SystemExit) as error:
+            check()
             if not isinstance(error, PagergymError):
                 _log.warning("The agent that plays %s crashed", role, exc_info=error)
             played.error = valid_unicode(clip(f"{type(error).__name__}: {error}", 2000))

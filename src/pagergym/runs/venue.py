@@ -112,7 +112,7 @@ class Venue:
                     seated.enter_context(stop.closing(agent.close))
                 return agent
 
-            played = rollout(episode, create, watch)
+            played = rollout(episode, create, watch, stop.check)
             seconds = time.perf_counter() - started
             agents = {id(agent): agent for agent in played.agents.values()}.values()
             notes = [n for each in agents if isinstance(each, ClosingAgent) for n in each.finish()]
