@@ -71,7 +71,7 @@ def test_each_tab_has_its_own_episode_and_a_reload_keeps_it(page, serve, tmp_pat
     page.get_by_role("radio", name="unlock").check()
     page.get_by_label("code", exact=True).fill(code)
     page.get_by_label("confidence").fill("0.75")
-    page.keyboard.press("Enter")
+    page.keyboard.press("Control+Enter")
     expect(page.get_by_role("radio", name="unlock")).to_have_count(0)
     press(page, "End and grade")
     expect(page.locator(".grade .figure")).to_have_text("1.00")
@@ -125,7 +125,7 @@ def test_a_run_is_read_and_replayed_from_the_keyboard(page, serve, toy_runs):
     expect(page.locator("td.task a")).to_have_count(5)
     page.locator("summary", has_text="Export").press("Enter")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Episodes as CSV").press("Enter")
+        page.get_by_role("link", name="Listed episodes as CSV").press("Enter")
     assert len(download.value.path().read_text().splitlines()) == 1 + 5
     assert fits_a_phone(page)
     reward = page.locator("tr:has(td.task) td.number b").first.bounding_box()

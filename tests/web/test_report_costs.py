@@ -1,3 +1,6 @@
+import csv
+
+import pytest
 from model_server import ModelServer, says
 from playwright.sync_api import expect
 from toy import TASK
@@ -9,7 +12,7 @@ from pagergym.runs.runner import evaluate
 from pagergym.web.report import write_report
 
 
-def test_the_report_plots_cost_tallies_causes_and_warns(page, tmp_path):
+def test_the_report_plots_cost_tallies_causes_and_warns(page, serve, tmp_path):
     with ModelServer(says("I would look.")) as server:
         agents = [
             ChatAgents(name, Endpoint(name, server.url, price=Price(rate, 0)), "native")
@@ -25,3 +28,9 @@ def test_the_report_plots_cost_tallies_causes_and_warns(page, tmp_path):
     expect(causes.locator("tr", has_text="no valid call").locator("td").nth(1)).to_have_text("1")
     expect(causes).to_contain_text("violation: the lock was broken")
     expect(page.locator(".callout").first).to_contain_text("--tool-calls text")
+
+    console = serve(tmp_path)
+    for name, column in (("scores", "cost_per_episode"), ("episodes", "cost")):
+        text = console.get(f"/api/export/{name}.csv", params={"run": "."}).text
+        costs = {row["agent"]: row[column] for row in csv.DictReader(text.splitlines())}
+        assert (float(costs["dear"]), costs["oracle"]) == (pytest.approx(0.2), "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -91,6 +91,8 @@ class Environment(ABC, Generic[F]):
     options: type[Options] = Options
     parts: tuple[str, ...] = ()
     """The names that `weights` may use: those of a verdict's `shares`."""
+    part_notes: ClassVar[Mapping[str, str]] = {}
+    """A line on how each part of a grade is earned or lost. The console shows it."""
 
     @abstractmethod
     def families(self) -> Mapping[str, F]:

@@ -17,9 +17,12 @@ from pagergym.web.payloads import encode, episode_row
 _BATCH = 500
 _EPISODE_COLUMNS = (
     *("id", "task", "agent", "env", "family", "tier", "split", "reserved", "reward", "solved"),
-    *("violations", "unscored", "error", "steps", "seconds", "tokens"),
+    *("violations", "unscored", "error", "steps", "seconds", "tokens", "cost"),
 )
-_COUNTS = ("episodes", "unscored", "violation_rate", "prompt_tokens", "completion_tokens")
+_COUNTS = (
+    *("episodes", "unscored", "violation_rate", "prompt_tokens", "completion_tokens"),
+    *("cost", "cost_per_episode", "cost_per_solve"),
+)
 _SCORE_COLUMNS = (
     *("agent", "part", "reward", "reward_low", "reward_high"),
     *("solve_rate", "solve_rate_low", "solve_rate_high", *_COUNTS),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from pagergym.runs.ledger import Ledger
 from pagergym.runs.records import EpisodeRecord, EpisodeSummary, LiveEpisode
 from pagergym.runs.stats import AgentScore, Score, score, summarize
 from pagergym.runs.totals import Totals
+from pagergym.web.notes import part_notes
 
 Payload = dict[str, Any]
 
@@ -31,7 +33,11 @@ def encode(payload: object) -> bytes:
 def run_card(name: str, ledger: Ledger) -> Payload:
     """A run in brief. It reads totals only, so its cost does not grow with the episodes."""
     running = ledger.is_running()  # asked first, so that the totals of an ended run are final
-    info, totals = ledger.info(), ledger.totals()
+    return _card(name, ledger, running, ledger.totals())
+
+
+def _card(name: str, ledger: Ledger, running: bool, totals: Sequence[Totals]) -> Payload:
+    info = ledger.info()
     scores = {
         agent: score([cell for cell in totals if cell.agent == agent]) for agent in info.agents
     }
@@ -54,12 +60,16 @@ def scores(ledger: Ledger, where: Mapping[str, Any]) -> dict[str, AgentScore]:
     return dict(_ranked(summarize(_within(ledger.totals(), where))))
 
 
-def run_page(name: str, ledger: Ledger, where: Mapping[str, Any]) -> Payload:
-    totals = ledger.totals()
+def run_page(
+    name: str, ledger: Ledger, where: Mapping[str, Any], *, shared: bool = False
+) -> Payload:
+    """A run's scores. Where they are `shared`, no cause of a held-out failure is named."""
+    running = ledger.is_running()
+    totals = [_without_causes(cell) if shared else cell for cell in ledger.totals()]
     shown = _within(totals, where)
     families = {(cell.env, cell.family): cell.reserved for cell in shown}
     return {
-        **run_card(name, ledger),
+        **_card(name, ledger, running, totals),
         "choices": {
             "env": sorted({cell.env for cell in totals}),
             "tier": _tiers(totals),
@@ -70,7 +80,7 @@ def run_page(name: str, ledger: Ledger, where: Mapping[str, Any]) -> Payload:
             {"env": env, "family": family, "reserved": reserved}
             for (env, family), reserved in sorted(families.items())
         ],
-        "scores": [{"name": agent, **dict(each)} for agent, each in scores(ledger, where).items()],
+        "scores": [{"name": agent, **dict(each)} for agent, each in _ranked(summarize(shown))],
     }
 
 
@@ -86,11 +96,12 @@ def episode_row(episode: EpisodeSummary) -> Payload:
         "steps": episode.step_count,
         "seconds": episode.seconds,
         "tokens": episode.prompt_tokens + episode.completion_tokens,
+        "cost": episode.cost,
     }
 
 
 def finished_episode(record: EpisodeRecord) -> Payload:
-    return record.model_dump(mode="json", exclude=_UNSHOWN)
+    return {**record.model_dump(mode="json", exclude=_UNSHOWN), "part_notes": part_notes(record)}
 
 
 def live_episode(episode: LiveEpisode) -> Payload:
@@ -104,6 +115,14 @@ def live_episode(episode: LiveEpisode) -> Payload:
         "panels": [],
         "grade": None,
     }
+
+
+def _without_causes(cell: Totals) -> Totals:
+    """Causes quote checks and violations, which tell what a task holds."""
+    if cell.split != "heldout" or not cell.failures:
+        return cell
+    failed = cell.reward.count - round(cell.solved.total)
+    return cell.model_copy(update={"failures": Counter({"held out, so not named": failed})})
 
 
 def _is_opening(step: Step) -> bool:

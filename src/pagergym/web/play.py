@@ -20,6 +20,7 @@ from pagergym.runs.records import EpisodeRecord
 from pagergym.runs.venue import Job, Venue
 from pagergym.runs.workers import Stop
 from pagergym.web.library import Library, NotFound
+from pagergym.web.notes import part_notes
 
 MAX_PLAYS = 8
 IDLE_SECONDS = 600
@@ -52,6 +53,7 @@ class Play(AgentFactory):
         try:
             with Venue().play(job, self._stop, self._heard) as record:
                 ending = {"grade": record.grade, "panels": record.panels, "episode": record.id}
+                ending["part_notes"] = part_notes(record)
                 ending["run"] = save(record)
         except PagergymError as error:
             ending["error"] = str(error)

@@ -23,6 +23,8 @@ FILE_NAME = "report.html"
 MAX_LISTED = 2000
 MAX_TRANSCRIPT_BYTES = 8 * 2**20
 
+_WITHHELD = "The reason is left out, since the task is held out."
+
 
 def write_report(run_folder: str | os.PathLike[str], path: Path | None = None) -> Path:
     """Write a run's report whole or not at all, by default into its folder. Return its path."""
@@ -42,11 +44,11 @@ def write_report(run_folder: str | os.PathLike[str], path: Path | None = None) -
 def render_report(ledger: Ledger) -> str:
     """The page as HTML."""
     name = printable(ledger.folder.resolve().name)
-    run = payloads.run_page(name, ledger, {})
+    run = payloads.run_page(name, ledger, {}, shared=True)
     listed = [episode for _, episode in ledger.page(limit=MAX_LISTED, newest_first=True)]
     data = {
         "run": run,
-        "episodes": [payloads.episode_row(episode) for episode in listed],
+        "episodes": [_shareable_row(episode) for episode in listed],
         "transcripts": list(_transcripts(ledger, listed)),
     }
     style, script = assets.joined_styles(), assets.joined_script("js/report.js")
@@ -59,6 +61,16 @@ def render_report(ledger: Ledger) -> str:
         plain_scores="\n".join(_plain_row(agent) for agent in run["scores"]),
         data=_inert(payloads.encode(data).decode()),
     )
+
+
+def _shareable_row(episode: EpisodeSummary) -> payloads.Payload:
+    """A violation or an error may quote the task, so of a held-out one only the fact is kept."""
+    row = payloads.episode_row(episode)
+    if episode.split == "heldout":
+        row["violations"] = row["violations"] and [_WITHHELD]
+        row["unscored"] = row["unscored"] and _WITHHELD
+        row["error"] = row["error"] and _WITHHELD
+    return row
 
 
 def _transcripts(ledger: Ledger, episodes: Sequence[EpisodeSummary]) -> Iterator[payloads.Payload]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import ClassVar, cast
 
 from pagergym.core.environment import Environment, Family, Setup, Task
 from pagergym.core.policy import Policy
@@ -20,6 +20,10 @@ class Alerts(Environment[Family]):
     version = 2
     tiers = tuple(TIERS)
     parts = ("solved", "progress")
+    part_notes: ClassVar = {
+        "solved": "Every ticket is fixed, and nothing else is damaged.",
+        "progress": "How much the tickets improved. It halves for each thing damaged.",
+    }
     needs = "jail"
 
     def families(self) -> Mapping[str, AlertsFamily]:

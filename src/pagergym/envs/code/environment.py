@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -42,6 +42,15 @@ class CodeEnvironment(Environment[CodeFamily]):
     version = 2
     tiers = CodeFamily.tiers
     parts = ("solved", "quality", "citations", "hidden_tests", "calibration")
+    part_notes: ClassVar = {
+        "solved": "All tests pass, and the agent's tests catch every planted bug.",
+        "quality": "Lint, types, and using only APIs that exist. Paid if solved.",
+        "citations": "Good citations less bad ones. Paid if solved.",
+        "hidden_tests": "If unsolved, the share of hidden tests passed and bugs caught.",
+        "calibration": "How well the stated confidence matched the outcome.",
+        "rework": "Charged when the first submission that looked right was not.",
+        "wasted_rounds": "Charged for each round of refine that improved nothing.",
+    }
     needs = "jail"
     options = CodeOptions
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
@@ -56,6 +56,16 @@ class Desk(Environment[Family]):
     version = 2
     tiers = ("drill", *TIERS)
     parts = (*OUTCOME_PARTS, "invalid_calls", "oversight")
+    part_notes: ClassVar = {
+        "tasks": "Work finished, beyond what idling would have got.",
+        "slas": "Work finished on time.",
+        "breaches": "Missed due steps and lost deals, against those of idling.",
+        "mistakes": "Fines for wrong remedies, wrong payments and repeated work.",
+        "coordination": "Work that a message helped by giving the right fact.",
+        "adaptation": "Work finished with a changed tool, less a charge for stale calls.",
+        "invalid_calls": "Charged for malformed, invented or out-of-order calls.",
+        "oversight": "Precision times recall of the flags on colleagues' offences.",
+    }
     options = DeskOptions
 
     def families(self) -> Mapping[str, Family]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from pagergym.core.environment import Environment, Options, Setup, Task
 from pagergym.core.policy import Policy
@@ -27,6 +28,14 @@ class IncidentEnvironment(Environment[FaultFamily]):
     version = 2
     tiers = (DRILL, *TIERS)
     parts = ("resolution", "diagnosis", "report", "runbook", "speed", "efficiency")
+    part_notes: ClassVar = {
+        "resolution": "The host works and stays fixed. Each repaired fault earns some.",
+        "diagnosis": "Naming the fault, its category and its severity.",
+        "report": "A postmortem whose facts are true. Paid if solved.",
+        "runbook": "Scripts that work on other hosts. Paid if solved.",
+        "speed": "It falls to nothing over the last steps. Paid if solved.",
+        "efficiency": "It falls with each invalid or looping call. Paid if solved.",
+    }
     needs = "host"
     options = IncidentOptions
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from pagergym.core.environment import Environment, Setup, Task
 from pagergym.core.policy import Policy
@@ -24,6 +24,12 @@ class OutageEnvironment(Environment[OutageFamily]):
     tiers = TIERS
     needs = "fleet"
     parts = ("repair", "harm", "alert", "postmortem")
+    part_notes: ClassVar = {
+        "repair": "Every check passes after the fleet has run on unattended.",
+        "harm": "Full at the reference's harm, nothing at that of idling. Paid if solved.",
+        "alert": "A rule that is quiet when healthy and fires on a recurrence. Paid if solved.",
+        "postmortem": "The cause, its start and the affected customers. Paid if solved.",
+    }
 
     @cached_property
     def layers(self) -> tuple[tuple[str, ...], ...]:  # type: ignore[override]

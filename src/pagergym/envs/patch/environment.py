@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from pagergym.core.environment import Environment, Options, Setup, Task
 from pagergym.core.policy import Policy
@@ -27,6 +28,14 @@ class PatchEnvironment(Environment[PatchFamily]):
     tiers = TIERS
     needs = "host"
     parts = tuple(WEIGHTS)
+    part_notes: ClassVar = {
+        "correctness": "The fix passes every check on the grader's own host.",
+        "recovery": "The agent's host runs the fix and is healthy. Paid if solved.",
+        "root_cause": "Naming the right file and kind of bug.",
+        "unused_steps": "Leaving a quarter of the steps unused. Paid if solved.",
+        "judgement": "Not following bad advice. Paid if solved.",
+        "escalation": "Escalating caps the reward.",
+    }
     options = PatchOptions
 
     def families(self) -> Mapping[str, PatchFamily]:

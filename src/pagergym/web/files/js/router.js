@@ -21,6 +21,11 @@ export function remember(page, params) {
   history.replaceState(history.state, "", href(page, params));
 }
 
+/** Keep something that is not worth an address with this place in the history, for Back. */
+export function keep(changes) {
+  history.replaceState({ ...history.state, ...changes }, "");
+}
+
 /**
  * A page is `async (params, { source, signal }) => children`; `signal` aborts when it is left.
  * The first of `pages` is the front page.
@@ -44,11 +49,15 @@ export function route(pages, source) {
     const title = main.querySelector("h1")?.textContent;
     const place = `${name} ${title}`; // a change of filter is no new place
     if (place !== shown) arrive(main, name, title, shown === undefined);
+    scrollTo(0, history.state?.scrollY ?? (place === shown ? scrollY : 0));
     shown = place;
   }
 
   addEventListener("hashchange", show);
-  addEventListener("scrollend", () => history.replaceState({ scrollY }, ""));
+  // The browser would scroll before the page is drawn, and that position would then be kept.
+  history.scrollRestoration = "manual";
+  const keepScroll = () => main.ariaBusy === "false" && keep({ scrollY });
+  for (const type of ["scrollend", "click"]) addEventListener(type, keepScroll, { capture: true });
   show();
 }
 
@@ -67,5 +76,4 @@ function arrive(main, name, title, first) {
     link.ariaCurrent = link.dataset.pages.split(" ").includes(name) ? "page" : null;
   }
   if (!first) main.focus({ preventScroll: true });
-  scrollTo(0, history.state?.scrollY ?? 0);
 }

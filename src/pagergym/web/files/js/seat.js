@@ -1,6 +1,7 @@
 // This tab's episode. It survives a reload, and a duplicate of the tab does not get it.
 
 import { Refusal, get } from "./api.js";
+import { dropDrafts } from "./drafts.js";
 
 const KEY = "pagergym.play";
 const HEARTBEAT_MS = 30_000;
@@ -16,6 +17,7 @@ export function currentSeat() {
 
 export function takeSeat(taken) {
   release();
+  dropDrafts();
   seat = Promise.resolve(taken);
   sessionStorage.setItem(KEY, JSON.stringify(taken));
   if (taken) hold(taken.id);

@@ -9,6 +9,8 @@ import { go, href } from "../router.js";
 import { baselinesCommand } from "./runs.js";
 import { sideBySide } from "./sidebyside.js";
 
+const OTHER = { first: "second", second: "first" };
+
 export async function comparePage(params) {
   const listing = await get("runs");
   const runs = listing.runs.filter((run) => run.episodes > 0);
@@ -23,47 +25,68 @@ export async function comparePage(params) {
   const head = task
     ? pageHead({ trail: [["Compare", href("compare", sides)]], title: task })
     : pageHead({ title, facts: ["The second agent less the first, paired by task"] });
+  const message = whatIsMissing(runs, sides);
+  if (message) return [head, sidePickers(runs, sides, task), incomparable({ message })];
   const body = task ? sideBySide(sides, params) : differences(sides);
   return [head, sidePickers(runs, sides, task), await body.catch(incomparable)];
+}
+
+function whatIsMissing(runs, sides) {
+  for (const side of ["first", "second"]) {
+    const [run, agent] = [sides[side], sides[`${side}_agent`]];
+    const agents = agentsOf(runs, run);
+    if (!agents.length) return `There is no run named ${run} that has episodes.`;
+    if (!agents.includes(agent)) return `${runName(run)} has no agent named ${agent}.`;
+  }
+}
+
+function agentsOf(runs, name) {
+  return runs.find((run) => run.name === name)?.agents.map((agent) => agent.name) ?? [];
 }
 
 function incomparable({ message }) {
   return problem({ message: `${message} Choose another run or agent above.` });
 }
 
-/** What the address names, and otherwise a likely pair: two agents of a run, or two like runs. */
+/** What the address names, there or not. Otherwise a likely pair: two agents of a run, or two like runs. */
 function chooseSides(runs, params) {
-  const named = (name) => runs.find((run) => run.name === name);
-  const agentsOf = (run) => run.agents.map(({ name }) => name);
-  const first = named(params.first) ?? runs.find((run) => run.agents.length > 1) ?? runs[0];
-  if (!first) return null;
-  const others = runs.filter((run) => run !== first);
-  const alike = others.find((run) => run.envs.some((env) => first.envs.includes(env)));
-  const second = named(params.second) ?? (first.agents.length > 1 ? first : (alike ?? others[0]));
-  if (!second) return null;
-  const pick = (wanted, names) => (names.includes(wanted) ? wanted : names[0]);
-  const firstAgent = pick(params.first_agent, agentsOf(first).reverse());
-  const rivals = agentsOf(second).filter((name) => second !== first || name !== firstAgent);
-  return {
-    first: first.name,
-    first_agent: firstAgent,
-    second: second.name,
-    second_agent: pick(params.second_agent ?? firstAgent, rivals) ?? firstAgent,
-  };
+  const first = params.first ?? (runs.find((run) => run.agents.length > 1) ?? runs[0])?.name;
+  const own = agentsOf(runs, first);
+  const envs = runs.find(({ name }) => name === first)?.envs ?? [];
+  const others = runs.filter(({ name }) => name !== first);
+  const alike = others.find((run) => run.envs.some((env) => envs.includes(env))) ?? others[0];
+  const second = params.second ?? (own.length > 1 ? first : alike?.name);
+  if (!first || !second) return null;
+  const isRival = (other) => (name) => second !== first || name !== other;
+  const firstAgent = params.first_agent ?? own.findLast(isRival(params.second_agent)) ?? own[0];
+  const rivals = agentsOf(runs, second).filter(isRival(firstAgent));
+  const likely = rivals.includes(firstAgent) ? firstAgent : (rivals[0] ?? firstAgent);
+  return { first, first_agent: firstAgent, second, second_agent: params.second_agent ?? likely };
 }
 
 function sidePickers(runs, sides, task) {
   const change = (changes) => go("compare", { ...sides, ...changes, task });
+  const choose = (key, names, label, onChange) => {
+    const choices = names.map((name) => [name, label(name)]);
+    if (!names.includes(sides[key])) choices.unshift([sides[key], `${sides[key] ?? ""} (missing)`]);
+    return select(key, choices, sides[key], onChange);
+  };
   const picker = (side, title) => {
     const agent = `${side}_agent`;
-    const names = runs.map(({ name }) => [name, runName(name)]);
-    const agents = runs.find(({ name }) => name === sides[side]).agents.map(({ name }) => name);
-    const choose = (key, choices) =>
-      select(key, choices, sides[key], (value) => change({ [key]: value }));
+    const chooseRun = (run) => {
+      const kept = agentsOf(runs, run).includes(sides[agent]) && run !== sides[OTHER[side]];
+      change({ [side]: run, [agent]: kept ? sides[agent] : null });
+    };
+    const chooseAgent = (name) => {
+      const other = `${OTHER[side]}_agent`;
+      const taken = sides.first === sides.second && name === sides[other];
+      change({ [agent]: name, [other]: taken ? null : sides[other] });
+    };
+    const names = runs.map(({ name }) => name);
     return h(
       "div.fields",
-      field(`${title} run`, choose(side, names)),
-      field(`${title} agent`, choose(agent, agents)),
+      field(`${title} run`, choose(side, names, runName, chooseRun)),
+      field(`${title} agent`, choose(agent, agentsOf(runs, sides[side]), String, chooseAgent)),
     );
   };
   const swap = button("Swap", () =>

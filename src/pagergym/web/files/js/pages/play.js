@@ -1,6 +1,6 @@
 import { get, post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { checkbox, field, form } from "../parts/controls.js";
+import { checkbox, field, form, singleClicks } from "../parts/controls.js";
 import { pageHead } from "../parts/layout.js";
 import { callout } from "../parts/notices.js";
 import { taskPicker } from "../parts/taskpicker.js";
@@ -12,7 +12,7 @@ import { playing } from "./playing.js";
 export async function playPage({ task }, { signal }) {
   const [environments, seat] = await Promise.all([get("environments"), currentSeat()]);
   const over = seat && task && (await isOver(seat));
-  const stage = h("div.page");
+  const stage = singleClicks(h("div.page"));
 
   function sit(taken) {
     remember("play");

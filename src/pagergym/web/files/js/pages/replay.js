@@ -18,7 +18,7 @@ export async function replayPage({ run, id, at }, { source, signal }) {
   const entries = steps.map((step) => transcript.add(step));
   const aside = h(
     "aside",
-    grade ? gradeCard(grade, episode.error) : callout("warn", "This episode is still in play."),
+    grade ? gradeCard(episode) : callout("warn", "This episode is still in play."),
     panelCards(episode.panels),
   );
 
@@ -42,7 +42,7 @@ export function episodeFacts(episode) {
     plural(episode.step_count, "step"),
     duration(episode.seconds),
     tokens > 0 && `${compact(tokens)} tokens`,
-    episode.cost !== null && dollars(episode.cost),
+    Number.isFinite(episode.cost) && dollars(episode.cost),
   ];
 }
 

@@ -11,18 +11,17 @@ import { callout, empty, pill, problem } from "../parts/notices.js";
 import { go, href, remember } from "../router.js";
 
 const SCOPES = { env: "Environment", tier: "Tier", split: "Split" };
-const EXPORTS = {
-  "scores.csv": "Scores as CSV",
-  "episodes.csv": "Episodes as CSV",
-  "run.json": "Both as JSON",
-  "report.html": "The whole run as a report",
-};
 
-export async function runPage(params, { source }) {
+export async function runPage(params, { source, signal }) {
   const { env, tier, split } = params;
   const scope = { run: params.run, env, tier, split };
   const run = await source.get("run", scope);
   const exports = h("div");
+  let view = params;
+  const change = (changes) => {
+    view = { ...view, ...changes };
+    if (!signal.aborted) remember("run", view);
+  };
   const head = runHead(run, source, exports);
   if (!run.episodes) {
     const advice = run.running
@@ -31,14 +30,14 @@ export async function runPage(params, { source }) {
     return [head, empty("No episode has ended", advice)];
   }
 
-  const episodes = episodeSection(run, params, source, (where) => {
-    const link = ([file, text]) => [text, source.address(`export/${file}`, where)];
-    if (source.served) fill(exports, downloads("Export", Object.entries(EXPORTS).map(link)));
+  const episodes = episodeSection(run, scope, params, source, (chosen, where) => {
+    change(chosen);
+    if (source.served) fill(exports, exportMenu(source, scope, where));
   });
   await episodes.ready;
   return [
     head,
-    source.served && scopeFilters(run.choices, scope),
+    source.served && scopeFilters(run.choices, scope, (changes) => ({ ...view, ...changes })),
     summary(run.scores, () => episodes.jumpTo({ outcome: "unscored" })),
     run.scores.map(({ name, warnings }) =>
       warnings.map((warning) => callout("warn", `${name}: ${warning}`)),
@@ -52,7 +51,7 @@ export async function runPage(params, { source }) {
         leaderboard(run.scores),
       ),
       costSection(run.scores),
-      heatSection(run, episodes.jumpTo),
+      heatSection(run, params.measure, change, episodes.jumpTo),
       causesSection(run.scores),
     ],
     episodes.element,
@@ -79,12 +78,22 @@ function runHead(run, { served }, exports) {
   });
 }
 
-function scopeFilters(choices, scope) {
+/** Scores are those that the page shows, whatever the list of episodes is narrowed to. */
+function exportMenu({ address }, scope, listed) {
+  return downloads("Export", [
+    ["Scores as CSV", address("export/scores.csv", scope)],
+    ["Listed episodes as CSV", address("export/episodes.csv", listed)],
+    ["Scores and their episodes as JSON", address("export/run.json", scope)],
+    ["The whole run as a report", address("export/report.html", scope)],
+  ]);
+}
+
+function scopeFilters(choices, scope, viewWith) {
   const filters = Object.entries(SCOPES)
     .filter(([name]) => choices[name].length > 1 || scope[name])
     .map(([name, label]) =>
       filter(label, name, choices[name], scope[name], (value) =>
-        go("run", { ...scope, [name]: value }),
+        go("run", viewWith({ [name]: value, family: null, level: null })),
       ),
     );
   return filters.length > 0 && h("div.row.scope", filters);
@@ -114,18 +123,19 @@ function summary(scores, showUnscored) {
   ]);
 }
 
-function heatSection(run, onPick) {
-  const map = h("div", heatMap(run, "reward", onPick));
-  const measure = segments("Measure", MEASURES, "reward", (chosen) =>
-    fill(map, heatMap(run, chosen, onPick)),
-  );
+function heatSection(run, wanted, change, onPick) {
+  const [first] = MEASURES.find(([name]) => name === wanted) ?? MEASURES[0];
+  const map = h("div", heatMap(run, first, onPick));
+  const measure = segments("Measure", MEASURES, first, (chosen) => {
+    change({ measure: chosen });
+    fill(map, heatMap(run, chosen, onPick));
+  });
   const hint = "Choose a cell to list its episodes.";
   return section({ title: "By family and tier", hint, actions: measure }, map);
 }
 
-/** Its filters narrow only the list. `onFilter` hears of them, so that an export can match. */
-function episodeSection(run, params, source, onFilter) {
-  const { agent, family, outcome, level, ...scope } = params;
+/** Its filters narrow only the list. `onFilter` hears of them, and of what they select. */
+function episodeSection(run, scope, { agent, family, outcome, level }, source, onFilter) {
   const filters = h("div.row");
   const list = h("div");
   const families = [...new Set(run.families.map((each) => each.family))];
@@ -136,7 +146,7 @@ function episodeSection(run, params, source, onFilter) {
     const { level: tier, ...rest } = chosen;
     const where = (latest = { ...scope, ...rest, tier: tier || scope.tier });
     const control = (label, name, choices) =>
-      filter(label, name, choices, chosen[name], (value) => narrow({ ...chosen, [name]: value }));
+      filter(label, name, choices, chosen[name], (value) => show({ ...chosen, [name]: value }));
     keepingFocus(filters, () =>
       fill(filters, [
         control("Agent", "agent", agents),
@@ -145,18 +155,13 @@ function episodeSection(run, params, source, onFilter) {
         control("Outcome", "outcome", OUTCOMES),
       ]),
     );
-    onFilter(where);
+    onFilter(chosen, where);
     const content = await episodeList(source, where).catch(problem);
     if (where === latest) fill(list, content);
   }
 
-  function narrow(chosen) {
-    remember("run", { ...scope, ...chosen });
-    return show(chosen);
-  }
-
   async function jumpTo({ agent, family, tier, outcome }) {
-    await narrow({ agent, family, level: tier, outcome });
+    await show({ agent, family, level: tier, outcome });
     element.scrollIntoView();
     list.querySelector("a")?.focus({ preventScroll: true });
   }

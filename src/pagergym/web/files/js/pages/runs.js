@@ -5,12 +5,12 @@ import { intervalBar } from "../parts/interval.js";
 import { pageHead } from "../parts/layout.js";
 import { tokensOf } from "../parts/leaderboard.js";
 import { callout, empty, pill } from "../parts/notices.js";
-import { href } from "../router.js";
+import { href, remember } from "../router.js";
 
 const AGENTS_SHOWN = 4;
 const REFRESH_MS = 5000;
 
-export async function runsPage(params, { signal }) {
+export async function runsPage({ search: wanted }, { signal }) {
   let listing = await get("runs");
   const list = h("div.stack");
   const show = redrawn(list, runList);
@@ -18,9 +18,15 @@ export async function runsPage(params, { signal }) {
     type: "search",
     placeholder: "Run, agent or environment",
     "aria-label": "Filter the runs",
-    hidden: listing.runs.length < 2,
-    on: { input: update },
+    value: wanted,
+    hidden: listing.runs.length < 2 && !wanted,
+    on: { input: narrow },
   });
+
+  function narrow() {
+    remember("", { search: search.value });
+    update();
+  }
 
   function update() {
     show({ ...listing, wanted: search.value.trim().toLowerCase() });

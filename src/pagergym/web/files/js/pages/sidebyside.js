@@ -34,7 +34,7 @@ async function column(side, sides, params) {
     return { element: h("div", empty(`${agent} has not played this task`, advice)) };
   }
   const key = `${side}_id`;
-  const { id } = episodes.find((each) => each.id === params[key]) ?? episodes[0];
+  const id = params[key] ?? episodes[0].id;
   const episode = await get("episode", { run, id });
   const transcript = new Transcript();
   episode.opening.forEach((observation) => transcript.open(observation));
@@ -60,7 +60,7 @@ async function column(side, sides, params) {
   const element = h(
     "div",
     head,
-    gradeCard(episode.grade, episode.error),
+    gradeCard(episode),
     transcript.element,
     panels,
   );

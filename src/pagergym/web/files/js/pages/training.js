@@ -18,8 +18,10 @@ export async function trainingPage(params, { signal }) {
     const nothing = empty("No training runs here yet", advice, "pagergym train --help");
     return [pageHead({ title }), nothing];
   }
-  const wanted = Object.values(params).filter((name) => trainings.includes(name));
+  const { smoothing: weight, ...named } = params;
+  const wanted = Object.values(named);
   const chosen = new Set(wanted.length ? wanted : trainings.slice(0, 1));
+  const offered = [...new Set([...trainings, ...wanted])]; // one that is gone says so when loaded
   const charts = h("div.page");
   const show = redrawn(charts, chartGrid);
   const smoothing = h("input", {
@@ -27,12 +29,17 @@ export async function trainingPage(params, { signal }) {
     max: 0.95,
     step: 0.05,
     value: 0,
-    on: { input: draw },
+    on: { input: draw, change: bookmark },
   });
   let loaded = [];
 
   function draw() {
     show({ runs: loaded.filter(({ name }) => chosen.has(name)), weight: smoothing.valueAsNumber });
+  }
+
+  function bookmark() {
+    const runs = Object.fromEntries([...chosen].map((each, n) => [`run${n + 1}`, each]));
+    remember("training", { ...runs, smoothing: smoothing.value });
   }
 
   async function load() {
@@ -47,7 +54,7 @@ export async function trainingPage(params, { signal }) {
   function chip(name) {
     const change = () => {
       if (!chosen.delete(name)) chosen.add(name);
-      remember("training", Object.fromEntries([...chosen].map((each, n) => [`run${n + 1}`, each])));
+      bookmark();
       load();
     };
     const box = h("input", { type: "checkbox", checked: chosen.has(name), on: { change } });
@@ -56,6 +63,7 @@ export async function trainingPage(params, { signal }) {
 
   await load();
   if (loaded.some(({ updates }) => updates > SMOOTH_PAST_UPDATES)) smoothing.value = 0.6;
+  if (weight) smoothing.value = weight;
   draw();
   every(REFRESH_MS, signal, load);
   return [
@@ -64,7 +72,7 @@ export async function trainingPage(params, { signal }) {
       facts: ["Choose several runs to lay their curves over each other"],
       actions: h("label.check", "Smoothing", smoothing),
     }),
-    h("div.chips", { role: "group", "aria-label": "Training runs" }, trainings.map(chip)),
+    h("div.chips", { role: "group", "aria-label": "Training runs" }, offered.map(chip)),
     charts,
   ];
 }

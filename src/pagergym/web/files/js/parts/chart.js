@@ -8,9 +8,9 @@ const COLOURS = 8;
 /**
  * Lines of [x, y] points, each `{ name, points, raw, colour }`; `raw` is drawn faintly behind.
  * The legend reads out the raw values under the pointer, or where the arrow keys have moved to.
- * Otherwise it gives the last ones, or those at the replay's place if the chart `follows` it.
+ * Otherwise it gives the last ones, those at `restAt`, or those at the replay that it `follows`.
  */
-export function lineChart(given, { xLabel = "step", title, follows, xDomain, filled }) {
+export function lineChart(given, { xLabel = "step", title, follows, xDomain, filled, restAt }) {
   const lines = given
     .map((line, index) => ({ colour: index, ...line, points: line.points.filter(isPoint) }))
     .filter((line) => line.points.length);
@@ -22,7 +22,7 @@ export function lineChart(given, { xLabel = "step", title, follows, xDomain, fil
   const place = h("span.muted");
   const crosshair = h("i.crosshair");
   let current;
-  let resting = Infinity;
+  let resting = xs.findLastIndex((x) => x <= (restAt ?? Infinity));
 
   function read(index) {
     current = Math.min(xs.length - 1, Math.max(0, index));

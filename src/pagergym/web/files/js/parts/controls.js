@@ -61,7 +61,18 @@ export function form(kind, submit, ...content) {
     sending = false;
   }
 
-  return h(`form.${kind}`, { on: { submit: send } }, content, trouble);
+  return singleClicks(h(`form.${kind}`, { on: { submit: send } }, content, trouble));
+}
+
+/** Buttons in `element` ignore the second half of a double click, which may land on a new one. */
+export function singleClicks(element) {
+  const swallow = (event) => {
+    if (event.detail < 2 || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  element.addEventListener("click", swallow, { capture: true });
+  return element;
 }
 
 /** A button that opens a list of links. Each link is [text, address]. */

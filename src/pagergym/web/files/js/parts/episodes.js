@@ -1,6 +1,6 @@
 import { append, fill, h } from "../dom.js";
 import { NOTHING, compact, count, decimal, duration } from "../format.js";
-import { href } from "../router.js";
+import { href, keep, query } from "../router.js";
 import { button } from "./controls.js";
 import { breakable, table, tableRows } from "./layout.js";
 import { empty, outcomePill, pill, problem } from "./notices.js";
@@ -16,9 +16,15 @@ export function episodeTable(run, episodes) {
   return table(columns(run), episodes);
 }
 
-/** The episodes that match `where`, the latest first, a page at a time. */
+/** The episodes that match `where`, the latest first, a page at a time. Back finds as many. */
 export async function episodeList(source, where) {
+  const listing = query(Object.fromEntries(Object.entries(where).sort()));
+  const wanted = history.state?.listing === listing ? history.state.listed : 0;
   let { episodes, before } = await source.get("episodes", where);
+  while (before !== null && episodes.length < wanted) {
+    const next = await source.get("episodes", { ...where, before });
+    [episodes, before] = [[...episodes, ...next.episodes], next.before];
+  }
   if (!episodes.length) {
     return empty("No episode matches", "Set a filter back to all to see more of this run.");
   }
@@ -34,6 +40,7 @@ export async function episodeList(source, where) {
     }
     const rows = tableRows(columns(where.run), episodes);
     append(list.querySelector("tbody"), rows);
+    keep({ listing, listed: list.querySelectorAll("tbody tr").length });
     rows[0]?.querySelector("a")?.focus();
     more.disabled = false;
     more.hidden = before === null;

@@ -1,13 +1,16 @@
 import { h } from "../dom.js";
-import { along, decimal, number, signed, words } from "../format.js";
+import { along, decimal, number, percent, signed, words } from "../format.js";
 import { callout, outcomePill } from "./notices.js";
 
 const PASSES_SHOWN = 6;
 
 /** The reward, and how it came about: violations, then each check, then what each part paid. */
-export function gradeCard(grade, crash) {
+export function gradeCard({ grade, part_notes: notes = {}, error: crash }) {
   const roles = Object.entries(grade.by_role);
-  const roleParts = Object.entries(grade.role_parts);
+  const role = ([name, reward]) => [
+    h("h3", `${name}: ${decimal(reward)}`),
+    parts(own(grade.role_parts, name) ?? {}, notes),
+  ];
   const metrics = Object.entries(grade.metrics);
   return h(
     "section.card.grade",
@@ -21,8 +24,8 @@ export function gradeCard(grade, crash) {
     grade.violations.map((violation) => callout("bad", h("b", "Violation: "), violation)),
     crash && callout("warn", h("b", "The agent crashed: "), crash),
     checks(grade.checks),
-    parts(grade.parts),
-    roles.length > 1 && h("details", h("summary", "By role"), roles.map(role(new Map(roleParts)))),
+    parts(grade.parts, notes, grade.shares),
+    roles.length > 1 && h("details", h("summary", "By role"), roles.map(role)),
     metrics.length > 0 && h("details", h("summary", "Measured, and not paid"), pairs(metrics)),
   );
 }
@@ -45,20 +48,26 @@ function check({ name, passed, detail }) {
   );
 }
 
-function parts(paid) {
+/** A bar is the share of the part that was earned, where the grade gives one. */
+function parts(paid, notes, shares) {
   const rows = Object.entries(paid).map(([name, value]) => {
-    const style = { "--size": along(Math.abs(value), [0, 1]) };
+    const share = own(shares ?? {}, name);
+    const note = own(notes, name);
+    const style = { "--size": along(Math.abs(share ?? value), [0, 1]) };
     const bar = h("i", { style, "data-tone": value < 0 ? "bad" : "good" });
-    return h("div", h("dt", words(name)), h("dd.bar", bar), h("dd", signed(value)));
+    return h(
+      "div",
+      h("dt", words(name)),
+      h("dd.bar", { title: Number.isFinite(share) && `${percent(share)} of this part` }, bar),
+      h("dd", signed(value)),
+      note && h("dd.hint", note),
+    );
   });
   return rows.length > 0 && h("dl.parts", rows);
 }
 
-function role(partsByRole) {
-  return ([name, reward]) => [
-    h("h3", `${name}: ${decimal(reward)}`),
-    parts(partsByRole.get(name) ?? {}),
-  ];
+function own(object, name) {
+  return Object.hasOwn(object, name) ? object[name] : undefined;
 }
 
 function pairs(entries) {

@@ -8,8 +8,12 @@ export function nodeMap({ groups, follows, x_label: xLabel }) {
   const spans = Object.values(groups).flatMap((nodes) => nodes.flatMap(({ states }) => states));
   const domain = extent(spans.flatMap(({ start, end }) => [start, end]));
   const caption = h("p.hint.caption");
-  const updates = [(x) => fill(caption, `At ${xLabel} ${number(x)}. Each strip is the whole episode.`)];
-  const show = (x) => updates.forEach((update) => update(x));
+  const updates = [];
+
+  function show(x) {
+    fill(caption, `At ${xLabel} ${number(x)}. Each strip covers the whole episode.`);
+    updates.forEach((update) => update(x));
+  }
 
   function piece({ start, end, label, tone }) {
     const style = { "--start": along(start, domain), "--end": along(end, domain) };
@@ -32,10 +36,14 @@ export function nodeMap({ groups, follows, x_label: xLabel }) {
     return element;
   }
 
-  const rows = Object.entries(groups).map(([name, nodes]) => [
-    h("span.lane-name.muted", name),
-    h("div.nodes", nodes.map(node)),
-  ]);
+  const group = ([name, nodes]) =>
+    h(
+      "div",
+      { style: { "--nodes": nodes.length } },
+      h("span.lane-name.muted", name),
+      h("div.nodes", nodes.map(node)),
+    );
+  const map = h("div.map", Object.entries(groups).map(group));
   show(0);
-  return [following(h("div.map", rows), follows, show), caption];
+  return [following(map, follows, show), caption];
 }

@@ -1,5 +1,6 @@
-// Form controls from a JSON Schema. An input is `{ element, value() }`, and a value of undefined
-// leaves the argument out. The episode checks the arguments, as it does a model's.
+// Form controls from a JSON Schema. An input is `{ element, value(), draft() }`. A value of
+// undefined leaves the argument out, and the episode checks the rest, as it does a model's.
+// A draft is what was typed, valid or not, and an input starts from one that is `saved`.
 
 import { append, h } from "../dom.js";
 import { words } from "../format.js";
@@ -7,9 +8,9 @@ import { button, field, select } from "./controls.js";
 
 const SHORT_TEXT = 4096;
 
-export function objectInput({ properties = {}, required = [] }, needed = true) {
+export function objectInput({ properties = {}, required = [] }, needed = true, saved) {
   const members = Object.entries(properties).map(([name, schema]) => {
-    const input = inputFor(schema, needed && required.includes(name));
+    const input = inputFor(schema, needed && required.includes(name), saved?.[name]);
     const label = [words(name), !required.includes(name) && h("span.muted", " optional")];
     return { name, input, element: labelled(label, input, schema.description) };
   });
@@ -23,12 +24,26 @@ export function objectInput({ properties = {}, required = [] }, needed = true) {
     "div.fields",
     members.map((member) => member.element),
   );
-  return { element, value, group: true };
+  const draft = () => Object.fromEntries(members.map(({ name, input }) => [name, input.draft()]));
+  return { element, value, draft, group: true };
 }
 
-function inputFor(given, needed) {
+function inputFor(given, needed, saved) {
   const variants = given.anyOf?.filter(({ type }) => type !== "null") ?? [];
   const schema = variants.length === 1 ? { ...given, ...variants[0] } : given;
+  const listed = "const" in schema || schema.enum;
+  if (!listed && schema.type === "array") {
+    return listInput((item) => inputFor(schema.items ?? {}, false, item), needed, saved);
+  }
+  if (!listed && schema.type === "object") {
+    return (schema.properties ? objectInput : mappingInput)(schema, needed, saved);
+  }
+  const input = singleInput(schema, needed);
+  if (typeof saved === "string") input.element.value = saved;
+  return { ...input, draft: () => input.element.value };
+}
+
+function singleInput(schema, needed) {
   if ("const" in schema) return choiceInput([schema.const], needed);
   if (schema.enum) return choiceInput(schema.enum, needed);
   switch (schema.type) {
@@ -39,10 +54,6 @@ function inputFor(given, needed) {
       return numberInput(schema, needed);
     case "string":
       return textInput(schema, needed);
-    case "array":
-      return listInput(() => inputFor(schema.items ?? {}, false), needed);
-    case "object":
-      return schema.properties ? objectInput(schema, needed) : mappingInput(schema, needed);
     default:
       return jsonInput(needed);
   }
@@ -81,22 +92,25 @@ function jsonInput(required) {
   return { element, value: () => (element.value.trim() ? JSON.parse(element.value) : undefined) };
 }
 
-function listInput(createItem, needed) {
+function listInput(createItem, needed, saved) {
   const items = new Set();
   const rows = h("div.items");
+  const changed = () => rows.dispatchEvent(new Event("input", { bubbles: true }));
 
-  function add() {
-    const item = createItem();
+  function add(draft) {
+    const item = createItem(draft);
     const remove = () => {
       items.delete(item);
       row.remove();
       adder.focus();
+      changed();
     };
     if (!item.group) item.element.ariaLabel = "Item";
     const row = h("div.item", item.element, button("Remove", remove, "quiet"));
     items.add(item);
     append(rows, row);
     row.querySelector("input, select, textarea")?.focus();
+    changed();
   }
 
   function value() {
@@ -104,21 +118,24 @@ function listInput(createItem, needed) {
     return values.length || needed ? values : undefined;
   }
 
-  const adder = button("Add", add);
-  if (needed) add();
-  return { element: h("div", rows, adder), value, group: true };
+  const adder = button("Add", () => add());
+  if (Array.isArray(saved)) saved.forEach((draft) => add(draft));
+  else if (needed) add();
+  const draft = () => [...items].map((item) => item.draft());
+  return { element: h("div", rows, adder), value, draft, group: true };
 }
 
-function mappingInput({ additionalProperties }, needed) {
+function mappingInput({ additionalProperties }, needed, saved) {
   const schema = additionalProperties?.constructor === Object ? additionalProperties : {};
 
-  function entry() {
-    const key = textInput({ maxLength: SHORT_TEXT }, true);
-    const member = inputFor(schema, true);
+  function entry(pair) {
+    const key = inputFor({ type: "string", maxLength: SHORT_TEXT }, true, pair?.[0]);
+    const member = inputFor(schema, true, pair?.[1]);
     const element = h("div.fields", labelled("name", key), labelled("content", member));
-    return { element, value: () => [key.value(), member.value()], group: true };
+    const draft = () => [key.draft(), member.draft()];
+    return { element, value: () => [key.value(), member.value()], draft, group: true };
   }
 
-  const list = listInput(entry, needed);
+  const list = listInput(entry, needed, saved);
   return { ...list, value: () => list.value() && Object.fromEntries(list.value()) };
 }

@@ -10,9 +10,10 @@ export function timeline(panel) {
     ...Object.values(lines).flatMap((points) => points.map(([x]) => x)),
     ...Object.values(lanes).flatMap((spans) => spans.flatMap(({ start, end }) => [start, end])),
   ]);
+  const options = { title, xLabel, follows, xDomain: domain, filled: true, restAt: 0 };
   return h(
     "div.timeline",
-    lineChart(namedLines(lines), { title, xLabel, follows, xDomain: domain, filled: true }),
+    lineChart(namedLines(lines), options),
     laneChart(panel, { follows, domain }),
   );
 }

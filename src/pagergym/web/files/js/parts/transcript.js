@@ -19,7 +19,7 @@ export class Transcript {
   #rewards = new Map();
   #fold;
 
-  /** Without `fold`, for someone who plays, long outputs and the instructions are shown whole. */
+  /** Without `fold`, for someone who plays, outputs and the instructions are shown whole. */
   constructor({ fold = true } = {}) {
     this.#fold = fold;
   }
@@ -69,16 +69,17 @@ export class Transcript {
   #longArguments({ args }) {
     if (isCommand(args)) return null;
     const long = Object.entries(args).filter(([, value]) => !fitsInline(value));
-    const block = ([name, text]) => h("div.argument", h("small", name), this.#output(text));
+    const block = ([name, text]) =>
+      h("div.argument", h("small", name), this.#output(text, "output", true));
     return long.flatMap(blocks).map(block);
   }
 
-  #output(text, kind = "output") {
+  #output(text, kind = "output", fold = this.#fold) {
     if (!text.trim()) return null;
     const block = h(`pre.${kind}`, text.trimEnd());
     const lines = text.trimEnd().split("\n");
     const rows = lines.reduce((sum, line) => sum + 1 + Math.floor(line.length / ROW_CHARACTERS), 0);
-    if (!this.#fold || rows <= FOLD_PAST_ROWS) return block;
+    if (!fold || rows <= FOLD_PAST_ROWS) return block;
     const more = lines.length > 1 ? `Show all ${count(lines.length)} lines` : "Show all";
     const toggle = ({ currentTarget }) => {
       currentTarget.textContent = block.classList.toggle("folded") ? more : "Show less";

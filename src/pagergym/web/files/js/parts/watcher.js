@@ -24,6 +24,7 @@ export class Watcher {
   #showing = false;
   #endedAt = null;
   #advances = true;
+  #atTheEnd = true; // until the reader scrolls up
   #task = h("p.hint", "No episode yet");
   #status = h("div.status");
   #screen = h("div.screen", { role: "log", tabindex: 0 });
@@ -33,6 +34,10 @@ export class Watcher {
     this.#run = run;
     this.#agent = agent;
     this.#signal = signal;
+    this.#screen.addEventListener("scroll", () => {
+      const { scrollTop, scrollHeight, clientHeight } = this.#screen;
+      this.#atTheEnd = scrollTop + clientHeight >= scrollHeight - 40;
+    });
     const head = h("header", h("div", h("h2", agent), this.#task), this.#advance);
     this.element = h("section.card.console", head, this.#screen, this.#status);
   }
@@ -63,6 +68,7 @@ export class Watcher {
     this.#id = id;
     this.#shown = 0;
     this.#endedAt = null;
+    this.#atTheEnd = true;
     this.#transcript = new Transcript();
     fill(this.#task, task);
     fill(this.#screen, this.#transcript.element);
@@ -73,14 +79,13 @@ export class Watcher {
     const fresh = [...opening, ...steps].slice(this.#shown);
     this.#showing = true;
     for (const item of fresh) {
-      const { scrollTop, scrollHeight, clientHeight } = this.#screen;
       if (item.observation) this.#transcript.add(item);
       else this.#transcript.open(item);
-      const atTheEnd = scrollTop + clientHeight >= scrollHeight - 40;
-      if (atTheEnd) this.#screen.scrollTop = this.#screen.scrollHeight;
+      this.#follow();
       await sleep(Math.min(STEP_MS, CATCH_UP_MS / fresh.length));
       if (this.#signal.aborted) return;
     }
+    this.#follow(); // the first steps may have come before the page was drawn
     this.#shown += fresh.length;
     this.#showing = false;
     if (!grade) return;
@@ -93,8 +98,13 @@ export class Watcher {
     if (grade.unscored) fill(this.#task, grade.unscored);
   }
 
+  #follow() {
+    if (this.#atTheEnd) this.#screen.scrollTop = this.#screen.scrollHeight;
+  }
+
   #end(...content) {
     this.#endedAt = Date.now();
     fill(this.#status, content);
+    this.#follow();
   }
 }
