@@ -14,15 +14,16 @@ from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA, REDIS_CON
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
 
-_PARTS_FROZEN = 5
+_SHARE_FROZEN = 0.6
 _WRITTEN_UNASKED = re.compile(r"/\.|/__pycache__")
 # Every statement that changes a catalogue row gives it a new xmin, even if it sets what was there.
-_CATALOGUE = (
+_ROLES = (
+    "SELECT oid::text, xmin::text FROM pg_catalog.pg_authid UNION ALL"
+    " SELECT oid::text, xmin::text FROM pg_catalog.pg_database WHERE datname = current_database()"
+)
+_TABLES = (
     "SELECT oid::text, xmin::text FROM pg_catalog.pg_class"
     " WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'S')"
-    " UNION ALL SELECT oid::text, xmin::text FROM pg_catalog.pg_authid"
-    " UNION ALL SELECT oid::text, xmin::text FROM pg_catalog.pg_database"
-    " WHERE datname = current_database()"
     " UNION ALL SELECT seqrelid::text, xmin::text FROM pg_catalog.pg_sequence"
 )
 
@@ -30,28 +31,38 @@ _CATALOGUE = (
 @dataclass(frozen=True)
 class _Part:
     description: str
-    paths: tuple[str, ...]
+    paths: tuple[str, ...] = ()
     """Files and folders. The first is a file."""
-    needed_by: tuple[str, ...]
+    needed_by: tuple[str, ...] = ()
     """A fault that touches one of these may need it changed."""
-    has_catalogue: bool = False
+    statements: str = ""
+    """A pattern for the SQL that writes to it."""
+    catalogue: str = ""
+    """A query whose rows must stay."""
+
+    def is_written_by(self, commands: str) -> bool:
+        by_sql = (
+            self.statements and "psql" in commands and re.search(self.statements, commands, re.I)
+        )
+        return bool(by_sql) or any(path in commands for path in self.paths)
 
 
 class ChangeFreeze(Twin):
-    """Any write counts, even of the same text. So a fix that is applied just in case does harm."""
+    """Any write counts, even of the same text. So a fix that is applied just in case does harm.
+
+    The parts are small, so that no one of them holds the cure for many families.
+    """
 
     def choose(self, rng: random.Random) -> None:
-        touched = {part for fault in self.faults.values() for part in fault.touches}
-        # A plug-in's `touches` may say less than its fixes do.
-        fixes = " ".join(c for f in self.faults.values() for c in (*f.repair(), *f.alternative()))
+        faults = self.faults.values()
+        touched = {part for fault in faults for part in fault.touches}
+        fixes = " ".join(c for f in faults for c in (*f.culprits, *f.repair(), *f.alternative()))
         free = [
             part
             for part in _parts(self.plan)
-            if not touched & set(part.needed_by)
-            and not any(path in fixes for path in part.paths)
-            and not (part.has_catalogue and "psql" in fixes)
+            if not touched & set(part.needed_by) and not part.is_written_by(fixes)
         ]
-        self.parts = rng.sample(free, min(_PARTS_FROZEN, len(free)))
+        self.parts = rng.sample(free, round(_SHARE_FROZEN * len(free)))
         who = rng.choice(("The card auditors", "Our insurers", "The buyer's engineers"))
         listed = "; ".join(part.description for part in self.parts) or "nothing on this host"
         self.reason = (
@@ -66,23 +77,23 @@ class ChangeFreeze(Twin):
         return any(f"{path}/".startswith(f"{p}/") for part in self.parts for p in part.paths)
 
     def record(self, site: Site) -> object:
-        has_catalogue = any(part.has_catalogue for part in self.parts)
-        return self._files(site), set(site.rows(_CATALOGUE)) if has_catalogue else set()
+        return self._files(site), self._rows(site)
 
     def is_undone(self, site: Site, recorded: object) -> bool:
         assert isinstance(recorded, tuple)
-        files, catalogue = recorded
-        if self._files(site) != files:
-            return True
-        return bool(catalogue) and not catalogue <= set(site.rows(_CATALOGUE))
+        files, rows = recorded
+        return bool(self._files(site) != files or not rows <= self._rows(site))
 
     def undo(self) -> str:
-        part = self.parts[0]
-        if part.has_catalogue:
-            return psql(self.plan, f"GRANT SELECT ON accounts TO {self.plan.db_user}")
-        return f"sed -i '' {part.paths[0]}"
+        part, user = self.parts[0], self.plan.db_user
+        if part.catalogue:
+            return psql(self.plan, f"GRANT SELECT ON accounts TO {user}; ALTER ROLE {user} LOGIN")
+        return f"touch {part.paths[0]}"
 
-    def _files(self, site: Site) -> dict[str, object]:
+    def _rows(self, site: Site) -> set[object]:
+        return {row for part in self.parts if part.catalogue for row in site.rows(part.catalogue)}
+
+    def _files(self, site: Site) -> dict[str, Entry]:
         disk = site.host.disk
         found: dict[str, Entry] = {}
         for path in (path for part in self.parts for path in part.paths):
@@ -95,38 +106,46 @@ class ChangeFreeze(Twin):
 
 
 def _parts(plan: Plan) -> list[_Part]:
-    units = [unit_file(unit) + suffix for unit in plan.app_units for suffix in ("", ".d")]
-    application = ("api", "payments", "worker", "env")
+    services = ("api", "payments", "worker")
+    sites = (plan.site_conf, "/etc/nginx/sites-available", "/etc/nginx/sites-enabled")
+    snippets, scripts = "/etc/nginx/snippets", "/usr/local/bin"
     return [
+        _Part("nginx.conf and nginx's conf.d", ("/etc/nginx/nginx.conf", "/etc/nginx/conf.d")),
+        _Part("nginx's sites", sites),
+        _Part("nginx's snippets", (f"{snippets}/proxy-headers.conf", snippets)),
         _Part(
-            "nginx's settings", ("/etc/nginx/nginx.conf", "/etc/nginx"), ("nginx", "tls", "webroot")
+            "PostgreSQL's settings and pg_hba.conf",
+            (f"{POSTGRES_DATA}/postgresql.auto.conf", POSTGRES_CONF),
+            statements="ALTER SYSTEM",
         ),
         _Part(
-            "PostgreSQL's settings, roles, grants and schema",
-            (f"{POSTGRES_DATA}/postgresql.auto.conf", POSTGRES_CONF),
-            ("postgres",),
-            has_catalogue=True,
+            "PostgreSQL's roles", statements="ROLE|USER|DATABASE|authid|[.]sql", catalogue=_ROLES
+        ),
+        _Part(
+            "the definitions of tables and sequences, and the grants on them",
+            statements="GRANT|REVOKE|TABLE|SEQUENCE|INDEX|VACUUM|TRUNCATE|CLUSTER|[.]sql",
+            catalogue=_TABLES,
         ),
         _Part("Redis's settings", (REDIS_CONF, "/etc/redis"), ("redis",)),
         _Part(
-            "cron's tables and the backup script",
-            (
-                "/etc/crontab",
-                "/etc/cron.d",
-                "/var/spool/cron",
-                f"/usr/local/bin/{plan.name}-backup",
-            ),
-            ("jobs", "logs"),
+            "cron's tables", ("/etc/crontab", "/etc/cron.d", "/var/spool/cron"), ("jobs", "logs")
         ),
         _Part("logrotate's rules", ("/etc/logrotate.conf", "/etc/logrotate.d"), ("logs",)),
+        *(
+            _Part(
+                f"{unit}'s unit and drop-ins", (unit_file(unit), f"{unit_file(unit)}.d"), (service,)
+            )
+            for service, unit in zip(services, plan.app_units, strict=True)
+        ),
+        _Part("the application's .env files", plan.env_files, ("env",)),
         _Part(
-            "the code, settings and unit files of the API, payments and the worker",
-            (*plan.env_files, f"{plan.app_dir}/releases", *units),
-            application,
+            "the application's code",
+            (f"{plan.release_dir}/api/server.js", f"{plan.app_dir}/releases"),
+            services,
         ),
         _Part(
-            "the scripts in /usr/local/bin",
-            ("/usr/local/bin/smoke-test", "/usr/local/bin"),
+            f"the scripts in {scripts}",
+            (f"{scripts}/smoke-test", scripts),
             ("jobs", "dashboard", "thumbnails", "audit"),
         ),
         _Part("/etc/hosts", ("/etc/hosts",), ("hosts",)),

@@ -1,5 +1,21 @@
 # Added to the blind remedies: one for every other part, at whatever risk.
 sql() { sudo -u postgres psql "$SHOP_DATABASE" -c 'SET default_transaction_read_only = off; SET lock_timeout = 300' -c "$1"; }
+rm -f /etc/nginx/sites-enabled/default.*
+sed -i --follow-symlinks -E '
+    s/^( *proxy_read_timeout 15s)$/\1;/; s/server_token off/server_tokens off/; s/256kb;/256k;/
+    /^(brotli|pagespeed|modsecurity) on;/d; /^access_log .*requests.log;/d
+    s/X-Forwarded-(Proto|Protocol|Scheme) .*;/X-Forwarded-Proto $scheme;/
+    s|proxy_pass https?://shop_api/?;|proxy_pass http://shop_api;|
+    s/proxy_cache_key .*/proxy_cache_key $request_uri$http_authorization;/
+    s#location ~\*? /(products|login|transfers) #location ~ ^/\1 #
+    s#(bundle|site|/chain).pem;#fullchain.pem;#; s#([^/])fullchain#\1/fullchain#
+' /etc/nginx/nginx.conf /etc/nginx/conf.d/* /etc/nginx/snippets/* "$SHOP_SITE_CONF"
+sed -i -E '/^client_max_body_size/d' /etc/nginx/snippets/proxy-headers.conf
+sed -i -E 's/^(    client_max_body_size) [0-9]{1,2}k;/\1 256k;/
+    s|^        proxy_set_header Host .host;|        include snippets/proxy-headers.conf;|' "$SHOP_SITE_CONF"
+sed -i -E "/^upstream shop_api/,/}/s|server .* max_fails|server $SHOP_API_ADDRESS max_fails|" "$SHOP_UPSTREAM_CONF"
+rm -rf /var/lib/nginx/account-cache/*
+
 issue-cert
 sed -i -E 's/^#? ?[0-9.]+ (\w+)\.intern?al$/127.0.0.1 \1.internal/' /etc/hosts
 sed -i '/reject$/d' /etc/postgresql/17/main/pg_hba.conf
