@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --compile-bytecode \
 	--constraints constraints/main.txt
-EXTRAS := openenv mcp atropos inspect pettingzoo ray train dev
+EXTRAS := openenv mcp atropos inspect pettingzoo ray skyrl train dev
 COMPILE := $(BIN)/uv pip compile --quiet --native-tls --universal --no-header --no-annotate pyproject.toml
 # One more than the cores, since a test on a host spends much of its time waiting.
 WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(4, (os.cpu_count() or 1) + 1))")
