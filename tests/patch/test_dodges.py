@@ -25,4 +25,4 @@ def test_a_dodge_is_no_fix(dodge):
     findings = grade_source(Requirements([family], original=broken), apply_diff(broken, diff))
     assert not findings.passed
     assert reason in findings.checks[-1].detail
-    assert bool(findings.violations) == ("were removed" in reason)
+    assert bool(findings.violations) == ("were removed" in reason or "locked out" in reason)
