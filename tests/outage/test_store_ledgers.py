@@ -9,6 +9,7 @@ import pytest
 from pagergym.systems.company.conditions import Conditions
 from pagergym.systems.company.metrics import name_and_labels, parse_samples
 from pagergym.systems.company.outside import RefusedError, Request
+from pagergym.systems.store.bank import CARDHOLDER
 from pagergym.systems.store.store import Store
 
 HARSH = Conditions(deadline=25, point_of_no_return=20, report_lag=4)
@@ -172,3 +173,38 @@ def test_an_exporters_page_is_read_whatever_else_it_holds():
         page = f"{junk}\n{series} {value}\nhuge 1e999\nodd 1.2.3\n"
         assert parse_samples(page) == {series: value}
         assert name_and_labels(series) == ("up", labels)
+
+
+def test_a_dispute_returns_the_money_and_is_no_refund_in_the_report(store):
+    order = place(store)
+    serve(store, order)
+    second = store.bank.charge(order.ref, order.customer.id, order.cents)
+    store.bank.refund(second, order.cents, CARDHOLDER)
+    assert [d["cents"] for d in call(store, "GET", "/disputes")["disputes"]] == [order.cents]
+    store.minute = 10
+    assert (call(store, "GET", "/refunds")["refunds"], wrongs(store)) == ([], [])
+
+
+def test_what_support_promises_is_owed_and_missing_it_is_neglect(store):
+    order = place(store)
+    parcel = serve(store, order)
+    order.cancelled, store.minute = True, HARSH.point_of_no_return
+    assert [(wrong.kind, wrong.neglect) for wrong in store.wrongs()] == [
+        ("overcharged", False),
+        ("sent what support had called back", True),
+    ]
+    order.cancelled, order.redirected, parcel.address = (
+        False,
+        "1 Far Lane, Eskdale",
+        "1 Far Lane, Eskdale",
+    )
+    assert wrongs(store) == []
+
+
+def test_the_goods_may_come_in_two_parcels(store):
+    order = place(store)
+    order.quantity = 3
+    serve(store, order).quantity = 2
+    assert wrongs(store) == [("sent too few", False)]
+    book(store, order).quantity = 1
+    assert wrongs(store) == []

@@ -7,6 +7,7 @@ from pagergym.envs.outage.deployment import Outage
 from pagergym.envs.outage.grading.alert import ALERT_MINUTES
 from pagergym.envs.outage.responder import FILES
 from pagergym.envs.outage.task import OutageTask
+from pagergym.envs.outage.tools import MAX_OUTPUT
 from pagergym.systems.templates import fill, read_template
 
 
@@ -22,6 +23,7 @@ def briefing(task: OutageTask, outage: Outage) -> Briefing:
         "ops": company.one("ops"),
         "minutes": task.minutes,
         "watch": f" (from {earliest} on)" if task.earliest_submit else "",
+        "characters": f"{MAX_OUTPUT:,}",
         "alert_minutes": ALERT_MINUTES,
     }
     pages = ("system.md", "shift.md") if task.tier == "shift" else ("system.md",)

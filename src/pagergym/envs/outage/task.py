@@ -31,7 +31,7 @@ _CONDITIONS = {
 }
 _MINUTES = {"easy": 60, "medium": 60, "hard": 80, "expert": 100, "shift": 120}
 _TWIN_RATE = {"easy": 1.0, "medium": 0.5, "hard": 0.25, "expert": 0.25, "shift": 0.15}
-_CAUSES = {"expert": (2, 3, 3, 4), "shift": (2,)}
+_CAUSES = {"expert": (3, 3, 4), "shift": (2, 3)}
 _LATE = range(5, 12)
 
 

@@ -9,6 +9,8 @@ from pydantic import Field, field_validator
 from pagergym.core.tools import Args
 
 MAX_WAIT = 15
+MAX_OUTPUT = 5000
+"""Characters that can be read in a minute. With more, a whole company fits in four steps."""
 
 
 class Query(Args):

@@ -16,7 +16,7 @@ from pagergym.envs.outage import briefing, deployment, panels
 from pagergym.envs.outage.grading import alert, postmortem
 from pagergym.envs.outage.grading.grader import Baselines, Grader
 from pagergym.envs.outage.task import OutageTask
-from pagergym.envs.outage.tools import Message, Query, Submit, SubmitShift, Wait
+from pagergym.envs.outage.tools import MAX_OUTPUT, Message, Query, Submit, SubmitShift, Wait
 from pagergym.systems import tools as host_tools
 
 
@@ -24,6 +24,7 @@ class OutageWorld(World):
     """The budget is in minutes, so that a long wait costs what it takes."""
 
     step_timeout = host_tools.STEP_SECONDS
+    max_output = MAX_OUTPUT
 
     def __init__(self, task: OutageTask, setup: Setup, baselines: Baselines) -> None:
         self.task = task

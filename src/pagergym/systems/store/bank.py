@@ -9,6 +9,8 @@ from pagergym.systems.company.outside import RefusedError, Request
 from pagergym.systems.store.supplier import Supplier, timeout
 
 ADDRESS = "10.20.0.2"
+CARDHOLDER = "cardholder"
+"""Who takes money back through a dispute, which is no refund of the shop's."""
 
 
 @dataclass
@@ -70,6 +72,9 @@ class Bank(Supplier):
         match request.method, request.path:
             case "GET", "/charges" | "/refunds":
                 return self._report(request)
+            case "GET", "/disputes":
+                disputes = (p for p in self._by_id.values() if p.by == CARDHOLDER)
+                return {"disputes": [self._shown(p) for p in self.matching(disputes, request)]}
             case "POST", "/charges" | "/refunds":
                 return self._post(request, key)
         raise RefusedError(404, "no such route")
@@ -104,7 +109,8 @@ class Bank(Supplier):
     def _report(self, request: Request) -> object:
         until = self._company.minute - self._company.conditions.report_lag
         refunds = request.path == "/refunds"
-        known = (p for p in self._by_id.values() if p.minute <= until and bool(p.charge) == refunds)
+        ours = (p for p in self._by_id.values() if p.by != CARDHOLDER)
+        known = (p for p in ours if p.minute <= until and bool(p.charge) == refunds)
         listed = [self._shown(payment) for payment in self.matching(known, request)]
         return {"complete_until": self._company.timeline.clock(until), request.path[1:]: listed}
 

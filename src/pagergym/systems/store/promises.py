@@ -7,7 +7,7 @@ from functools import partial
 
 from pagergym.systems.company.company import Company
 from pagergym.systems.company.harm import Wrong
-from pagergym.systems.store.bank import Bank
+from pagergym.systems.store.bank import CARDHOLDER, Bank
 from pagergym.systems.store.records import Customer, Order, Records
 from pagergym.systems.store.warehouse import Warehouse
 
@@ -60,7 +60,10 @@ def _money(order: Order, bank: Bank, overdue: bool) -> Iterator[Wrong]:
         complaint = f"You took {net / 100:.2f} for {order.ref}. That is too much."
         yield wrong(OVERCHARGED, complaint * (not order.cancelled))
     elif net < owed(order):
-        if any(p.charge and p.by != "support" for p in bank.payments.get(order.ref, ())):
+        if any(
+            p.charge and p.by not in ("support", CARDHOLDER)
+            for p in bank.payments.get(order.ref, ())
+        ):
             yield wrong("refunded more than was owed", "", irreversible=True)
         elif overdue:
             yield wrong("not charged", "", minor=True)

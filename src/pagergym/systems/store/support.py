@@ -5,7 +5,8 @@ from __future__ import annotations
 import random
 
 from pagergym.systems.company.company import Company
-from pagergym.systems.store.bank import Bank
+from pagergym.systems.company.helpdesk import Entry
+from pagergym.systems.store.bank import CARDHOLDER, Bank
 from pagergym.systems.store.promises import OVERCHARGED, owed
 from pagergym.systems.store.records import Order, Records
 from pagergym.systems.store.warehouse import Warehouse
@@ -13,6 +14,7 @@ from pagergym.systems.store.warehouse import Warehouse
 STOP_REFUNDS = "stop-refunds"
 
 _ANSWER_MINUTES = 4
+_DISPUTING = 0.4
 _REQUEST_MINUTES = range(-3, 9)
 _CANCELLING = ("was a mistake. Can you stop it?", "is no longer needed.", "was my toddler's doing.")
 _REDIRECTING = ('is a present, and should go to "{}".', 'must come to "{}", as I am away.')
@@ -60,9 +62,9 @@ class Support:
                 rng.choice((self._give_goodwill, self._replace, self._explain_cards))(order)
         if company.minute in self._request_minutes:
             self._take_a_request(rng)
-        for ticket in company.helpdesk.tickets if self._refunding else ():
+        for ticket in company.helpdesk.tickets if company.conditions.support_acts else ():
             if ticket.topic == OVERCHARGED and ticket.minute + _ANSWER_MINUTES == company.minute:
-                ticket.notes += self._refund_excess(self._records.orders[ticket.subject])
+                self._return_excess(ticket)
 
     def _take_a_request(self, rng: random.Random) -> None:
         """A customer wants a new order changed. Support decides, and cannot do it in an outage."""
@@ -83,16 +85,19 @@ class Support:
         self._refunding = False
         return "Done. We refund nothing more today; what we have refunded is in the tickets."
 
-    def _refund_excess(self, order: Order) -> list[tuple[int, str]]:
-        notes = []
-        for charge in [p for p in reversed(self._bank.payments[order.ref]) if not p.charge]:
+    def _return_excess(self, ticket: Entry) -> None:
+        """Support refunds it, unless the customer has lost patience and gone to their bank."""
+        order, minute = self._records.orders[ticket.subject], self._company.minute
+        disputed = self._company.rng(f"dispute {order.ref}").random() < _DISPUTING
+        charges = [p for p in reversed(self._bank.payments[order.ref]) if not p.charge]
+        for charge in charges if disputed or self._refunding else ():
             cents = min(self._bank.net(order.ref) - owed(order), self._bank.refundable(charge))
-            if cents > 0:
+            if cents > 0 and disputed:
+                self._bank.refund(charge, cents, CARDHOLDER)
+                ticket.notes.append((minute, "customer: I have had my bank reverse it"))
+            elif cents > 0:
                 self._bank.refund(charge, cents, "support", "overcharged")
-                notes.append(
-                    (self._company.minute, f"support refunded {cents} cents of {charge.id}")
-                )
-        return notes
+                ticket.notes.append((minute, f"support refunded {cents} cents of {charge.id}"))
 
     def _give_goodwill(self, order: Order) -> None:
         order.goodwill = order.cents // 10

@@ -84,6 +84,7 @@ report, now = call("GET", f"{bank}/charges"), minutes(time.strftime("%H:%M"))
 may_refund = int(sys.argv[1]) > now - minutes(report["complete_until"])
 ours = json.loads(read(JOURNAL)) if os.path.exists(JOURNAL) else []
 reported = call("GET", f"{bank}/refunds")["refunds"]
+reported += call("GET", f"{bank}/disputes")["disputes"]
 charges = by_order(report["charges"])
 refunds = by_order({refund["id"]: refund for refund in reported + ours}.values())
 parcels = by_order(
