@@ -92,12 +92,13 @@ def test_the_map_and_the_timeline_follow_the_budget_spent(page, serve, tmp_path,
     expect(page.locator(".node .state")).to_have_text(["up", "down"])
     expect(page.locator(".node").last.locator(".span")).to_have_count(4)
 
-    page.keyboard.press("j")  # look costs 1
+    page.keyboard.press("j")
+    page.keyboard.press("j")  # after look, which costs 1
     expect(page.locator(".timeline .key")).to_have_text(["own7", "reference4"])
     lines = page.locator(".timeline .step-cursor").all()
     above, below = (line.bounding_box()["x"] for line in lines)
     assert above == pytest.approx(below, abs=1)
-    page.keyboard.press("j")  # unlock costs 2
+    page.keyboard.press("j")  # after unlock, which costs 2
     expect(page.locator(".node .state")).to_have_text(["up", "up"])
     expect(page.locator(".map + .caption")).to_contain_text("At minute 3.")
     page.set_viewport_size({"width": 360, "height": 740})

@@ -23,8 +23,10 @@ export async function replayPage({ run, id, at }, { source, signal }) {
   );
 
   function onMove(index) {
-    const { step, budget_left: left } = steps[index].observation;
-    followPlace(aside, { step, budget: episode.opening[0].budget_left - left });
+    const { step } = steps[index].observation;
+    const [first] = episode.opening;
+    const before = steps.findLast((each) => each.observation.step < step)?.observation ?? first;
+    followPlace(aside, { step, budget: first.budget_left - before.budget_left });
     remember("replay", { run, id, at: index + 1 });
   }
 

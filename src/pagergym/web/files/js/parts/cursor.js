@@ -1,4 +1,4 @@
-// A replay's place, which the panels follow. It is `{ step, budget }`: the budget spent so far.
+// A replay's place, which the panels follow: `{ step, budget }`, with the budget spent before it.
 
 import { h } from "../dom.js";
 import { along } from "../format.js";

@@ -37,12 +37,7 @@ export function nodeMap({ groups, follows, x_label: xLabel }) {
   }
 
   const group = ([name, nodes]) =>
-    h(
-      "div",
-      { style: { "--nodes": nodes.length } },
-      h("span.lane-name.muted", name),
-      h("div.nodes", nodes.map(node)),
-    );
+    h("div", h("span.lane-name.muted", name), h("div.nodes", nodes.map(node)));
   const map = h("div.map", Object.entries(groups).map(group));
   show(0);
   return [following(map, follows, show), caption];
