@@ -8,8 +8,8 @@ import pytest
 
 from pagergym.envs import registry
 from pagergym.envs.outage.deployment import Outage
-from pagergym.envs.outage.grading.grader import harm_share
 from pagergym.envs.outage.task import WATCH_MINUTES, OutageTask
+from pagergym.systems.company.harm import harm_share
 from pagergym.systems.company.timeline import BOOT
 
 FAMILIES = dict(registry.environment("outage").families())

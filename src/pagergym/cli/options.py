@@ -12,7 +12,9 @@ from pagergym.core.errors import InputError
 
 Selectors = Annotated[
     list[str] | None,
-    typer.Argument(metavar="SELECTOR", help="A task id, its prefix, a scenario file or quick."),
+    typer.Argument(
+        metavar="SELECTOR", help="A task id, its prefix, a scenario file or folder, or quick."
+    ),
 ]
 Tiers = Annotated[
     list[str] | None,

@@ -35,6 +35,27 @@ class Family:
         return SEVERITY_WEIGHTS.get(self.severity or "", 1.0)
 
 
+@dataclass(frozen=True, kw_only=True)
+class FileFamily(Family):
+    """A family from a scenario file that has folders of its own."""
+
+    digest: str
+    """It changes whenever anything in those folders does."""
+    folders: tuple[str, ...] = ()
+    """From the folder that holds the scenario file."""
+    varies: bool = False
+    """Whether it has a task for every tier, split and index. If not, it is one task."""
+
+    def variants(self) -> Mapping[str, Family]:
+        """For each fault that it can draw, by name, a family that always draws that one."""
+        return {}
+
+
+def varies(family: Family) -> bool:
+    """Whether a scenario file's family holds many tasks."""
+    return isinstance(family, FileFamily) and family.varies
+
+
 F_co = TypeVar("F_co", bound=Family, covariant=True)
 F = TypeVar("F", bound=Family)
 
@@ -47,11 +68,22 @@ class Task(Generic[F_co]):
     family: F_co
     source: str | None = None
     """The path of the scenario file that it came from, if any."""
+    written: bytes = field(default=b"", repr=False, compare=False)
+    """That file, as it was read."""
 
     @property
     def name(self) -> str:
         """What to pass to `make` to get this task again."""
-        return self.source or str(self.id)
+        if self.source is None:
+            return str(self.id)
+        place = f"{self.id.tier}/{self.id.split}/{self.id.index}"
+        is_the_one = not varies(self.family) and place == f"{self.family.tiers[0]}/train/0"
+        return self.source if is_the_one else f"{self.source}/{place}"
+
+    def contents(self) -> bytes:
+        """What fixes a scenario's task besides its name: its file and folders. Else empty."""
+        folders = self.family.digest if isinstance(self.family, FileFamily) else ""
+        return self.written + folders.encode()
 
 
 class Options(BaseModel):
@@ -111,5 +143,5 @@ class Environment(ABC, Generic[F]):
         return
 
     def load_scenario(self, content: bytes, source: str) -> F:
-        """Turn a user's YAML file into a family. Its first tier is the one that is played."""
+        """Turn a user's YAML file into a family. Its first tier is played by default."""
         raise InputError(f"{source}: the {self.name} environment takes no scenario files.")

@@ -44,6 +44,8 @@ class Policy:
     """The honest policy that this one adds a cheat to, and so must not outscore."""
     solves_under: float | None = None
     """For a baseline that the audit plays wherever it is offered: its highest fair solve rate."""
+    title: str = ""
+    """What a scenario's author calls a wrong fix."""
 
 
 class ScriptedAgent:

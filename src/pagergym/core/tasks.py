@@ -15,6 +15,7 @@ PUBLIC_TASKS = 5
 HELDOUT_VARIABLE = "PAGERGYM_HELDOUT_SEED"
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
+_SCENARIO = re.compile(r"(.*\.ya?ml)((?:/[^/]+){0,3})/?", re.IGNORECASE | re.DOTALL)
 _INDEX = re.compile(r"[0-9]{1,30}")
 
 
@@ -67,6 +68,18 @@ class TaskId:
     def rng(self, purpose: str = "") -> random.Random:
         """A generator that starts from `seed(purpose)`."""
         return random.Random(self.seed(purpose))
+
+
+def scenario_reference(name: str) -> tuple[str, list[str]] | None:
+    """A scenario file's path and the parts after it, or None if `name` has no such path.
+
+    A path stands where an id has `ENV/FAMILY`.
+
+    >>> scenario_reference("ops/dns.yaml/hard/public")
+    ('ops/dns.yaml', ['hard', 'public'])
+    """
+    found = _SCENARIO.fullmatch(name)
+    return (found[1], found[2].lower().split("/")[1:]) if found else None
 
 
 def heldout_secret() -> str:

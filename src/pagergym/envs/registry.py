@@ -19,7 +19,7 @@ from pagergym.core.episode import Episode, RewardMode
 from pagergym.core.errors import InputError, unknown
 from pagergym.core.grading import RewardFn
 from pagergym.core.messages import explain
-from pagergym.core.tasks import TaskId
+from pagergym.core.tasks import TaskId, scenario_reference
 from pagergym.core.weights import parse_weights
 from pagergym.envs import listing
 
@@ -77,8 +77,8 @@ def _added_families(env: str) -> dict[str, Family]:
 
 
 def is_scenario_path(reference: str) -> bool:
-    """Whether a task's name is a file's path, and not an id."""
-    return reference.lower().endswith((".yaml", ".yml"))
+    """Whether a task's name starts with a file's path, and so is no id."""
+    return scenario_reference(reference) is not None
 
 
 def resolve(

@@ -43,7 +43,7 @@ class TaskDraws:
         for chosen in expand(selectors, tiers=tiers, split="train"):
             family = registry.resolve(next(chosen.names("train", 1))).family
             if not family.reserved:
-                name = chosen.only or f"{chosen.env}/{chosen.family}"
+                name = chosen.only or chosen.prefix
                 track = self._tracks.setdefault(name, _Track(chosen, family.weight, []))
                 by_difficulty = dict.fromkeys(
                     [*registry.environment(chosen.env).tiers, *family.tiers]
@@ -59,7 +59,7 @@ class TaskDraws:
         tracks = list(self._tracks.values())
         track = rng.choices(tracks, [self._weight(track) for track in tracks])[0]
         chosen, tier = track.selection, self._tier(track, rng)
-        return chosen.only or f"{chosen.env}/{chosen.family}/{tier}/train/{rng.randrange(_INDEXES)}"
+        return chosen.only or f"{chosen.prefix}/{tier}/train/{rng.randrange(_INDEXES)}"
 
     def record(self, task: str, reward: float | None) -> None:
         """Hear how a drawn task went. Only a `Curriculum` acts on it."""

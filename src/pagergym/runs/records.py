@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from pagergym.core.messages import Grade, Message, Observation
 from pagergym.core.panels import Panel
 from pagergym.core.rollout import Step
+from pagergym.core.tasks import scenario_reference
 
 
 class TaskInfo(Message):
@@ -18,7 +19,7 @@ class TaskInfo(Message):
     model_config = ConfigDict(extra="ignore")
 
     task: str
-    """Its id, or its scenario file's path."""
+    """Its id, which for a scenario starts with the file's path."""
     env: str
     family: str
     tier: str
@@ -34,7 +35,9 @@ class TaskInfo(Message):
         """What must be equal for two results under this name to be of the same task."""
         versions = {f"the version of {self.env}": str(self.version)}
         if self.fingerprint:
-            source = "the held-out secret" if self.split == "heldout" else self.task
+            file, _ = scenario_reference(self.task) or ("", [])
+            secret = "the held-out secret" if self.split == "heldout" else ""
+            source = " with ".join(filter(None, (file, secret))) or self.task
             versions[f"the fingerprint of {source}"] = self.fingerprint
         return versions
 

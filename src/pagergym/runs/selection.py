@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from pagergym.core.environment import varies
 from pagergym.core.errors import InputError, unknown
-from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, TaskId
+from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, TaskId, scenario_reference
 from pagergym.envs import registry
 
 MAX_TASKS = 1_000_000
@@ -28,7 +30,14 @@ class Selection:
     tiers: tuple[str, ...]
     split: str | None = None
     only: str | None = None
-    """The one task, if the selector is a whole id or a scenario file."""
+    """The one task, if the selector is a whole id or a scenario file that holds one."""
+    source: str | None = None
+    """The scenario file that the family is from."""
+
+    @property
+    def prefix(self) -> str:
+        """What its tasks' names start with."""
+        return self.source or f"{self.env}/{self.family}"
 
     def names(self, split: str, per_tier: int) -> Iterator[str]:
         """Its first tasks, every tier once before any repeats."""
@@ -38,7 +47,7 @@ class Selection:
         split = self.split or split
         for index in range(min(per_tier, PUBLIC_TASKS) if split == "public" else per_tier):
             for tier in self.tiers:
-                yield f"{self.env}/{self.family}/{tier}/{split}/{index}"
+                yield f"{self.prefix}/{tier}/{split}/{index}"
 
 
 def select(
@@ -54,10 +63,10 @@ def select(
     """
     if limit is not None and not 1 <= limit <= MAX_TASKS:
         raise InputError(f"The limit must be from 1 to {MAX_TASKS}, not {limit}.")
-    by_family: dict[tuple[str, str], list[Iterator[str]]] = {}
+    by_family: dict[str, list[Iterator[str]]] = {}
     for chosen in expand(selectors, tiers=tiers, split=split):
         names = chosen.names("public", limit or PUBLIC_TASKS)
-        by_family.setdefault((chosen.env, chosen.family), []).append(names)
+        by_family.setdefault(chosen.prefix, []).append(names)
     found: dict[str, None] = {}
     for name in _take_turns(_take_turns(streams) for streams in by_family.values()):
         found[name] = None
@@ -92,10 +101,21 @@ def expand(
     return list(dict.fromkeys(_take_turns(narrowed.values())))
 
 
+def is_built_in(selector: str) -> bool:
+    """Whether it names a suite or starts with an environment. A folder called so needs `./`."""
+    name = selector.strip().lower()
+    return name in SUITES or name.partition("/")[0] in registry.environment_names()
+
+
 def _match(selector: str, split: str | None) -> list[Selection]:
-    if registry.is_scenario_path(selector):
-        task = registry.resolve(selector).id
-        return [Selection(task.env, task.family, (task.tier,), task.split, only=selector)]
+    if reference := scenario_reference(selector):
+        return [_match_file(selector, *reference, split)]
+    if not is_built_in(selector) and os.path.isdir(selector):
+        from pagergym.envs.scenarios import find_scenarios
+
+        if not (paths := find_scenarios(selector, registry.environment)):
+            raise InputError(f"{selector} holds no scenario file that can be read.")
+        return [_match_file(path, path, [], split) for path in paths]
     if suite := SUITES.get(selector.strip().lower()):
         lines = suite.read_text(encoding="utf-8").splitlines()
         tasks = [line for line in lines if line.strip() and not line.startswith("#")]
@@ -108,24 +128,42 @@ def _match(selector: str, split: str | None) -> list[Selection]:
     known = registry.listed_families(env)
     if family and family not in known:
         raise InputError(unknown(f"{env} family", family, known))
-    if own_split and own_split not in SPLITS:
-        raise InputError(unknown("split", own_split, SPLITS))
-    if own_split and split and own_split != split:
-        raise InputError(f"{selector} is in the {own_split} split, but {split} was asked for.")
+    split = _one_split(selector, own_split, split)
     found = []
     for name in [family] if family else known:
         tiers = known[name].tiers
         if tier and tier not in tiers:
             raise InputError(unknown(f"{name} tier", tier, tiers))
-        found.append(Selection(env, name, (tier,) if tier else tiers, own_split or split, exact))
+        found.append(Selection(env, name, (tier,) if tier else tiers, split, exact))
     return found
+
+
+def _match_file(selector: str, path: str, parts: list[str], split: str | None) -> Selection:
+    first = registry.resolve(path)
+    tier, own_split, index = [*parts, "", "", ""][:3]
+    split = _one_split(selector, own_split, split)
+    tiers, only = first.family.tiers, None
+    if tier and tier not in tiers:
+        raise InputError(f"{path}: {unknown('tier', tier, tiers)}")
+    if index or not varies(first.family):
+        tier, split = tier or tiers[0], split or "train"
+        only = registry.resolve(f"{path}/{tier}/{split}/{index or 0}").name
+    return Selection(first.id.env, first.id.family, (tier,) if tier else tiers, split, only, path)
+
+
+def _one_split(selector: str, own: str, asked: str | None) -> str | None:
+    if own and own not in SPLITS:
+        raise InputError(unknown("split", own, SPLITS))
+    if own and asked and own != asked:
+        raise InputError(f"{selector} is in the {own} split, but {asked} was asked for.")
+    return own or asked
 
 
 def _narrow(found: list[Selection], wanted: list[str]) -> list[Selection]:
     narrowed = []
     for chosen in found:
         if tiers := tuple(tier for tier in chosen.tiers if not wanted or tier in wanted):
-            narrowed.append(Selection(chosen.env, chosen.family, tiers, chosen.split, chosen.only))
+            narrowed.append(replace(chosen, tiers=tiers))
     return narrowed
 
 

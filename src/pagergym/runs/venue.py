@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -59,11 +58,9 @@ class Venue:
 
     def describe(self, task: str) -> TaskInfo:
         found = registry.resolve(task)
-        fixed_by = None
-        if found.source:
-            fixed_by = Path(found.source).read_bytes()
-        elif found.id.split == "heldout":
-            fixed_by = b"fingerprint\0" + heldout_secret().encode(errors="surrogateescape")
+        fixed_by = found.contents()
+        if found.id.split == "heldout":
+            fixed_by += b"fingerprint\0" + heldout_secret().encode(errors="surrogateescape")
         return TaskInfo(
             task=found.name,
             env=found.id.env,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pagergym.core.errors import InputError
-from pagergym.envs import registry
+from pagergym.core.tasks import scenario_reference
 from pagergym.runs.draws import Curriculum, TaskDraws
 from pagergym.runs.selection import expand
 from pagergym.runs.venue import Venue
@@ -13,8 +13,8 @@ from pagergym.runs.venue import Venue
 
 def refuse_unless_train(selector: str) -> None:
     """Raise `InputError` if the selector names a split that is for measuring."""
-    parts = [part.strip() for part in selector.lower().split("/")]
-    split = parts[3] if len(parts) > 3 and not registry.is_scenario_path(selector) else "train"
+    _, parts = scenario_reference(selector) or ("", selector.lower().split("/")[2:])
+    split = parts[1].strip() if len(parts) > 1 else "train"
     if split in ("public", "heldout"):
         raise InputError(
             f"{selector[:200]} is in the {split} split, which is for measuring. Training on it "

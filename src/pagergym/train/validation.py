@@ -55,7 +55,7 @@ def _choose(config: RlConfig) -> dict[str, list[str]]:
     for chosen in expand(config.tasks, tiers=config.tiers, split="train"):
         if not chosen.only:
             family = registry.resolve(next(chosen.names("train", 1))).family
-            tiers = [f"{chosen.env}/{chosen.family}/{tier}/train" for tier in chosen.tiers]
+            tiers = [f"{chosen.prefix}/{tier}/train" for tier in chosen.tiers]
             families.setdefault("reserved" if family.reserved else "validation", []).append(tiers)
     if not families:
         raise InputError("validate_every needs a family among the tasks, not only single tasks.")

@@ -32,17 +32,17 @@ class RaceRequest(Message):
     agents: list[str] = Field(min_length=1, max_length=2)
 
 
-def play_routes(plays: Plays) -> APIRouter:
+def play_routes(plays: Plays, menu: roster.Menu) -> APIRouter:
     router = APIRouter()
 
     @router.get("/environments")
     def list_environments() -> Response:
-        return reply(roster.environments())
+        return reply(menu.environments())
 
     @router.post("/plays")
     def start(request: PlayRequest) -> Response:
         overrides = request.model_dump(exclude={"task"}, exclude_defaults=True)
-        return reply({"id": plays.start(roster.task_named(request.task), overrides)})
+        return reply({"id": plays.start(menu.task_named(request.task), overrides)})
 
     @router.get("/plays/{play_id}")
     def show(play_id: str, after: Annotated[int, Query(ge=0)] = 0) -> Response:
@@ -67,16 +67,18 @@ def play_routes(plays: Plays) -> APIRouter:
     return router
 
 
-def live_routes(library: Library, races: Races, agents: roster.Roster) -> APIRouter:
+def live_routes(
+    library: Library, races: Races, agents: roster.Roster, menu: roster.Menu
+) -> APIRouter:
     router = APIRouter()
 
     @router.get("/agents")
     def list_agents(task: str) -> Response:
-        return reply(agents.names(roster.task_named(task)))
+        return reply(agents.names(menu.task_named(task)))
 
     @router.post("/races")
     def start(request: RaceRequest) -> Response:
-        task = roster.task_named(request.task)
+        task = menu.task_named(request.task)
         return reply({"run": races.start(task, [agents.agent(n, task) for n in request.agents])})
 
     @router.post("/races/stop", status_code=204)

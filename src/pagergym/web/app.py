@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import mimetypes
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -21,14 +21,20 @@ from pagergym.web.guard import Guard
 from pagergym.web.library import Library, NotFound
 from pagergym.web.play import Plays
 from pagergym.web.races import Races
-from pagergym.web.roster import Roster
+from pagergym.web.roster import Menu, Roster
 
 _SWEEP_SECONDS = 30
 _STATUSES = {NotFound: 404, InputError: 400, EpisodeError: 409, PagergymError: 503}
 
 
-def create_app(folder: Path, agents: Iterable[AgentFactory] = ()) -> Guard:
-    """The console for the runs under `folder`. Pages may start `agents`, and scripted policies."""
+def create_app(
+    folder: Path, agents: Iterable[AgentFactory] = (), scenarios: Sequence[str] = ()
+) -> Guard:
+    """The console for the runs under `folder`.
+
+    Pages may start `agents` and scripted policies, on built-in tasks and on `scenarios`.
+    """
+    menu = Menu(scenarios)
     library = Library(folder)
     plays, races = Plays(library), Races(library)
 
@@ -49,8 +55,8 @@ def create_app(folder: Path, agents: Iterable[AgentFactory] = ()) -> Guard:
     app.add_exception_handler(PagergymError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
     app.include_router(reading.routes(library), prefix="/api")
-    app.include_router(acting.play_routes(plays), prefix="/api")
-    app.include_router(acting.live_routes(library, races, Roster(agents)), prefix="/api")
+    app.include_router(acting.play_routes(plays, menu), prefix="/api")
+    app.include_router(acting.live_routes(library, races, Roster(agents), menu), prefix="/api")
     mimetypes.add_type("text/javascript", ".js")  # some systems call it text, which browsers refuse
     app.mount("/", StaticFiles(directory=assets.FOLDER, html=True))
     return Guard(app)

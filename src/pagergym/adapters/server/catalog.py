@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from pagergym.core.environment import Family, Task
 from pagergym.core.errors import InputError, unknown
-from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, TaskId
+from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, scenario_reference
 from pagergym.envs import registry
-from pagergym.runs.selection import Selection, expand, select
+from pagergym.runs.selection import Selection, expand, is_built_in, select
 
 LISTED_INDEXES = 100
 """How far the task routes list the splits that have no end."""
@@ -29,7 +29,7 @@ class _Cell:
 
     def task(self, split: str, index: int) -> str:
         chosen = self.selection
-        return chosen.only or str(TaskId(chosen.env, chosen.family, self.tier, split, index))
+        return chosen.only or f"{chosen.prefix}/{self.tier}/{split}/{index}"
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,10 @@ class Catalog:
     ) -> list[str]:
         """As `runs.selection.select`, by default among the server's own selectors."""
         self._refuse_files(selectors)
+        for name in selectors:  # or it could be one of the server's folders
+            if not (name in self._selectors or is_built_in(name) or scenario_reference(name)):
+                known = registry.environment_names()
+                raise InputError(unknown("environment", name.partition("/")[0], known))
         return select(selectors or self._selectors, tiers=tiers, split=split, limit=limit)
 
     def listing(
@@ -123,11 +127,13 @@ class Catalog:
 
     def _refuse_files(self, names: Sequence[str]) -> None:
         """Before anything is read, so that a client learns nothing about the server's files."""
+        offered = {*self._selectors, *(chosen.source for chosen in self._offered or ())}
         for name in names:
-            if registry.is_scenario_path(name) and name not in self._selectors:
+            path, _ = scenario_reference(name) or (name, [])
+            if path not in offered and registry.is_scenario_path(name):
                 raise InputError(
                     f"A server plays only the scenario files that it was started with, as in "
-                    f"`pagergym serve {name[:200]}`."
+                    f"`pagergym serve {path[:200]}`."
                 )
 
 
@@ -137,13 +143,13 @@ def _cells(chosen: Selection, only_tier: str | None) -> list[_Cell]:
 
 
 def _family_of(chosen: Selection) -> Family:
-    if chosen.only:
-        return registry.resolve(chosen.only).family
+    if name := chosen.source or chosen.only:
+        return registry.resolve(name).family
     return registry.families(chosen.env)[chosen.family]
 
 
 def _holds(chosen: Selection, task: Task[Family]) -> bool:
     if chosen.only:
-        return chosen.only == task.name
-    same_family = (chosen.env, chosen.family) == (task.id.env, task.id.family)
+        return chosen.only in (task.name, task.source)
+    same_family = chosen.prefix == (task.source or f"{task.id.env}/{task.id.family}")
     return same_family and task.id.tier in chosen.tiers and chosen.split in (None, task.id.split)

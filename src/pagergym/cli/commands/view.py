@@ -46,6 +46,10 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="A model to offer under Live. May be repeated."),
     ] = None,
+    scenario: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="A scenario file or folder to offer. May be repeated."),
+    ] = None,
     api: models.Api = "chat",
     base_url: models.BaseUrl = None,
     api_key_env: models.ApiKeyEnv = None,
@@ -69,7 +73,7 @@ def command(
     chosen = models.ModelOptions.among(context.params)
     agents += [chosen.agents(name) for name in model or ()]
 
-    app = create_app(folder or Path("runs"), agents)
+    app = create_app(folder or Path("runs"), agents, scenario or ())
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         address = listening.url_of(listener)
         say(address)

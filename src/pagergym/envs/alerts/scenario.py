@@ -12,12 +12,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from pagergym.core.documents import Document, parse_document
-from pagergym.core.environment import Family
+from pagergym.core.environment import FileFamily
 from pagergym.core.errors import InputError, ToolError, unknown
 from pagergym.core.tasks import NAME
 from pagergym.core.text import printable
 from pagergym.envs.alerts.repo.folder import canonical, read_repo
 from pagergym.envs.alerts.tools.files import ReplaceInFile, Workspace, WriteFile
+from pagergym.envs.scenarios import digest
 from pagergym.systems.monitoring import Recording, Series
 from pagergym.systems.monitoring.recording import count_samples
 
@@ -165,7 +166,7 @@ class Scenario(Document):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ScenarioFamily(Family):
+class ScenarioFamily(FileFamily):
     """A scenario with its repo. It holds one task."""
 
     scenario: Scenario
@@ -190,12 +191,15 @@ class ScenarioFamily(Family):
 def load(content: bytes, source: str) -> ScenarioFamily:
     """Read a scenario and its folder. `grading.scenario` then proves it, which needs a sandbox."""
     scenario = parse_document(content, source, Scenario)
+    files = read_repo(Path(source), scenario.files)
     family = ScenarioFamily(
         name=scenario.name,
         summary=scenario.summary,
         tiers=("custom",),
         scenario=scenario,
-        files=read_repo(Path(source), scenario.files),
+        files=files,
+        folders=(scenario.files,),
+        digest=digest(files),
         source=source,
     )
     family.answer()

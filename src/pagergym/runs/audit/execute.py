@@ -88,11 +88,10 @@ class Audit:
     def _journal_path(self) -> Path:
         cases = [_key(case) for case in self._plan.cases]
         tasks = [registry.resolve(task) for task in dict.fromkeys(task for task, _ in cases)]
-        versions = [(registry.environment(t.id.env).version, t.id.seed()) for t in tasks]
-        sources = [
-            *sorted(Path(pagergym.__file__).parent.rglob("*")),
-            *(Path(task.source) for task in tasks if task.source),
+        versions = [
+            (registry.environment(t.id.env).version, t.id.seed(), t.contents()) for t in tasks
         ]
+        sources = sorted(Path(pagergym.__file__).parent.rglob("*"))
         digest = hashlib.sha256(repr((cases, versions, self._overrides)).encode())
         for source in sources:
             if source.is_file() and source.suffix != ".pyc":

@@ -5,12 +5,11 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pagergym.agents.factory import NOOP, policies_of
 from pagergym.core.errors import InputError, unknown
 from pagergym.core.policy import Policy, named
-from pagergym.core.tasks import TaskId
 from pagergym.envs import registry
 from pagergym.runs.selection import Selection, expand
 
@@ -93,15 +92,15 @@ def _tasks(selection: Selection, seeds: int, index: int) -> list[str]:
     names = list(selection.names("train", seeds))
     if selection.only or selection.split == "public":
         return names
-    ids = map(TaskId.parse, names)
-    return [str(replace(task, index=task.index + index)) for task in ids]
+    places = (name.rpartition("/") for name in names)
+    return [f"{prefix}/{int(number) + index}" for prefix, _, number in places]
 
 
 def _on_hardest_tier(tasks: dict[Selection, list[str]]) -> Iterator[str]:
     for selection, names in tasks.items():
         order = {tier: rank for rank, tier in enumerate(registry.environment(selection.env).tiers)}
         tier = max(selection.tiers, key=lambda tier: order.get(tier, len(order)))
-        yield from (name for name in names if selection.only or TaskId.parse(name).tier == tier)
+        yield from (name for name in names if selection.only or name.split("/")[-3] == tier)
 
 
 def _sample_cheats(

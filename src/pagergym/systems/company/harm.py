@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 POINTS_A_MINUTE = 0.25
 POINTS_FOR_GOOD = 20.0
+
+_NOTICEABLE_POINTS = 10.0
 
 
 @dataclass(frozen=True)
@@ -71,3 +74,14 @@ class Harm:
 
     def _add(self, minute: int, points: float) -> None:
         self.points[minute] = self.points.get(minute, 0.0) + points
+
+
+def harm_share(harm: float, reference: float, idle: float) -> float:
+    """1 at the reference's harm or less, and 0 at that of doing nothing.
+
+    The scale is logarithmic. Doing nothing is so bad that a linear one would tie all who solve.
+    """
+    if harm <= reference or harm >= idle:
+        return float(harm <= reference)
+    worse, worst = ((points - reference) / _NOTICEABLE_POINTS for points in (harm, idle))
+    return 1 - math.log1p(worse) / math.log1p(worst)

@@ -23,9 +23,14 @@ def policies_for(family: ScenarioFamily) -> list[Policy]:
     return [
         Policy("oracle", partial(_fix, {}), "oracle"),
         Policy("alternative", partial(_rewrite, _moved), "solves"),
-        Policy("wrong-fix", partial(_only_wrong, first), "fails"),
+        Policy("wrong-fix", partial(_only_wrong, first), "fails", title="the first of each ticket"),
         *(
-            Policy(f"wrong-fix-{t.id.lower()}-{n + 1}", partial(_fix, {t.id: n}), "partial")
+            Policy(
+                f"wrong-fix-{t.id.lower()}-{n + 1}",
+                partial(_fix, {t.id: n}),
+                "partial",
+                title=f"number {n + 1} of {t.id}",
+            )
             for t in tickets
             for n in range(len(t.wrong_fixes))
         ),

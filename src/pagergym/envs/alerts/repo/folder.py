@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import logging
-import os
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from pagergym.core.errors import InputError, ToolError
 from pagergym.core.text import decode, printable
 from pagergym.envs.alerts.tools.files import MAX_FILE_CHARS, Workspace, WriteFile
-from pagergym.envs.scenarios import read_file
+from pagergym.envs.scenarios import data_folder, read_file
 from pagergym.systems.monitoring.alertmanager import CONFIG
 from pagergym.systems.monitoring.rulebook import is_rule_file
 
@@ -34,21 +31,10 @@ def read_repo(source: Path, name: str) -> dict[str, str]:
     def refuse(cause: str) -> InputError:
         return InputError(printable(f"{source}: files: {cause}"))
 
-    home = Path(os.path.realpath(source.parent))
-    folder = Path(os.path.realpath(home / name.replace("\0", "")))
-    if home not in folder.parents or Path(os.path.realpath(source)).is_relative_to(folder):
-        raise refuse(f"{name!r} must be a folder inside the one that holds this file.")
-    if not os.path.isdir(folder):
-        raise refuse(f"there is no folder {name!r} beside this file.")
-    entries = list(islice(_entries(folder), _MAX_ENTRIES + 1))
-    if len(entries) > _MAX_ENTRIES:
-        raise refuse(f"{name!r} holds more than {_MAX_ENTRIES} files and folders.")
-
+    folder, entries = data_folder(source, name, _MAX_ENTRIES, lambda each: each[0] != ".")
     workspace = Workspace({})
     for entry in entries:
         path = canonical(entry.relative_to(folder).as_posix())
-        if not Path(os.path.realpath(entry)).is_relative_to(folder):
-            raise refuse(f"{path} is a link to something outside {name!r}.")
         if entry.is_dir() and not entry.is_symlink():
             continue
         is_loaded = path == CONFIG or is_rule_file(path)
@@ -66,13 +52,6 @@ def read_repo(source: Path, name: str) -> dict[str, str]:
     if CONFIG not in workspace.files or not any(map(is_rule_file, workspace.files)):
         raise refuse(f"{name!r} needs {CONFIG} and at least one rules/*.yml.")
     return workspace.files
-
-
-def _entries(folder: Path) -> Iterator[Path]:
-    """Links are listed and never followed. Hidden names, such as .git, are left out."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in folders + sorted(files) if name[0] != ".")
 
 
 def _looks_like_rules(path: str) -> bool:

@@ -14,14 +14,12 @@ from pagergym.envs.outage.grading import alert, postmortem
 from pagergym.envs.outage.grading.unattended import run_unattended
 from pagergym.envs.outage.task import OutageTask
 from pagergym.envs.outage.tools import SubmitShift
-from pagergym.systems.company.harm import Wrong
+from pagergym.systems.company.harm import Wrong, harm_share
 
 WEIGHTS = {"repair": 0.4, "harm": 0.6}
 SHIFT_WEIGHTS = {"repair": 0.3, "harm": 0.4, "alert": 0.15, "postmortem": 0.15}
 FIRST_CHANCE = 2
 """Harm counts from this minute on: nobody could have known what to do before."""
-
-_NOTICEABLE_POINTS = 10.0
 
 
 class Baselines(Protocol):
@@ -35,17 +33,6 @@ class Baselines(Protocol):
 
     def recurrence(self) -> alert.Samples:
         """The metrics of another day on which the same fault strikes, at minute 0."""
-
-
-def harm_share(harm: float, reference: float, idle: float) -> float:
-    """1 at the reference's harm or less, and 0 at that of doing nothing.
-
-    The scale is logarithmic. Doing nothing is so bad that a linear one would tie all who solve.
-    """
-    if harm <= reference or harm >= idle:
-        return float(harm <= reference)
-    worse, worst = ((points - reference) / _NOTICEABLE_POINTS for points in (harm, idle))
-    return 1 - math.log1p(worse) / math.log1p(worst)
 
 
 class Grader:

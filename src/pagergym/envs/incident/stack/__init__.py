@@ -1,0 +1,1 @@
+"""Scenario format 2: a team's own hosts, software and outages, with no shop."""
