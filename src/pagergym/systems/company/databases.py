@@ -70,6 +70,7 @@ class Databases:
             f"{BACKUPS}/base": File(link_to=POSTGRES_DATA),
             f"{BACKUPS}/wal": File(),
             f"{systemd.UNITS}/wal-archive.service": File(read_template(_ARCHIVER)),
+            **systemd.enabled("wal-archive"),
             f"{BACKUPS}/source.env": File(source, 0o600),
         }
 
@@ -96,7 +97,7 @@ class Databases:
         psql = f"{PROGRAMS}/psql -XAtq1 -v ON_ERROR_STOP=1 -U postgres app"
         segment = company.sh(primary, psql, (first + roles + owner + script).encode()).strip()
         # The archive resumes at an unfinished segment, so this has it begin at the base backup.
-        start = "systemctl enable -q --no-reload wal-archive; systemctl start wal-archive"
+        start = "systemctl restart wal-archive"
         company.sh(company.one("ops"), f"touch {BACKUPS}/wal/{segment}.partial; {start}")
         if self.lagging(primary, 60):
             raise InfrastructureError("A new replica did not start streaming.")
