@@ -14,7 +14,7 @@ from pagergym.envs import registry
 from pagergym.runs.runner import evaluate
 from pagergym.runs.selection import select
 
-_TASKS = {"host": 12, "jail": 20, None: 200}
+_TASKS = {"fleet": 3, "host": 12, "jail": 20, None: 200}
 _GROUP = 8
 _UNMET_INDEX = 1000
 _MOST_BOOTS = {"incident": 7, "incident without paperwork": 4}

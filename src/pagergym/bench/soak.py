@@ -24,6 +24,7 @@ from pagergym.sandbox.pool import shared_pool
 ON_REQUEST = True
 
 _MIX = {
+    "outage": {"oracle": 8, "wrong-fix": 8},
     "incident": {"oracle": 47, "wrong-fix": 23, "noop": 400},
     "patch": {"oracle": 14, "wrong-fix": 6, "noop": 10},
     "alerts": {"oracle": 20, "wrong-fix": 5, "noop": 5},
@@ -69,7 +70,7 @@ def measure(quick: bool) -> list[Measurement]:
 def _play(share: float, half: int) -> Counter[str]:
     played: Counter[str] = Counter()
     for env, agents in _MIX.items():
-        on_hosts = registry.environment(env).needs == "host"
+        on_hosts = registry.environment(env).needs in ("host", "fleet")
         for agent, count in agents.items():
             tasks = select([env], split="train", limit=max(1, round(count * share + 0.49)))
             if not (tasks := tasks[half::2]):
