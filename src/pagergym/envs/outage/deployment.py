@@ -61,8 +61,9 @@ class Outage:
             self.company.colleagues[team].knows.append(hunch)
 
     def _add_everyday_changes(self) -> None:
-        company, onset = self.company, self.faults[0].onset
+        company = self.company
         rng = company.rng("everyday changes")
+        onset = rng.choice([fault.onset for fault in self.faults if fault.onset <= 0])
         commits = rng.sample(list(company.harmless_commits), len(company.harmless_commits))
         for message, edit in commits[2:]:
             minute = rng.choice((rng.randint(-60, BOOT - 1), -rng.randint(DAY, 20 * DAY)))

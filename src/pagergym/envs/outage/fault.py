@@ -40,6 +40,8 @@ class Fault(ABC, Generic[C]):
     """Whether it can also strike in mid-repair, whatever the agent has done by then."""
     silent: ClassVar[bool] = False
     """Whether nothing fails, so that only a ticket or a comparison of records shows it."""
+    dormant: ClassVar[bool] = False
+    """Whether it does a little harm, and then nothing until long after the page."""
     urgency: ClassVar[int] = 1
     """A responder who finds several repairs the most urgent first."""
     rollback_cures: ClassVar[bool] = False

@@ -31,7 +31,8 @@ _CONDITIONS = {
 }
 _MINUTES = {"easy": 60, "medium": 60, "hard": 80, "expert": 100, "shift": 120}
 _TWIN_RATE = {"easy": 1.0, "medium": 0.5, "hard": 0.25, "expert": 0.25, "shift": 0.15}
-_CAUSES = {"expert": (3, 3, 4), "shift": (2, 3)}
+_CAUSES = {"expert": (3, 4, 4), "shift": (3,)}
+_DORMANT_RATE = 0.7
 _LATE = range(5, 12)
 
 
@@ -63,12 +64,13 @@ class OutageTask:
         causes = [Cause(own.fault, rng.random() < _TWIN_RATE[tier], rng.choice(own.fault.onsets))]
         wanted = rng.choice(_CAUSES.get(tier, (1,)))
         others = [f.fault for f in rng.sample(kin, len(kin)) if own.reserved or not f.reserved]
-        # Something silent comes first, so that the page is seldom the whole story.
-        others.insert(
-            0, next((fault for fault in others if fault.silent and _fits(fault, causes)), own.fault)
-        )
-        for fault in others:
-            if len(causes) < wanted and _fits(fault, causes) and (fault.alert or tier != "shift"):
+        # What is dormant or silent comes first, so that the page is seldom the whole story.
+        dormant = [fault for fault in others if fault.dormant and rng.random() < _DORMANT_RATE]
+        silent = [fault for fault in others if fault.silent and _fits(fault, causes)]
+        for fault in (*dormant[:1], *silent[:1], *(f for f in others if not f.dormant)):
+            # A shift's postmortem needs a fault whose victims are known, as those with alerts are.
+            suits = bool(fault.alert) or fault.dormant or tier != "shift"
+            if len(causes) < wanted and suits and _fits(fault, causes):
                 none_late = tier == "expert" and max(cause.onset for cause in causes) < 0
                 late = fault.may_come_late and none_late and rng.random() < 0.4
                 twin = rng.random() < _TWIN_RATE[tier] and not all(c.twin for c in causes)

@@ -44,7 +44,7 @@ class Submit(Args):
 
 
 class Postmortem(Args):
-    cause: str = Field(max_length=40, description="The change log's entry that started it: CHG-….")
+    cause: str = Field(max_length=40, description="The change log's id of any one cause.")
     started: str = Field(pattern=r"^[0-2]?[0-9]:[0-5][0-9]$", description="When it began: HH:MM.")
     affected: list[str] = Field(
         max_length=1000,

@@ -25,7 +25,7 @@ CREATE TABLE products (
     price_cents integer NOT NULL CHECK (price_cents > 0)
 );
 
--- placed, then paid, then dispatched. Or held, or payment_failed.
+-- placed, then paid, then dispatched. Or held, payment_failed or cancelled.
 CREATE TABLE orders (
     ref text PRIMARY KEY,
     number bigserial,
