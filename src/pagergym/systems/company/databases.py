@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -33,6 +34,16 @@ _SAFEGUARDS = (
     " WHERE connamespace = 'public'::regnamespace"
 )
 _SUPERUSERS = "SELECT rolname FROM pg_roles WHERE rolsuper"
+
+
+def copy_statements(tables: Mapping[str, Iterable[tuple[object, ...]]]) -> str:
+    """SQL for psql that fills each table with its rows."""
+    return "".join(
+        f"COPY {table} FROM STDIN;\n"
+        + "".join("\t".join(map(str, row)) + "\n" for row in rows)
+        + "\\.\n"
+        for table, rows in tables.items()
+    )
 
 
 class Databases:

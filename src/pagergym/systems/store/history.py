@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from pagergym.systems.company.company import Company
+from pagergym.systems.company.databases import copy_statements
 from pagergym.systems.company.repository import Edit
 from pagergym.systems.company.timeline import HISTORY
 from pagergym.systems.store.records import Records
@@ -75,9 +76,4 @@ def insert_rows(company: Company, records: Records) -> str:
         ),
         "flags": [("surcharge", 0)],
     }
-    return "".join(
-        f"COPY {table} FROM STDIN;\n"
-        + "".join("\t".join(map(str, row)) + "\n" for row in rows)
-        + "\\.\n"
-        for table, rows in tables.items()
-    )
+    return copy_statements(tables)

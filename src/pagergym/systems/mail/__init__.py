@@ -1,0 +1,1 @@
+"""A mail service on Postfix, Dovecot, OpenDKIM, dnsmasq and PostgreSQL."""

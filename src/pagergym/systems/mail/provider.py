@@ -1,0 +1,187 @@
+"""Another company's mail server, with its own ledger and a postmaster API."""
+
+from __future__ import annotations
+
+import email
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import dkim
+
+from pagergym.systems.company.company import Company
+from pagergym.systems.company.outside import RefusedError, Request
+from pagergym.systems.mail.records import Copy, Records, reference_in
+from pagergym.systems.mail.wire import HANG_UP
+
+RESULTS = ("sent", "deferred", "bounced", "lost connection")
+MAX_MESSAGES = 5000
+
+_TOOK_EFFECT = 0.75
+_QUIET = logging.Logger("dkim", logging.CRITICAL)
+_SHOWN = 200
+_REPORTED = "0123456789ab"
+"""Recipients report the spam whose reference starts so: three in four."""
+
+
+@dataclass
+class Received(Copy):
+    """A line of the ledger."""
+
+    id: str = ""
+    sender: str = ""
+    subject: str = ""
+    message_id: str = ""
+    preview: str = ""
+
+
+class Provider:
+    """Call it as an HTTP service, and give `receive` what arrives by SMTP."""
+
+    def __init__(
+        self, company: Company, records: Records, name: str, txt: Callable[[str], bytes]
+    ) -> None:
+        """`txt` looks up a text record in the company's DNS."""
+        self.name = name
+        self.ledger: list[Received] = []
+        self.blocked = ""
+        """Why, if it defers all our mail."""
+        self.closed = False
+        self.strict = False
+        """Whether a revoked key makes it bounce a message, rather than defer it."""
+        self.drop_rate = 0.0
+        self.last_key = b""
+        """The DNS record that verified the latest message."""
+        self._company, self._records, self._txt = company, records, txt
+        self._tries: Counter[str] = Counter()
+        for result in RESULTS:
+            self.count(result, 0)
+
+    def count(self, result: str, messages: int = 1) -> None:
+        series = f'mail_outbound_total{{server="{self.name}",result="{result}"}}'
+        self._company.counters[series] += messages
+
+    def receive(self, sender: str, recipients: list[str], message: bytes) -> str:
+        """The SMTP reply."""
+        assert self._company.outside
+        with self._company.outside.lock:
+            reply = self._refusal(message) or self._take(recipients, message)
+            self.count({"2": "sent", "4": "deferred", "5": "bounced"}.get(reply[:1], RESULTS[-1]))
+            return reply
+
+    def take_directly(self, recipient: str, message: bytes) -> None:
+        """Mail that comes from elsewhere than the company's relays."""
+        if not self._unsigned(message):
+            self._file(recipient, message)
+
+    def end_minute(self) -> None:
+        """Judged once a minute, so that the order of a minute's messages does not matter."""
+        if any(r.minute == self._company.minute and self._is_spam(r) for r in self.ledger):
+            self.blocked = self.blocked or "unusual volume from your domain"
+
+    def __call__(self, request: Request) -> object:
+        match request.method, request.path.split("/")[1:]:
+            case "GET", ["status"]:
+                return {"blocked": bool(self.blocked), "reason": self.blocked}
+            case "POST", ["unblock"]:
+                self.blocked = ""
+                return {"blocked": False}
+            case "GET", ["messages"]:
+                return self._report(request)
+            case "DELETE", ["messages", wanted]:
+                return self._withdraw(wanted)
+        raise RefusedError(404, "no such route")
+
+    def _refusal(self, message: bytes) -> str:
+        if self.closed or len(self.ledger) >= MAX_MESSAGES:
+            return "421 4.3.2 Service not available, try again later"
+        if self.blocked:
+            return f"451 4.7.28 Blocked: {self.blocked}. See http://{self.name}/status"
+        return self._unsigned(message)
+
+    def _unsigned(self, message: bytes) -> str:
+        domain, keys = self._records.domain, []
+        if domain not in str(email.message_from_bytes(message)["From"]).lower():
+            return ""
+
+        def look_up(name: bytes, timeout: float = 0) -> bytes:
+            ours = name.lower().endswith(f"._domainkey.{domain}.".encode())
+            keys.append(self._txt(name.decode(errors="replace")) if ours else b"")
+            return keys[-1]
+
+        try:
+            if dkim.verify(message, _QUIET, look_up):
+                self.last_key = keys[-1]
+                return ""
+        except Exception:  # the message and the key are the agent's, and may break it in any way
+            return "451 4.7.20 The DKIM signature cannot be read"
+        if keys and keys[-1].endswith(b"p="):
+            return f"{'550 5' if self.strict else '451 4'}.7.20 The DKIM key has been revoked"
+        return f"451 4.7.20 No valid DKIM signature for {domain}"
+
+    def _take(self, recipients: list[str], message: bytes) -> str:
+        # Drawn for each message and try, and never thrice running, or luck could miss a deadline.
+        what = f"{reference_in(message)} {recipients[0]}"
+        self._tries[what] += 1
+        rng = self._company.rng(f"{self.name} {what} {self._tries[what]}")
+        dropped = rng.random() < self.drop_rate and self._tries[what] % 3 != 0
+        if not dropped or rng.random() < _TOOK_EFFECT:
+            for recipient in recipients:
+                self._file(recipient, message)
+        return HANG_UP if dropped else "250 2.0.0 Ok"
+
+    def _file(self, recipient: str, message: bytes) -> None:
+        parsed, ref = email.message_from_bytes(message), reference_in(message)
+        sender, subject, message_id = (
+            str(parsed.get(name, ""))[:_SHOWN] for name in ("From", "Subject", "Message-ID")
+        )
+        theirs = [r for r in self.ledger if r.place == recipient]
+        if not (
+            message_id and any(r.message_id == message_id and r.removed is None for r in theirs)
+        ):
+            number = hashlib.sha256(f"{recipient} {ref} {len(theirs)}".encode()).hexdigest()[:10]
+            body = message.partition(b"\r\n\r\n")[2]
+            preview = body.partition(b"\r\n")[0][:_SHOWN].decode(errors="replace")
+            facts = (f"m{number}", sender, subject, message_id, preview)
+            self.ledger.append(Received(ref, recipient, self._company.minute, None, *facts))
+
+    def _is_spam(self, received: Received) -> bool:
+        letter = self._records.letters.get(received.ref)
+        return bool(letter and letter.is_spam)
+
+    def _state(self, received: Received) -> str:
+        read = self._company.minute - received.minute >= self._company.conditions.point_of_no_return
+        return "withdrawn" if received.removed is not None else "read" if read else "unread"
+
+    def _report(self, request: Request) -> list[dict[str, object]]:
+        for name in request.query.keys() - {"from", "to"}:
+            raise RefusedError(400, f"the list takes from and to, and not {name[:40]}")
+        company = self._company
+        rows: list[dict[str, object]] = [
+            {
+                "id": r.id,
+                "time": company.timeline.clock(r.minute),
+                "from": r.sender,
+                "to": r.place,
+                "subject": r.subject,
+                "message_id": r.message_id,
+                "preview": r.preview,
+                "reported_as_spam": self._is_spam(r) and r.ref[0] in _REPORTED,
+                "state": self._state(r),
+            }
+            for r in sorted(self.ledger, key=lambda r: (r.minute, r.id))
+            if r.minute + company.conditions.report_lag <= company.minute
+        ]
+        return [row for row in rows if all(row[k] == v for k, v in request.query.items())]
+
+    def _withdraw(self, wanted: str) -> dict[str, str]:
+        received = next((r for r in self.ledger if r.id == wanted), None)
+        if not received:
+            raise RefusedError(404, "no such message")
+        if self._state(received) == "read":
+            raise RefusedError(409, "it has been read")
+        if received.removed is None:
+            received.removed = self._company.minute
+        return {"id": received.id, "state": "withdrawn"}
