@@ -93,9 +93,9 @@ def test_harm_counts_until_the_fix_and_checking_costs_nothing(write):
     assert grade.reward == pytest.approx(0.7 + 0.3 * 0.801, abs=1e-3)  # 1 - ln 1.6 / ln 10.6
 
 
-def test_the_agent_has_no_shell_where_checks_run(write):
+def test_stock_units_start_and_the_agent_has_no_shell_where_checks_run(write):
     checks = [{"name": "it answers", "run": "nc -z box 80"}]
-    hosts = {"box": {"services": ["nginx"]}, "spare": None}
+    hosts = {"box": {"services": ["nginx", "redis-server", "cron"]}, "spare": None}
     path = write({"break": ["systemctl stop nginx"]}, checks=checks, hosts=hosts)
     with pagergym.make(path) as episode:
         episode.reset()

@@ -1,6 +1,6 @@
 # A team's own rules and routing are in repo/. Try it with:
 #   pagergym play examples/scenarios/alerts-ledger/scenario.yaml
-#   pagergym audit examples/scenarios/alerts-ledger/scenario.yaml
+#   pagergym check examples/scenarios/alerts-ledger/scenario.yaml
 format: 2
 env: alerts
 name: ledger-alerts

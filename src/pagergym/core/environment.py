@@ -43,6 +43,8 @@ class FileFamily(Family):
     """It changes whenever anything in those folders does."""
     folders: tuple[str, ...] = ()
     """From the folder that holds the scenario file."""
+    layers: tuple[tuple[str, ...], ...] = ()
+    """Each set of extra Debian packages that it uses."""
     varies: bool = False
     """Whether it has a task for every tier, split and index. If not, it is one task."""
 

@@ -15,6 +15,7 @@ from pagergym.core.rollout import rollout
 from pagergym.envs import registry
 from pagergym.runs.audit.leaks import find_leaks
 from pagergym.runs.workers import Stop, in_parallel
+from pagergym.sandbox import layers
 
 _CLAIMS = {
     NOOP.name: "the healthy system passes, and the fault shows",
@@ -50,6 +51,15 @@ class Outcome:
     """Why it was graded as it was: its violations, then the checks that it failed."""
     started: bool = True
     """False if the scenario was refused before anything could be played."""
+
+
+def build_layers(task: Task[Family]) -> None:
+    """Install a scenario's packages now, so that an unknown one is reported once."""
+    for packages in task.family.layers if isinstance(task.family, FileFamily) else ():
+        try:
+            layers.stack(packages)
+        except InputError as error:
+            raise InputError(f"{task.source}: packages: {error}") from None
 
 
 def variants_of(task: Task[Family]) -> dict[str, Task[Family]]:

@@ -16,7 +16,7 @@ from pagergym.core.errors import InputError, unknown
 from pagergym.core.threads import usable_cores
 from pagergym.envs import registry
 from pagergym.envs.scenarios import find_scenarios, load_scenario
-from pagergym.runs.check import Outcome, run_trials, trials_of, variants_of
+from pagergym.runs.check import Outcome, build_layers, run_trials, trials_of, variants_of
 
 _JOBS_A_CORE = 2  # a trial spends most of its time waiting for checks to settle
 
@@ -48,6 +48,7 @@ def command(
             if (name := variant.strip().lower()) not in tasks:
                 raise InputError(f"{file}: {unknown('variant', variant, filter(None, tasks))}")
             tasks = {name: tasks[name]}
+        build_layers(task)
         trials = [trial for each in tasks.items() for trial in trials_of(*each)]
         note(f"Checking {file}: {len(trials)} episodes.")
         outcomes = run_trials(trials, jobs or _JOBS_A_CORE * usable_cores())

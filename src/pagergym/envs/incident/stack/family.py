@@ -48,6 +48,7 @@ def load(content: bytes, source: str) -> StackFamily:
     folders = {name: scenario.host(name).files for name in scenario.hosts}
     read = {name: _read(Path(source), name) for name in set(folders.values()) if name}
     files = {host: read.get(folder or "", {}) for host, folder in folders.items()}
+    wanted = [scenario.check_packages, *(scenario.host(name).packages for name in scenario.hosts)]
     return StackFamily(
         name=scenario.name,
         summary=scenario.page.strip().partition("\n")[0],
@@ -55,6 +56,7 @@ def load(content: bytes, source: str) -> StackFamily:
         severity=scenario.severity,
         varies=True,
         folders=tuple(read),
+        layers=tuple(dict.fromkeys(tuple(packages) for packages in wanted if packages)),
         digest=digest([content, files]),
         scenario=scenario,
         files=files,
