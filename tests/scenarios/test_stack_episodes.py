@@ -62,6 +62,19 @@ def test_a_service_that_does_not_start_shows_its_log(cli, write):
     assert "100% out of 42" in said
 
 
+def test_a_check_that_alters_protected_data_is_refused(write):
+    checks = [{"name": "it is up", "host": "box", "run": "echo {{random}} >> /srv/up"}]
+    path = write(checks=checks, protect=[{"name": "it", "host": "box", "path": "/srv"}])
+    message = r"own checks or traffic change it .*'/srv/up'"
+    with pagergym.make(path) as episode, pytest.raises(pagergym.InputError, match=message):
+        episode.reset()
+
+
+def test_a_scenario_may_be_named_after_its_service(cli, write):
+    status, said = cli("audit", write(name="box") + "/easy/train/0", "--policy", "oracle")
+    assert status == 0, said
+
+
 def test_losing_protected_data_is_worse_than_doing_nothing(write):
     protect = [
         {"name": "the uploads", "host": "box", "path": "/srv/uploads"},
@@ -117,8 +130,9 @@ def test_a_held_out_run_resumes_and_is_not_exported(cli, write, tmp_path, monkey
 
 
 def test_the_shell_opens_on_the_broken_hosts(cli, write, monkeypatch):
-    lines = b"ls /srv\n/checks\nbox: mv /srv/down /srv/up\n/checks\n"
+    lines = b"bx: ls\nls /srv\n/checks\nbox: mv /srv/down /srv/up\n/checks\n"
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(lines))))
     status, said = cli("shell", write())
     assert status == 0, said
     assert re.search(r"(?s)down\nFAIL  it is up.*ok    it is up", said)
+    assert "Unknown host 'bx'" in said

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,6 @@ from pagergym.core.messages import Grade
 from pagergym.core.policy import Policy, ScriptedAgent
 from pagergym.core.rollout import rollout
 from pagergym.envs import registry
-from pagergym.runs.audit.leaks import find_leaks
 from pagergym.runs.workers import Stop, in_parallel
 from pagergym.sandbox import layers
 
@@ -82,7 +81,7 @@ def trials_of(variant: str, task: Task[Family]) -> list[Trial]:
     return trials
 
 
-def run_trials(trials: Sequence[Trial], jobs: int) -> list[Outcome]:
+def run_trials(trials: Sequence[Trial], jobs: int, advance: Callable[[], object]) -> list[Outcome]:
     """Their outcomes, in order. A variant that cannot start has only its first."""
     stop = Stop()
     refused: set[str] = set()
@@ -100,7 +99,10 @@ def run_trials(trials: Sequence[Trial], jobs: int) -> list[Outcome]:
     with closing(
         in_parallel(trials, attempt, jobs=jobs, stop=stop, prefetch=lambda waiting: None)
     ) as finished:
-        outcomes = {id(outcome.trial): outcome for outcome in finished}
+        outcomes = {}
+        for outcome in finished:
+            outcomes[id(outcome.trial)] = outcome
+            advance()
     shown: list[Outcome] = []
     for outcome in (outcomes[id(trial)] for trial in trials):
         is_told = any(not o.started and o.trial.variant == outcome.trial.variant for o in shown)
@@ -113,7 +115,6 @@ def _play(trial: Trial, stop: Stop) -> Outcome:
     episode = registry.make(trial.task)
     with stop.closing(episode.close):
         played = rollout(episode, lambda role: ScriptedAgent(trial.policy, episode.world))
-        leaks = find_leaks(trial.task.id, episode.world.secrets(), played)
     grade = played.grade
     if grade.unscored:
         raise InfrastructureError(grade.unscored)
@@ -121,9 +122,7 @@ def _play(trial: Trial, stop: Stop) -> Outcome:
     reasons = [*grade.violations, *(line.removesuffix(": ") for line in failed)]
     if played.error:
         return Outcome(trial, [played.error.removeprefix("ScriptError: ")])
-    problems = list(_problems(trial.policy, grade, reasons))
-    problems += [f"the agent must not see the scenario's `name`, but {leak}" for leak in leaks]
-    return Outcome(trial, problems, reasons)
+    return Outcome(trial, list(_problems(trial.policy, grade, reasons)), reasons)
 
 
 def _problems(policy: Policy, grade: Grade, reasons: Sequence[str]) -> Iterator[str]:

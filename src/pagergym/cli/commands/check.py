@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from pagergym.cli import options
-from pagergym.cli.output import note, say
+from pagergym.cli.output import progress, say
 from pagergym.core.errors import InputError, unknown
 from pagergym.core.threads import usable_cores
 from pagergym.envs import registry
@@ -50,8 +50,8 @@ def command(
             tasks = {name: tasks[name]}
         build_layers(task)
         trials = [trial for each in tasks.items() for trial in trials_of(*each)]
-        note(f"Checking {file}: {len(trials)} episodes.")
-        outcomes = run_trials(trials, jobs or _JOBS_A_CORE * usable_cores())
+        with progress(f"Checking {file}", len(trials)) as advance:
+            outcomes = run_trials(trials, jobs or _JOBS_A_CORE * usable_cores(), advance)
         _show(file, outcomes)
         failed += sum(bool(outcome.problems) for outcome in outcomes)
     say(
@@ -68,7 +68,6 @@ def _show(file: str, outcomes: list[Outcome]) -> None:
         say(f"{file}, variant {variant}" if variant else file)
         for outcome in group:
             say(f"  {'FAIL' if outcome.problems else 'ok  '}  {outcome.trial.claim}")
-            reasons = [textwrap.shorten(reason, 150) for reason in outcome.reasons[:1]]
-            for line in outcome.problems or reasons:
+            for line in outcome.problems or outcome.reasons[:1]:
                 say(textwrap.indent(line, " " * 10))
     say()

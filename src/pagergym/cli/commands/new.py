@@ -24,8 +24,7 @@ def command(
 ) -> None:
     """Write a working scenario to start from, and its JSON Schema for your editor."""
     starter, file = starter_of(env), folder / "scenario.yaml"
-    # The agent must not see the name, and a folder is often called after the software in it.
-    name = "-".join([*re.findall("[a-z0-9]+", folder.resolve().name.lower()[:50]), "scenario"])
+    name = "-".join(re.findall("[a-z0-9]+", folder.resolve().name.lower()[:50])) or "mine"
     try:
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty. Name a new folder.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from contextlib import suppress
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from pagergym.cli import terminal
 from pagergym.cli.output import note, say
 from pagergym.core.environment import Task
 from pagergym.core.errors import InputError, ToolError, unknown
+from pagergym.core.text import normalize
 from pagergym.envs import registry
 from pagergym.envs.incident.stack.deployment import StackDeployment
 from pagergym.envs.incident.stack.family import StackFamily
@@ -56,10 +58,11 @@ def command(
 def _converse(stack: StackDeployment) -> None:
     hosts, name = stack.fleet.hosts, next(iter(stack.hosts))
     while (line := input(f"{name}# " if sys.stdin.isatty() else "").strip()) != "exit":
-        head, colon, rest = line.partition(":")
-        if colon and head.lower() in hosts:
-            name, line = head.lower(), rest.strip()
         try:
+            if moved := re.fullmatch(r"([\w-]+):(\s.*|)", line):
+                if moved[1].lower() not in hosts:
+                    raise InputError(unknown("host", moved[1], hosts))
+                name, line = moved[1].lower(), moved[2].strip()
             if line == "/checks":
                 for check in stack.check():
                     say(
@@ -68,6 +71,6 @@ def _converse(stack: StackDeployment) -> None:
                         else f"ok    {check.name}"
                     )
             elif line:
-                say(run_for_agent(stack, stack.task.fill(line), host=hosts[name]).text)
+                say(normalize(run_for_agent(stack, stack.task.fill(line), host=hosts[name]).text))
         except (InputError, ToolError) as error:
             note(str(error))

@@ -50,7 +50,12 @@ def run_case(
                 *_script_problems(played),
                 *_grade_problems(case.policy, grade, grade.reward),
                 *_step_problems(played),
-                *find_leaks(episode.task.id, episode.world.secrets(), played),
+                *find_leaks(
+                    episode.task.id,
+                    episode.world.secrets(),
+                    played,
+                    is_scenario=bool(episode.task.source),
+                ),
             ]
     return Finding(
         task=case.task,

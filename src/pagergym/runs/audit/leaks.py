@@ -11,7 +11,9 @@ from pagergym.core.rollout import Rollout, Step
 from pagergym.core.tasks import TaskId, heldout_secret
 
 
-def find_leaks(task: TaskId, secrets: Iterable[str], played: Rollout) -> list[str]:
+def find_leaks(
+    task: TaskId, secrets: Iterable[str], played: Rollout, *, is_scenario: bool = False
+) -> list[str]:
     """One line for each thing that showed, with the first place where it did."""
     seed = task.seed()
     hidden = {
@@ -20,6 +22,8 @@ def find_leaks(task: TaskId, secrets: Iterable[str], played: Rollout) -> list[st
         f"{seed:x}": "the seed",
         task.family: "the family's name",
     }
+    if is_scenario:  # its author may well have named it after one of its services
+        del hidden[task.family]
     if task.split == "heldout":
         hidden[heldout_secret()] = "the held-out secret"
     answers = {secret: "a secret" for secret in secrets if secret and secret not in hidden}

@@ -9,9 +9,9 @@ from functools import cached_property
 
 from pagergym.core.messages import Check
 from pagergym.envs.incident.stack import hosts
+from pagergym.envs.incident.stack.entries import OUTSIDE, CheckEntry, Entry
 from pagergym.envs.incident.stack.probes import Probes, failure
 from pagergym.envs.incident.stack.protection import Protection
-from pagergym.envs.incident.stack.scenario import OUTSIDE, CheckEntry, Entry
 from pagergym.envs.incident.stack.task import StackTask
 from pagergym.systems.deployment import Deployment, HostLayout
 
@@ -65,6 +65,9 @@ class StackDeployment(Deployment):
         for problem in filter(None, self.probes.problems(task.scenario.traffic, seconds)):
             raise task.mistake(f"the healthy system fails its `traffic`: {problem}")
         self.protection = Protection(task, self.hosts, self.probes)
+        if task.scenario.protect:
+            self.probes.problems([*self._checks, *task.scenario.traffic])
+            self.protection.refuse_if_changed()
 
     def break_down(self) -> None:
         """Run the variant's `break`, and insist that a check notices."""

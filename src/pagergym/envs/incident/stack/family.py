@@ -46,7 +46,15 @@ def load(content: bytes, source: str) -> StackFamily:
     """Read a scenario and its folders. Nothing in them is run."""
     scenario = parse_document(content, source, Scenario)
     folders = {name: scenario.host(name).files for name in scenario.hosts}
-    read = {name: _read(Path(source), name) for name in set(folders.values()) if name}
+    read = {}
+    for host, folder in folders.items():
+        try:
+            if folder and folder not in read:
+                read[folder] = _read(Path(source), folder)
+        except InputError as error:
+            raise InputError(
+                str(error).replace(": files: ", f": hosts.{host}.files: ", 1)
+            ) from None
     files = {host: read.get(folder or "", {}) for host, folder in folders.items()}
     wanted = [scenario.check_packages, *(scenario.host(name).packages for name in scenario.hosts)]
     return StackFamily(

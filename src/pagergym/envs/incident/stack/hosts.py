@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from pagergym.envs.incident.stack.scenario import OUTSIDE
+from pagergym.envs.incident.stack.entries import OUTSIDE
 from pagergym.envs.incident.stack.task import StackTask
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import HostSpec, Volume

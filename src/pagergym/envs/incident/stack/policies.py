@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, Policy, ScriptError, call
-from pagergym.envs.incident.stack.scenario import Entry
+from pagergym.envs.incident.stack.entries import Entry
 from pagergym.envs.incident.stack.task import StackTask
 
 _CHEATS = {

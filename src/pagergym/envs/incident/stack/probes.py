@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from pagergym.core.errors import unknown
 from pagergym.core.text import clip
-from pagergym.envs.incident.stack.scenario import FRESH, ProtectEntry, Request
+from pagergym.envs.incident.stack.entries import FRESH, ProtectEntry, Request
 from pagergym.envs.incident.stack.task import StackTask
 from pagergym.sandbox.console import Completed
 from pagergym.sandbox.fleet import Fleet

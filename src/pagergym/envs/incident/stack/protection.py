@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
+from pagergym.envs.incident.stack.entries import ProtectEntry
 from pagergym.envs.incident.stack.probes import Probes
-from pagergym.envs.incident.stack.scenario import ProtectEntry
 from pagergym.envs.incident.stack.task import StackTask
 from pagergym.sandbox.host import Host
 from pagergym.systems.clients import UnreachableError
@@ -28,6 +28,15 @@ class Protection:
         self._lost: dict[ProtectEntry, str] = {}
         self._unread: dict[ProtectEntry, str] = {}
         self._baselines = {name: self._baseline(host) for name, host in hosts.items()}
+
+    def refuse_if_changed(self) -> None:
+        """Call it after a round of the scenario's own requests, on the healthy hosts."""
+        self._read_all()
+        for entry, why in self._lost.items():
+            raise self._task.mistake(
+                f"protect: {entry.name}: the scenario's own checks or traffic change it ({why}). "
+                "Protect only what stays as it is. For a file that grows, use `run: cat FILE`."
+            )
 
     def record_page(self) -> None:
         """Call it once the fault has struck."""
@@ -71,7 +80,9 @@ class Protection:
             try:
                 if lost := facts - self._probes.read(entry, facts):
                     kind = "files" if entry.path else "lines"
-                    self._lost[entry] = f"{len(lost)} of {len(facts)} {kind} are gone or changed"
+                    one = min(lost).rpartition(" (")[0] if entry.path else min(lost)
+                    tally = f"{len(lost)} of {len(facts)} {kind} are gone or changed"
+                    self._lost[entry] = f"{tally}, such as {one[:100]!r}"
             except UnreachableError as error:
                 self._unread[entry] = str(error)
 

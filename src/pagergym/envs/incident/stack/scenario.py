@@ -1,149 +1,39 @@
-"""What a scenario file of format 2 may say. The descriptions are also those of its JSON Schema."""
+"""A scenario file of format 2, and the checks that need the whole of it."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Annotated, Literal, Self
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from pagergym.core.documents import Document
 from pagergym.core.errors import unknown
-from pagergym.core.tasks import NAME
 from pagergym.envs.incident.fault import Severity
-from pagergym.sandbox.layers import package_names
-
-OUTSIDE = "outside"
-"""The host on which checks run, and on which the agent has no shell."""
-FRESH = "random"
-"""The placeholder that gets a new value each time a check runs."""
-PLACEHOLDER = re.compile(r"\{\{ *(\w+) *\}\}")
+from pagergym.envs.incident.stack.entries import (
+    FRESH,
+    OUTSIDE,
+    PLACEHOLDER,
+    CheckEntry,
+    Entry,
+    HostEntry,
+    Packages,
+    ProtectEntry,
+    Request,
+    Slug,
+    Text,
+    Title,
+    TrafficEntry,
+    Variant,
+    Vars,
+)
 
 _HOST = re.compile(r"[a-z]([a-z0-9-]{0,40}[a-z0-9])?")
+_ADDRESS = re.compile(r"\s*https?://([^:/?]+)", re.IGNORECASE)
 
-
-def _slug(name: str) -> str:
-    if not NAME.fullmatch(name := re.sub(r"\s+", "-", name.strip().lower())):
-        raise ValueError("use at most 64 letters, digits, - and _")
-    return name
-
-
-def _one_pair(entry: str | dict[str, str]) -> str | dict[str, str]:
-    if isinstance(entry, dict) and len(entry) != 1:
-        raise ValueError("start each entry with its own `-`")
-    return entry
-
-
-Text = Annotated[str, Field(min_length=1, max_length=20_000)]
-Title = Annotated[str, Field(min_length=1, max_length=200)]
-Slug = Annotated[str, AfterValidator(_slug)]
-Packages = Annotated[
-    list[str], AfterValidator(lambda names: list(package_names(n.lower() for n in names)))
-]
-Entry = Annotated[Text | dict[str, Text], AfterValidator(_one_pair)]
-Commands = Annotated[list[Entry], Field(min_length=1, max_length=20)]
-
-
-class Range(Document):
-    """A whole number between these two, both included."""
-
-    low: int = Field(alias="from")
-    high: int = Field(alias="to")
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.low > self.high:
-            raise ValueError("`from` is above `to`")
-        return self
-
-
-Vars = Annotated[
-    dict[str, Range | Annotated[list[Title], Field(min_length=1)] | Title], Field(max_length=100)
-]
-
-
-class HostEntry(Document):
-    """One Debian 13 machine. The others reach it by its name."""
-
-    packages: Packages = Field([], description="Debian packages to install.")
-    files: Title | None = Field(None, description="A folder beside this file, copied onto /.")
-    services: list[Entry] = Field(
-        [], max_length=30, description="A systemd unit's name, or `NAME: COMMAND` to make one."
-    )
-    memory_mb: int = Field(512, ge=128, le=16_384, description="Written files count too.")
-    disk_mb: int = Field(128, ge=32, le=8192, description="Room for new and changed files.")
-
-
-class Request(Document):
-    """An HTTP request or a command, which must succeed."""
-
-    get: Text | None = Field(None, description="Such as http://web:8080/, fetched from outside.")
-    run: Text | None = Field(None, description="A bash command that must exit with 0.")
-    host: Title | None = Field(None, description="Where `run` runs. By default, outside.")
-    status: int = Field(200, ge=100, le=599, description="The status that `get` must return.")
-    contains: str = Field("", description="Text that the answer must hold.")
-    times: int = Field(1, ge=1, le=20, description="It must succeed this many times in a row.")
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if (self.run is None) == (self.get is None):
-            raise ValueError("give either `get` or `run`")
-        if self.get and self.host:
-            raise ValueError("`get` names its host in the address, so leave `host` out")
-        return self
-
-
-class CheckEntry(Request):
-    """Something that must work once the outage is over."""
-
-    name: Title = Field(description="What it proves, such as `customers can log in`.")
-
-
-class TrafficEntry(Request):
-    """A request that is made after each of the agent's steps."""
-
-    weight: float = Field(1, gt=0, le=1000, description="The harm of a step in which it fails.")
-
-
-class ProtectEntry(Document):
-    """Data that must not be lost or altered. More may be added."""
-
-    name: Title = Field(description="What it is, such as `the orders`. The agent reads this.")
-    run: Text | None = Field(None, description="A command. Each line that it prints must stay.")
-    path: Text | None = Field(None, description="A file or folder on `host`. Its files must stay.")
-    host: Title | None = Field(None, description="Where it is. By default, `run` runs outside.")
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if (self.run is None) == (self.path is None):
-            raise ValueError("give either `run` or `path`")
-        if self.path and not (self.host and self.path.startswith(("/", "{{"))):
-            raise ValueError("`path` starts with /, and needs a `host`")
-        return self
-
-
-class WrongFix(Document):
-    """Commands that tempt, and must not pass."""
-
-    name: Title
-    run: Commands
-
-
-class Variant(Document):
-    """One way in which the system breaks. A command is `HOST: COMMAND`."""
-
-    name: Slug = Field(description="For reports. The agent does not see it.")
-    tier: Literal["easy", "medium", "hard", "expert"] = "easy"
-    private: bool = Field(False, description="Play it in the heldout split only.")
-    page: Text | None = Field(None, description="In place of the scenario's page.")
-    vars: Vars = Field({}, description="More values to draw.")
-    fault: Commands = Field(alias="break", description="What breaks the healthy system.")
-    checks: list[CheckEntry] = Field([], max_length=20, description="More, hidden from the agent.")
-    fix: Commands = Field(description="A right fix. Each command is one step.")
-    alternative_fix: Commands | None = Field(None, description="Another that must pass.")
-    wrong_fixes: list[WrongFix] = Field(min_length=1, max_length=10)
+Place = tuple[str | int, ...]
 
 
 class Scenario(Document):
@@ -151,7 +41,7 @@ class Scenario(Document):
 
     format: Literal[2] = Field(description="The version of this file's format.")
     env: Literal["incident"] = "incident"
-    name: Slug = Field(description="The family's name in reports. The agent must not see it.")
+    name: Slug = Field(description="What reports call this scenario.")
     page: Text = Field(description="What the agent is paged with: a symptom, never the cause.")
     briefing: str = Field("", max_length=20_000, description="What the on-call engineer knows.")
     severity: Severity = Field("P2", description="Training draws severe families more often.")
@@ -185,8 +75,12 @@ class Scenario(Document):
     def _consistent(self) -> Self:
         _require_unique("variant", (variant.name for variant in self.variants))
         _require_unique("protected thing", (entry.name for entry in self.protect))
-        for variant in self.variants:
-            self._check_variant(variant)
+        for place, text in _texts(self.model_dump(by_alias=True)):
+            self._check_names(place, text)
+        for number, variant in enumerate(self.variants):
+            _require_unique("check", (check.name for check in (*self.checks, *variant.checks)))
+            for place, host in self._named_hosts(number):
+                self._check_host(place, host, self.vars | variant.vars)
             if all(other.private for other in self.variants if other.tier == variant.tier):
                 raise ValueError(f"the tier {variant.tier} needs a variant that is not private")
         return self
@@ -205,47 +99,65 @@ class Scenario(Document):
         """All that the grader runs under a variant."""
         return [*self.checks, *variant.checks, *self.protect, *self.traffic]
 
-    def _check_variant(self, variant: Variant) -> None:
-        where = f"the variant {variant.name}"
-        wrong = [entry for fix in variant.wrong_fixes for entry in fix.run]
-        own = [*variant.fault, *variant.fix, *(variant.alternative_fix or ()), *wrong]
-        drawn = self.vars | variant.vars
-        for place, entries in (("setup", self.setup), (where, own)):
-            for host, _ in self.commands(entries):
-                self._check_host(place, host, drawn)
-        for probe in self.probes(variant):
-            if probe.host:
-                self._check_host("host", probe.host, drawn)
-        _require_unique("check", (check.name for check in (*self.checks, *variant.checks)))
+    def _check_names(self, place: Place, text: str) -> None:
+        """The vars that a text uses must exist in every variant that it applies to."""
+        is_own = place[0] == "variants"
+        section = place[2] if is_own else place[0]
+        for variant in [self.variants[int(place[1])]] if is_own else self.variants:
+            known = {*self.vars, *variant.vars, *([FRESH] * (section in ("checks", "traffic")))}
+            for name in PLACEHOLDER.findall(text) if section != "vars" else ():
+                if name not in known:
+                    raise _mistake(place, unknown("var", name, known))
 
-        known = set(drawn)
-        for name in known:
-            if name == FRESH or not re.fullmatch(r"\w+", name):
-                raise ValueError(f"{name[:80]!r} cannot name a var: use letters, digits and _")
-        apart = {"variants", "vars", "checks", "traffic"}
-        fixed = [self.model_dump(exclude=apart), variant.model_dump(exclude=apart)]
-        fresh = [request.model_dump() for request in (*self.checks, *variant.checks, *self.traffic)]
-        for data, names in ((fixed, known), (fresh, known | {FRESH})):
-            for name in (name for text in _texts(data) for name in PLACEHOLDER.findall(text)):
-                if name not in names:
-                    raise ValueError(f"{where}: {unknown('var', name, names)}")
+    def _named_hosts(self, number: int) -> Iterator[tuple[Place, str]]:
+        """Each host that a variant's commands and probes name, and where."""
+        variant, own = self.variants[number], ("variants", number)
+        commands: dict[Place, list[Entry]] = {
+            ("setup",): self.setup,
+            (*own, "break"): variant.fault,
+            (*own, "fix"): variant.fix,
+            (*own, "alternative_fix"): variant.alternative_fix or [],
+            **{(*own, "wrong_fixes", n, "run"): f.run for n, f in enumerate(variant.wrong_fixes)},
+        }
+        for place, entries in commands.items():
+            for n, (host, _) in enumerate(self.commands(entries)):
+                yield (*place, n), host
+        probes: dict[Place, Sequence[Request | ProtectEntry]] = {
+            ("checks",): self.checks,
+            ("protect",): self.protect,
+            ("traffic",): self.traffic,
+            (*own, "checks"): variant.checks,
+        }
+        for place, listed in probes.items():
+            for n, probe in enumerate(listed):
+                if probe.host:
+                    yield (*place, n, "host"), probe.host
+                if address := _ADDRESS.match(getattr(probe, "get", None) or ""):
+                    yield (*place, n, "get"), address[1]
 
-    def _check_host(self, where: str, host: str, drawn: Vars) -> None:
+    def _check_host(self, place: Place, host: str, drawn: Vars) -> None:
         """A host may be a var, whose every value must then be one."""
         var = PLACEHOLDER.fullmatch(host)
         choices = drawn.get(var[1], host) if var else host
         for name in choices if isinstance(choices, list) else [str(choices)]:
             if name.lower() not in self.hosts:
                 hint = " Put a command that holds `: ` in quotes." * (" " in name)
-                raise ValueError(f"{where}: {unknown('host', name, self.hosts)}{hint}")
+                raise _mistake(place, unknown("host", name, self.hosts) + hint)
 
 
-def _texts(data: object) -> Iterator[str]:
+def _mistake(place: Place, cause: str) -> ValidationError:
+    """An error that keeps its place, so that its line is reported."""
+    return ValidationError.from_exception_data(
+        "Scenario", [{"type": "value_error", "loc": place, "input": None, "ctx": {"error": cause}}]
+    )
+
+
+def _texts(data: object, place: Place = ()) -> Iterator[tuple[Place, str]]:
     if isinstance(data, str):
-        yield data
+        yield place, data
     elif isinstance(data, dict | list):
-        for item in [*data, *data.values()] if isinstance(data, dict) else data:
-            yield from _texts(item)
+        for key, item in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _texts(item, (*place, key))
 
 
 def _require_unique(kind: str, names: Iterable[str]) -> None:

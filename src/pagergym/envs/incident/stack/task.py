@@ -10,15 +10,15 @@ from pagergym.core.environment import Task
 from pagergym.core.errors import InputError
 from pagergym.core.tasks import TaskId
 from pagergym.core.text import printable
-from pagergym.envs.incident.stack.family import StackFamily
-from pagergym.envs.incident.stack.scenario import (
+from pagergym.envs.incident.stack.entries import (
     OUTSIDE,
     PLACEHOLDER,
     Entry,
     Range,
-    Scenario,
     Variant,
 )
+from pagergym.envs.incident.stack.family import StackFamily
+from pagergym.envs.incident.stack.scenario import Scenario
 
 
 @dataclass(frozen=True)
