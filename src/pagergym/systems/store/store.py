@@ -149,7 +149,8 @@ class Store(Company):
 
     def serving(self) -> Collection[tuple[str, str]]:
         shared = [(self.one(role), unit) for role, unit in _SHARED_UNITS.items()]
-        primaries = [n for n in self.named("db") if self.gauges.get(f'pg_is_primary{{host="{n}"}}')]
+        # The shop's own primary is the one that is followed. A stray one serves nobody.
+        primaries = [n for n in self.named("db") if self.gauges.get(f'pg_followers{{host="{n}"}}')]
         apis = [name for name in self.named("api") if self.shoppers.served_by[name]]
         return [*shared, *((n, "postgresql") for n in primaries), *((n, "shop-api") for n in apis)]
 

@@ -39,7 +39,7 @@ class RotatedKey(StoreFault):
         self.deploy("security", "Rotate the bank key", ("config/shop.conf", old, pasted))
         if self.twin:
             self.ticket(
-                "bank.example", "Your new key is active from Monday; the old one until June."
+                "bank.example", "Your new key works from next week; the old one until then."
             )
             security.knows.append("The rotation was routine. Nothing is wrong with the old key.")
         else:
