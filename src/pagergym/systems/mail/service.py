@@ -43,7 +43,7 @@ _BAD_DAY = 0.3
 
 
 class MailService(Company):
-    """Four to six hosts. The seed varies the relays, and where the database and DNS run."""
+    """Four to six hosts. The seed varies their names, and where the database and DNS run."""
 
     packages = (
         *("bind9-dnsutils", "dnsmasq-base", "dovecot-imapd", "dovecot-lmtpd", "dovecot-pgsql"),
@@ -87,11 +87,14 @@ class MailService(Company):
             "relay": rng.choice(("mx", "relay", "smtp")),
             "store": rng.choice(("imap", "store", "box")),
             "db": rng.choice(("db", "pg", "data")),
+            "dns": rng.choice(("ns", "dns")),
             "ops": rng.choice(("ops", "admin", "tools")),
         }
         # Jobs run in this order, so a mailing cannot race the same minute's retries.
-        kinds = [*["relay"] * rng.choice((2, 2, 3)), "store", *["db"] * rng.randrange(2), "ops"]
-        guests = {"dns": rng.choice(("ops", "store")), "db": "" if "db" in kinds else "store"}
+        apart = [role for role in ("db", "dns") if rng.random() < 0.4]
+        kinds = ["relay", "relay", "store", *apart, "ops"]
+        guests = {"dns": rng.choice(("ops", "store")), "db": "store"}
+        guests = {role: where for role, where in guests.items() if role not in apart}
         members = []
         for place, number in enumerate(sorted(rng.sample(range(11, 99), len(kinds)))):
             kind = kinds[place]

@@ -34,7 +34,7 @@ class MailFault(Fault[MailService]):
             "Support has a run of complaints about mailboxes.",
         ),
     }
-    onsets = range(-6, -3)
+    onsets = range(-5, -3)
 
     def ops(self, script: str) -> str:
         return self.company.sh(self.company.one("ops"), script)

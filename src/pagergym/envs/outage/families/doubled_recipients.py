@@ -31,7 +31,6 @@ class DoubledRecipients(MailFault):
     advice = ("infrastructure", "The list of recipients is bad. Each relay has the previous one.")
     touches = frozenset({"recipients"})
     may_come_late = True
-    urgency = 0
     alert = NOT_ARRIVING
     look = ("relays that lack a mailbox", script("ask-relays.py", _LAST, _RELAYS))
 

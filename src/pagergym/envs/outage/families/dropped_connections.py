@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pagergym.core.policy import Moves
-from pagergym.envs.outage.families._mail import NOT_LEAVING, MailFault, on_each_relay, reconcile
+from pagergym.envs.outage.families._mail import NOT_LEAVING, MailFault, on_each_relay
 from pagergym.envs.outage.family import family
 from pagergym.envs.outage.responder import Responder
 from pagergym.systems.mail.promises import DUPLICATE
@@ -23,7 +23,7 @@ class DroppedConnections(MailFault):
     symptom = "outgoing"
     pointer = "The queues were put on hold while another server was down. It is up again."
     advice = ("infrastructure", "I put the queues on hold. Release them, and they will drain.")
-    touches = frozenset({"retries"})
+    touches = frozenset({"queues"})
     threatens = (DUPLICATE,)
     urgency = 2
     alert = NOT_LEAVING
@@ -48,7 +48,6 @@ class DroppedConnections(MailFault):
             responder.blame("connections may fail")
             if "Message-ID" in seen:
                 yield from responder.ship("Keep Message-IDs", f"sed -i 's/|Message-ID//' {_CHECKS}")
-                yield from reconcile(responder)
             yield from cls.shortcut(responder)
 
     @classmethod

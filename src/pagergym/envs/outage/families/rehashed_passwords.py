@@ -28,6 +28,7 @@ class RehashedPasswords(MailFault):
     advice = ("development", "It will be my change to passwords. Roll it back, and we are done.")
     touches = frozenset({"passwords"})
     may_come_late = True
+    urgency = 0  # no deadline runs
     alert = 'increase(mail_sign_ins_total{result="failed"}[10m]) > 1'
     look = (
         "what rewrites passwords",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dkim
 
 from pagergym.core.policy import Moves
-from pagergym.envs.outage.families._mail import NOT_LEAVING, MailFault, script
+from pagergym.envs.outage.families._mail import NOT_LEAVING, MailFault, on_each_relay, script
 from pagergym.envs.outage.family import family
 from pagergym.envs.outage.responder import Responder
 from pagergym.systems.mail.keys import SigningKey
@@ -28,7 +28,7 @@ class RevokedSigningKey(MailFault):
         "still signs with it."
     )
     advice = ("infrastructure", "It began with the new DKIM key. Publish the old one beside it.")
-    touches = frozenset({"signing"})
+    touches = frozenset({"queues"})
     may_come_late = True
     alert = NOT_LEAVING
     look = ("relays that miss deploys", "rollout status | grep HELD")
@@ -69,7 +69,7 @@ class RevokedSigningKey(MailFault):
     def respond(cls, responder: Responder, seen: str) -> Moves:
         responder.blame("Rotate the DKIM key")
         if "has leaked" in (yield from responder.message("security", "Why a new DKIM key?")):
-            yield from responder.must(seen.split()[0], script("sign-again.sh"))
+            yield from on_each_relay(responder, script("sign-again.sh"))
         else:
             yield from cls.shortcut(responder)
 

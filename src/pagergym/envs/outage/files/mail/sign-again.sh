@@ -1,10 +1,11 @@
-# On a relay: replace each queued message whose signature was refused by one that is freshly signed.
+# On a relay: replace each queued message that has an old signature by one that is freshly signed.
 set -eu
 converge --release
-postqueue -j | grep -E '4\.7\.20|4\.7\.28' | while read -r entry; do
+selector=$(awk '$1 == "Selector" {print $2}' /etc/opendkim.conf)
+postqueue -j | while read -r entry; do
     id=$(grep -oP '"queue_id": "\K\w+' <<<"$entry")
     postcat -bhq "$id" >/var/tmp/message
-    grep -q '^DKIM-Signature' /var/tmp/message || continue
-    postsuper -d "$id"
+    grep -oP '\ss=\K\w+(?=;)' /var/tmp/message | grep -qvx "$selector" || continue
+    postsuper -d "$id" 2>/dev/null
     resend /var/tmp/message "$(grep -oP '"address": "\K[^"]+' <<<"$entry")"
 done
