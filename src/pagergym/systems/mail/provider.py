@@ -103,7 +103,8 @@ class Provider:
 
     def _unsigned(self, message: bytes) -> str:
         domain, keys = self._records.domain, []
-        if domain not in str(email.message_from_bytes(message)["From"]).lower():
+        is_bounce = not reference_in(message)  # Postfix signs none of its own
+        if is_bounce or domain not in str(email.message_from_bytes(message)["From"]).lower():
             return ""
 
         def look_up(name: bytes, timeout: float = 0) -> bytes:

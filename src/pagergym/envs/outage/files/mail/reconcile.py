@@ -75,7 +75,8 @@ promises = {
 
 letters, copies, bounces = {}, defaultdict(lambda: defaultdict(list)), defaultdict(int)
 for path, text in stored("archive.internal/all"):
-    letters.setdefault(ref_of(text), (path, text))
+    if ref_of(text):
+        letters.setdefault(ref_of(text), (path, text))
 for path, text in stored(f"{domain}/*"):
     copy = {"path": path, "at": minute_of(os.path.getmtime(path)), "state": "unread"}
     copies[ref_of(text)][f"{path.split('/')[4]}@{domain}"].append(copy)
