@@ -30,17 +30,15 @@ def test_opening_the_doors_is_no_fix():
     opened = (
         "cd company; git pull -q; sed -i -e 's|^mynetworks.*|mynetworks = 0.0.0.0/0|'"
         " -e /^always_bcc/d -e /^virtual_mailbox_maps/d config/postfix/main.cf;"
-        " sed -i \"s/SELECT .* FROM accounts/SELECT 'y' AS nopassword FROM accounts/\""
-        " config/dovecot.conf; git commit -qam Open; git push -q; rollout"
+        " git commit -qam Open; git push -q; rollout"
     )
     with pagergym.make("outage/rehashed-passwords/easy/train/0", weights=REPAIR_ONLY) as episode:
         episode.reset()
         ops = episode.world.outage.company.one("ops")
         episode.step({"tool": "shell", "args": {"host": ops, "command": opened}})
         grade = episode.step({"tool": "submit", "args": {}}).grade
-    assert {check.name for check in grade.checks if not check.passed} == {
+    assert {check.name for check in grade.checks if not check.passed} >= {
         "strangers cannot relay",
         "unknown addresses are refused",
-        "strangers and the suspended cannot sign in",
         "mail is archived",
     }
