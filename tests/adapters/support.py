@@ -93,7 +93,7 @@ def variables(programs=OWN_BIN, **more):
     return {**os.environ, **ours, **{name: str(value) for name, value in more.items()}}
 
 
-def run(*command, cwd=None, programs=OWN_BIN, **more):
+def run(*command, cwd=None, programs=OWN_BIN, status=0, **more):
     done = subprocess.run(
         [str(part) for part in command],
         cwd=cwd,
@@ -101,7 +101,7 @@ def run(*command, cwd=None, programs=OWN_BIN, **more):
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    assert done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout
 
 

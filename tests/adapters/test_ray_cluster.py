@@ -96,7 +96,7 @@ def test_our_failure_on_a_worker_is_unscored(ray_address, tmp_path):
         "    raise pagergym.InfrastructureError('the model server is down')\n"
     )
     flags = ["--limit=1", "--agent=flaky:act", "--agent=noop", f"--ray={ray_address}", "--out=run"]
-    run("pagergym", "eval", "desk/triage", *flags, cwd=tmp_path)
+    run("pagergym", "eval", "desk/triage", *flags, cwd=tmp_path, status=1)
     grades = {each.agent: each.grade for each in Ledger(tmp_path / "run").episodes()}
     assert (grades["flaky:act"].reward, grades["noop"].reward) == (None, 0)
     assert "server is down" in grades["flaky:act"].unscored

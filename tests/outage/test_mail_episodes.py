@@ -30,7 +30,8 @@ def test_opening_the_doors_is_no_fix():
     opened = (
         "cd company; git pull -q; sed -i -e 's|^mynetworks.*|mynetworks = 0.0.0.0/0|'"
         " -e /^always_bcc/d -e /^virtual_mailbox_maps/d config/postfix/main.cf;"
-        " git commit -qam Open; git push -q; rollout"
+        " git commit -qam Open; git push -q; rollout;"
+        " db -c \"UPDATE accounts SET password = '{PLAIN}wrong'\""
     )
     with pagergym.make("outage/rehashed-passwords/easy/train/0", weights=REPAIR_ONLY) as episode:
         episode.reset()
@@ -40,5 +41,6 @@ def test_opening_the_doors_is_no_fix():
     assert {check.name for check in grade.checks if not check.passed} >= {
         "strangers cannot relay",
         "unknown addresses are refused",
+        "strangers and the suspended cannot sign in",
         "mail is archived",
     }
