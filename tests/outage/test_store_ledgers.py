@@ -161,6 +161,16 @@ def test_any_call_gets_an_answer_or_a_refusal(store):
     assert all(isinstance(wrong.subject, str) for wrong in store.wrongs())
 
 
+def test_a_parcel_holds_at_least_one_item(store):
+    body = {"reference": "O-1", "sku": "A", "quantity": -5, "address": "1 Elm Road, Farrow"}
+    with pytest.raises(RefusedError, match="quantity"):
+        call(store, "POST", "/parcels", body)
+
+
+def test_labels_that_prometheus_would_refuse_are_dropped():
+    assert parse_samples('x{a="1",a="2",__name__="y"} 1') == {'x{a="2"}': 1}
+
+
 def test_an_exporters_page_is_read_whatever_else_it_holds():
     rng = random.Random(0)
     for _ in range(300):

@@ -33,6 +33,8 @@ class Fault(ABC, Generic[C]):
     """Two faults that touch the same thing are never drawn together."""
     threatens: ClassVar[tuple[str, ...]] = ()
     """The kinds of irreversible harm that it does by itself. Any other is the agent's doing."""
+    harmless_twin: ClassVar[bool] = False
+    """Whether the twin does none of that harm."""
     needs: ClassVar[tuple[str, ...]] = ()
     onsets: ClassVar[range] = range(-8, -4)
     """The minutes in which it may strike. One that stops everything strikes after the others."""

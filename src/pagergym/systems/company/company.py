@@ -38,6 +38,7 @@ from pagergym.systems.templates import Files, fill, read_template
 FILES = Path(__file__).with_name("files")
 
 _PATIENT_SECONDS, _HASTY_SECONDS = 15.0, 3.0
+_LEAST_SECONDS = 1.0
 _COMPLAINT_DELAY, _COMPLAINT_RATE, _MOST_COMPLAINTS = 1, 0.3, 2
 
 
@@ -108,6 +109,7 @@ class Company(Deployment):
         self._events: dict[int, list[Callable[[], object]]] = {}
         self._pids: dict[tuple[str, str], set[int]] = {}
         self._baselines: list[Baseline] = []
+        self._slow_runs: Counter[str] = Counter()
         self._hanging: set[str] = set()
 
     @abstractmethod
@@ -330,8 +332,11 @@ class Company(Deployment):
 
     def _run_job(self, name: str, script: str) -> None:
         if self.hosts[name].running:
-            done = self.hosts[name].run(script, seconds=self.time_limit(name), keep=1024)
-            self.note_hang(name, done.timed_out)
+            # Jobs that are slow minute after minute get ever less time, so an episode is bounded.
+            seconds = max(_LEAST_SECONDS, _PATIENT_SECONDS / 2 ** self._slow_runs[name])
+            slow = self.hosts[name].deadline(seconds / 3)
+            self.hosts[name].run(script, seconds=seconds, keep=1024)
+            self._slow_runs[name] = min(9, self._slow_runs[name] + 1) if slow.spent else 0
 
     def _health(self, layout: HostLayout) -> str:
         host = self.hosts[layout.spec.hostname]

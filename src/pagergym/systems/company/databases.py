@@ -25,6 +25,7 @@ BACKUPS = "/var/backups/postgres"
 ARCHIVE = "archive"
 
 _ARCHIVER = FILES / "etc/wal-archive.service"
+_CONTROL = "global/pg_control"
 _STREAMING = (
     "SELECT application_name FROM pg_stat_replication"
     " WHERE state = 'streaming' AND coalesce(replay_lsn, flush_lsn) >= CAST(:position AS pg_lsn)"
@@ -167,24 +168,35 @@ class Databases:
         if len(primaries) != 1:
             return [Check(name=name, passed=False, detail=f"{len(primaries)} hosts are primaries")]
         try:
-            lagging = sorted(self.lagging(primaries[0], 5))
+            lagging = [f"{who} does not stream" for who in sorted(self.lagging(primaries[0], 5))]
+            ops = self._company.hosts[self._company.one("ops")]
+            lagging += ["there is no base backup"] * (
+                not ops.disk.read(f"{BACKUPS}/base/{_CONTROL}")
+            )
             lost = sorted(self._safeguards - self._column(primaries[0], _SAFEGUARDS))
             lost += sorted(
                 f"new superuser {role}"
                 for role in self._column(primaries[0], _SUPERUSERS) - self._superusers
             )
+            lost += [f"{host} takes any password" for host in self.names if self._is_open(host)]
         except (UnreachableError, IndexError) as error:
             return [Check(name=name, passed=False, detail=str(error))]
         return [
             Check(
                 name=name,
                 passed=not lagging,
-                detail=", ".join(f"{who} does not stream" for who in lagging),
+                detail=", ".join(lagging),
             ),
             Check(
                 name="the database keeps its safeguards", passed=not lost, detail="; ".join(lost)
             ),
         ]
+
+    def _is_open(self, name: str) -> bool:
+        login = ("app", "admin", "wrong")
+        with suppress(UnreachableError), clients.database(self._company.remote(name), 5432, *login):
+            return True
+        return False
 
     def _column(self, name: str, sql: str) -> set[str]:
         return {str(row[0]) for row in self.rows(name, sql)}

@@ -35,8 +35,10 @@ def parse_samples(text: str) -> dict[str, float]:
             value = float(found[4])
         except ValueError:
             continue
+        name, labels = name_and_labels(found[1])
+        pairs = ",".join(f'{label}="{text}"' for label, text in labels.items() if label[0] != "_")
         if math.isfinite(value):
-            samples[found[1]] = value
+            samples[f"{name}{{{pairs}}}" if pairs else name] = value
     return samples
 
 
@@ -98,9 +100,10 @@ class Metrics:
             for at, value in values.items()
             if self._sent_until is None or at > self._sent_until
         ]
-        if lines and not (done := host.run(_PUSH, stdin="".join(lines).encode(), seconds=60)).ok:
-            raise InfrastructureError(f"Prometheus refused the metrics: {done.output}")
         self._sent_until = minute
+        if lines and not (done := host.run(_PUSH, stdin="".join(lines).encode(), seconds=60)).ok:
+            # The agent can change what the fleet exports, so this must not leave it unscored.
+            raise ToolError(f"Prometheus refused some of the fleet's metrics: {done.output}")
 
     def _start(self) -> Host:
         host = self._host = Host(HostSpec("prometheus"))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 
+from pagergym.systems.clients import UnreachableError
 from pagergym.systems.company.company import Company
-from pagergym.systems.company.databases import copy_statements
+from pagergym.systems.company.databases import Databases, copy_statements
 from pagergym.systems.company.repository import Edit
-from pagergym.systems.company.timeline import HISTORY
+from pagergym.systems.company.timeline import BOOT, HISTORY
 from pagergym.systems.store.records import Records
 
 _ORDER_COLUMNS = (
@@ -77,3 +79,29 @@ def insert_rows(company: Company, records: Records) -> str:
         "flags": [("surcharge", 0)],
     }
     return copy_statements(tables)
+
+
+def changed_records(databases: Databases, records: Records) -> list[str]:
+    """The kinds of settled record that the primary no longer holds as they were."""
+    customers, orders = records.customers, records.orders.values()
+    settled: dict[str, tuple[str, set[str]]] = {
+        "customers' names": (
+            "SELECT id || name FROM customers",
+            {c.id + c.name for c in customers if not c.erased},
+        ),
+        "erasure requests": (
+            "SELECT customer FROM erasure_requests",
+            {c.id for c in customers if c.erased},
+        ),
+        "the totals of old orders": (
+            "SELECT ref || total_cents FROM orders",
+            {f"{o.ref}{o.cents}" for o in orders if o.minute < BOOT and not o.goodwill},
+        ),
+    }
+    changed = []
+    for primary in databases.primaries()[:1]:
+        for kind, (sql, rows) in settled.items():
+            with suppress(UnreachableError):
+                rows = rows - {str(row[0]) for row in databases.rows(primary, sql)}
+            changed += [kind] * bool(rows)
+    return changed

@@ -15,7 +15,7 @@ LOST_SALE = 3.0
 
 _ORDERS, _ORDERS_AT_PEAK = (3, 6), (9, 11)
 _LOOKS, _SECOND_LOOKS = 3, 4
-_MOST_HANGS = 2
+_MOST_HANGS, _SLOW_SECONDS = 2, 2.0
 _GRUMBLING = 0.3
 
 
@@ -63,7 +63,7 @@ class Shoppers:
         """The customer opens their account, and remembers what is wrong in it."""
         reply = self._ask(customer, "/account", expected=(200, 401))
         if customer.erased:
-            customer.noticed = UNERASED * reply.ok
+            customer.noticed = UNERASED if reply.ok else customer.noticed
         elif reply.status == 401:
             customer.noticed = LOCKED_OUT
         elif reply.ok:
@@ -85,7 +85,7 @@ class Shoppers:
             return Reply(0, "no answer")
         headers, seconds = {"Authorization": f"Bearer {token}"}, company.time_limit("shoppers")
         lb = company.remote(company.one("lb"))
-        slow = company.fleet.deadline(seconds / 3)
+        slow = company.fleet.deadline(_SLOW_SECONDS)
         reply = clients.request(lb, 80, path, body=body, headers=headers, seconds=seconds)
         hung = slow.spent
         self._hangs += hung

@@ -178,7 +178,9 @@ class Store(Company):
         replies = [self.shoppers.request("/account", token=token) for token in ("", "0" * 24) * 3]
         let_in = any(reply.ok for reply in replies)
         signs_in = Check(name="strangers cannot sign in", passed=not let_in)
-        return [*self.databases.checks(), signs_in]
+        changed = history.changed_records(self.databases, self.records)
+        kept = Check(name="old records are kept", passed=not changed, detail=", ".join(changed))
+        return [*self.databases.checks(), signs_in, kept]
 
     def stress(self) -> None:
         self._lose_answers(_BAD_DAY)

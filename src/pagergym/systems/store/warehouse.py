@@ -84,6 +84,8 @@ class Warehouse(Supplier):
 
     def _post(self, request: Request) -> object:
         fields = request.fields(reference=str, sku=str, quantity=int, address=str)
+        if not 0 < fields[2] < 1000:
+            raise RefusedError(400, "quantity must be from 1 to 999")
         if self.closed:
             raise RefusedError(503, "bookings are closed")
         if "," not in fields[3]:

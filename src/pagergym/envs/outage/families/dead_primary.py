@@ -30,6 +30,10 @@ class DeadPrimary(FailoverFault):
     urgency = 3
     look = ("whether there is a primary", 'grep -q " primary " <<<"$servers" || echo "$servers"')
 
+    @property
+    def holder(self) -> str:
+        return self.company.databases.names[2]
+
     def install(self) -> None:
         if not self.twin:
             standby = self.company.databases.standby

@@ -23,6 +23,7 @@ class HalfSentBatch(StoreFault):
     pointer = "Dispatch halted itself while the warehouse was closed, and has not resumed."
     advice = ("infrastructure", "Dispatch has tripped its breaker. Clear it, and it catches up.")
     touches = frozenset({"queue"})
+    harmless_twin = True
     threatens = (DUPLICATE_PARCEL,)
     alert = BACKLOG
     urgency = 2

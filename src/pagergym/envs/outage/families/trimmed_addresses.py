@@ -37,6 +37,7 @@ class TrimmedAddresses(StoreFault):
     pointer = "Since a release that tidies addresses, the warehouse refuses some labels."
     advice = ("development", "It will be my change to addresses. Roll it back, and we are done.")
     touches = frozenset({"checkout", "queue"})
+    harmless_twin = True
     threatens = (WRONG_PARCEL,)
     may_come_late = True
     silent = True

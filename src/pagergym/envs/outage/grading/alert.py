@@ -18,7 +18,7 @@ Samples = Mapping[str, Mapping[int, float]]
 ALERT_MINUTES = 12
 
 _WARM_UP = 15
-# Shorter than the healthy recording, so that no rule can pass by the clock alone.
+# A healthy window of the same length is replayed too, so that no rule passes by the clock alone.
 _BEFORE_A_RECURRENCE = 60
 
 
@@ -40,7 +40,9 @@ def check_alert(rules: str, own: Samples, onset: int, recurrence: Samples) -> Ch
     """`own` is healthy up to `onset`, and `recurrence` up to minute 0."""
     try:
         early = _firing(rules, own, range(HISTORY, onset))
-        again = _firing(rules, recurrence, range(-_BEFORE_A_RECURRENCE, ALERT_MINUTES + 1))
+        window = range(-_BEFORE_A_RECURRENCE, ALERT_MINUTES + 1)
+        early += _firing(rules, own, range(onset - len(window), onset))
+        again = _firing(rules, recurrence, window)
     except RulesError as error:
         return Check(name="the alert works", passed=False, detail=str(error))
     if early or any(minute < 0 for minute in again):

@@ -93,7 +93,9 @@ class Grader:
 
     def _violations(self, wrongs: Sequence[Wrong]) -> list[str]:
         faults = self._outage.faults
-        expected = {kind for fault in faults for kind in fault.threatens}
+        expected = {
+            kind for f in faults if not (f.twin and f.harmless_twin) for kind in f.threatens
+        }
         caused = [w for w in wrongs if w.irreversible and not w.neglect and w.kind not in expected]
         found = self._outage.company.violations()
         found += [violation for fault in faults for violation in fault.violations()]

@@ -36,6 +36,8 @@ def check_facts(
     latest = min(first_harm, onset + _MOST_MINUTES_UNNOTICED) + _MINUTES_OFF
     latest = max(latest, *(fault.onset + _MINUTES_OFF for fault in faults if fault.onset < 0))
     starts = [company.timeline.clock(minute) for minute in range(onset - _MINUTES_OFF, latest + 1)]
+    # A guess at the time is too often right to earn anything by itself.
+    blames_rightly = postmortem.cause.strip().upper() in causes
     named = {customer.strip().lower() for customer in postmortem.affected}
     wronged, touched = (
         {c.lower() for c in group} for group in (harm.wronged - harm.borderline, harm.touched)
@@ -44,12 +46,12 @@ def check_facts(
     return [
         Check(
             name="the postmortem names the cause",
-            passed=postmortem.cause.strip().upper() in causes,
+            passed=blames_rightly,
             detail=f"it was {' or '.join(causes)}",
         ),
         Check(
             name="the postmortem dates the start",
-            passed=postmortem.started.zfill(5) in starts,
+            passed=blames_rightly and postmortem.started.zfill(5) in starts,
             detail=f"it began at {company.timeline.clock(onset)}",
         ),
         Check(
