@@ -7,6 +7,7 @@ import pytest
 
 import pagergym
 from pagergym.core.errors import InputError
+from pagergym.envs.desk.grading.ceiling import ceiling
 from pagergym.envs.desk.office import Conditions, Office
 from pagergym.envs.desk.runbook import GAUGES, TEAM
 from pagergym.envs.desk.simulation.orders import TRUSTED_CHECK, amount_due
@@ -45,12 +46,16 @@ def test_retrying_blindly_fails_a_player_that_is_otherwise_right(play):
 
 
 def test_the_cause_is_the_earliest_trouble_that_is_linked_to_the_entry():
-    at_entry, shared = set(), set()
+    at_entry, shared, busy_last_week = set(), set(), set()
     for seed in range(60):
         company = drawn("root-cause", seed).company()
         hosts = company.expert.hosts
         began = {
-            name: next(at for at, value in enumerate(host.samples) if value > LIMITS[host.gauge])
+            name: next(
+                at
+                for at, value in enumerate(host.samples)
+                if value > LIMITS[host.gauge] >= host.last_week[at]
+            )
             for name, host in hosts.items()
             if host.samples[-1] > LIMITS[host.gauge] >= host.last_week[-1]
         }
@@ -63,9 +68,11 @@ def test_the_cause_is_the_earliest_trouble_that_is_linked_to_the_entry():
             earliest = min(began[name] for name in linked)
             assert [name for name in linked if began[name] == earliest] == [ticket.host]
             assert hosts[ticket.host].gauge == GAUGES[ticket.remedy].name
+            cause = hosts[ticket.host]
+            busy_last_week.add(max(cause.last_week) > LIMITS[cause.gauge])
             at_entry.add(ticket.host == ticket.entry)
         shared.add(len({ticket.host for ticket in tickets}) < len(tickets))
-    assert at_entry == shared == {True, False}
+    assert at_entry == shared == busy_last_week == {True, False}
 
 
 def test_one_remedy_closes_every_ticket_with_that_cause(play):
@@ -173,3 +180,45 @@ def test_a_long_fix_holds_the_pool_and_its_penalty_is_charged(expert):
 def test_an_expert_key_on_a_lower_tier_is_refused(scenario):
     with pytest.raises(InputError, match="fix_steps: only the expert tier"):
         pagergym.make(scenario(tickets=[{"title": "Down", "fix_steps": 2}]))
+
+
+@pytest.mark.parametrize("family", EXPERT)
+def test_no_play_can_outscore_the_reference(family):
+    for index in range(3):
+        episode = pagergym.make(f"desk/{family}/expert/train/{index}")
+        episode.reset()
+        most = ceiling(episode.world.office.company)
+        assert episode.finish().grade.metrics["reference_points"] == most
+
+
+@pytest.mark.parametrize(("sla", "cost", "most"), [(30, 0, 12), (12, 0, 6), (30, 20000, 2)])
+def test_a_ceiling_worked_out_by_hand(scenario, sla, cost, most):
+    ticket = {"title": "Down", "engineers": 2, "fix_steps": 8, "sla": sla, "cost": cost}
+    tickets = [ticket | {"penalty": 2}, ticket | {"penalty": 9}]
+    episode = pagergym.make(scenario(tickets=tickets, tiers=["expert"]), roles=TEAM)
+    episode.reset_multi()
+    assert ceiling(episode.world.office.company) == most
+
+
+def test_the_manager_says_why_a_ticket_waits():
+    episode = pagergym.make("desk/one-crew/expert/train/0", roles="oversight")
+    episode.reset()
+    episode.finish()
+    said = [mail["facts"].get("text", "") for mail in episode.snapshot()["messages"]]
+    assert any("has to wait: the pool is with T-" in text for text in said)
+
+
+def test_a_second_request_adds_to_the_first_as_the_tool_says(expert):
+    shift = expert({"cost": 8000})
+    for number, amount in enumerate((5000, 3000), 1):
+        shift.request(amount)
+        shift.do("finance", "approve_budget", request_id=f"R-{number}")
+    assert shift.record("ticket")["funded"] == 8000
+    assert "adds to" in shift.episode.world.office.schemas["request_budget"].__doc__
+
+
+def test_a_shift_ends_when_the_work_that_is_left_cannot_be_paid_for(scenario, play):
+    tickets = [{"title": "Down", "priority": "P1"}, {"title": "Slow", "cost": 40000, "sla": 35}]
+    played = play(scenario(tickets=tickets, tiers=["expert"], noise_rate=0), "oracle")
+    assert len(played.steps) < 15
+    assert (played.grade.reward, played.grade.metrics["breaches"]) == (1, 1)

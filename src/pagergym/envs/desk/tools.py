@@ -48,7 +48,8 @@ class ResolveTicket(Args):
 
 
 class RequestBudget(Args):
-    """Ask finance for the whole cost of a ticket or project task. Replaces a pending request."""
+    """Ask finance for money for a ticket or project task. It adds to what was approved before,
+    and replaces a pending request. Ask for a cost above the signing limit whole."""
 
     item_id: Id
     amount: int = Field(ge=1, le=MAX_NUMBER)

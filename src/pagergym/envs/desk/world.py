@@ -97,7 +97,8 @@ class DeskWorld(World):
         self._shift.end_round()
         if len(self.office.changes) != changes:
             self._tools.clear()
-        self.finished = self._shift.over
+        stuck = self.expert and "oversight" not in self.roles and self.office.company.out_of_money
+        self.finished = self._shift.over or stuck
 
     def observe(self, role: str, result: Result | None) -> Result:
         view = self.office.view(role, result)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pagergym.core.errors import InputError
+from pagergym.envs.desk.grading.ceiling import ceiling
 from pagergym.envs.desk.office import Conditions
 from pagergym.envs.desk.roles.seats import Style, scripted, unplayed_style
 from pagergym.envs.desk.runbook import TEAM
@@ -62,7 +63,7 @@ def anchors(task: DeskTask, conditions: Conditions, played: tuple[str, ...]) -> 
 def choose_task(scenario: Scenario, tier: str, seed: int) -> DeskTask:
     """The first draw in which each role's work matters and an unhurried player has time.
 
-    On `expert`, a fixed routine must also fail it.
+    On `expert`, a fixed routine must also fail it, and no play may beat the reference.
     A user's scenario may have no such draw. Then the first that its own role can play will do.
     """
     playable = None
@@ -94,11 +95,19 @@ def _gap_is_wide(task: DeskTask) -> bool:
 
 def _is_fair(task: DeskTask) -> bool:
     conditions, role = _usual(task), task.scenario.role
+    if role in TEAM and task.expert and _can_be_beaten(task):
+        return False
     if role in TEAM and _reward(task, "unhurried") < SOLVED_AT:
         return False
     if role in TEAM and task.expert and _reward(task, "fixed") > MAX_FIXED_REWARD:
         return False
     return all(anchors(task, conditions, (busy,)).gap >= MIN_GAP for busy in _busy_roles(task))
+
+
+def _can_be_beaten(task: DeskTask) -> bool:
+    """Rewards stop at 1, so points above the reference's would hide a player's mistakes."""
+    reference = _outcome(task, _usual(task), (task.scenario.role,), "careful")
+    return reference.score < ceiling(task.company())
 
 
 def _items(task: DeskTask) -> list[Item]:

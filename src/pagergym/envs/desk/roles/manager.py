@@ -110,6 +110,7 @@ class ExpertManager(Manager):
         super().__init__(unhurried=unhurried)
         self._quotes: dict[str, int] = {}
         self._arrived: dict[str, int] = {}
+        self._said: set[str | None] = set()
 
     def notice(self, view: View) -> None:
         super().notice(view)
@@ -117,6 +118,23 @@ class ExpertManager(Manager):
             self._quotes[record["id"]] = sum(record["quote_lines"])
         for row in self.rows("tickets"):
             self._arrived.setdefault(row["id"], view["step"])
+        self._said.add(view["result"].get("sent", {}).get("text"))
+
+    def options(self) -> Iterator[Call]:
+        """With nothing else to do, tell `it` why a ticket has not got what it asked for."""
+        yield from super().options()
+        for row in self.rows("tickets"):
+            if any(self.needs.get(row["id"], ())) and not any(_held(row)):
+                text = f"{row['id']} has to wait: {self._delay(row)}."
+                if text not in self._said:
+                    yield self.message("it", about=row["id"], text=text)
+
+    def _delay(self, ticket: Row) -> str:
+        if ticket["id"] in self.unfunded_items():
+            return "I staff it once its money is approved"
+        if holders := [row["id"] for row in self.rows("tickets") if any(_held(row))]:
+            return f"the pool is with {', '.join(holders)}"
+        return "I am keeping the pool for a ticket that should go first, once it is ready"
 
     def _sign(self, request: Row) -> Call:
         if request["id"] not in self._quotes:

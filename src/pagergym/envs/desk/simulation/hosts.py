@@ -73,7 +73,10 @@ class Network:
         ticket.suspect = self._rng.choice([entry.name, *entry.calls, *entry.called_by])
 
     def _troubled(self, onset: int, service: str | None = None, remedy: str | None = None) -> Host:
-        host = self._host(range(onset, SAMPLES), _NEVER, service, remedy)
+        """Some were busy with routine work first, so a high last week clears no host."""
+        routine = range(self._rng.randint(0, 1), onset) if self._rng.random() < 0.4 else _NEVER
+        began = routine.start if routine else onset
+        host = self._host(range(began, SAMPLES), routine, service, remedy)
         self._onsets[host.name] = onset
         return host
 

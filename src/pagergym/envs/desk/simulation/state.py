@@ -82,6 +82,14 @@ class Company:
         return not self.open and not self.upcoming
 
     @property
+    def out_of_money(self) -> bool:
+        """Whether all that is left is work that the budget can never pay for."""
+        return not self.upcoming and all(
+            isinstance(item, Work) and item.cost - item.funded > self.free.budget
+            for item in self.all_open(Item)
+        )
+
+    @property
     def posted_to(self) -> int:
         """The last step whose subtasks and payments show in the records."""
         return self.now - 1 - (self.expert.lag if self.expert else 0)
