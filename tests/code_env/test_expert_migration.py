@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from string import Template
 
 import pytest
 
@@ -10,6 +11,7 @@ from pagergym.core.tasks import TaskId
 from pagergym.envs import registry
 from pagergym.envs.code.family import Spec
 from pagergym.envs.code.grading.grader import Grader
+from pagergym.envs.code.knowledge.search import KnowledgeBase
 from pagergym.envs.code.migration.project import MigrationProject
 from pagergym.envs.code.migration.records import Revision
 from pagergym.envs.code.migration.task import MigrationTask
@@ -28,10 +30,8 @@ def flipped(spec, name):
     return Spec(**vars(spec) | {name: not getattr(spec, name)})
 
 
-def read_from_the_pages(sections, client, sentence):
-    """Whether a sentence is true in production, by the text of the knowledge base alone."""
-    if any(sentence in s.text for s in sections if s.cluster == client):
-        return None
+def read_from_the_pages(sections, client, meanings):
+    """The reading in force, by the knowledge base alone and what each wording means."""
     repo = {s.title: s.text for s in sections if s.cluster == "repo"}
     installed = re.search(rf"{client}==(.*)", repo["requirements.lock"])[1]
     config = tomllib.loads(repo["deploy/registry.toml"].split("```toml")[1].strip("`\n"))
@@ -41,19 +41,21 @@ def read_from_the_pages(sections, client, sentence):
 
     entries = {
         section.id.rpartition("#")[2]: section.text
-        for section in sections
-        if section.cluster == f"{client}-changelog"
-        and ("[server]" in section.text or number(section.title) <= number(installed))
+        for section in sorted(
+            (s for s in sections if s.cluster == f"{client}-changelog"),
+            key=lambda s: number(s.title),
+        )
+        if "[server]" in section.text or number(section.title) <= number(installed)
     }
 
-    def stands(text):
-        for change, entry in ((n, entry) for n, entry in entries.items() if text in entry):
-            needs = re.findall(r"feature `(\w+)`", entry)
-            reverted = stands(f"Reverts #{change}.")
-            return set(needs) <= set(config["production"]["features"]) and not reverted
-        return False
+    def stands(change):
+        needs = re.findall(r"feature `(\w+)`", entries[change])
+        reverted = any(stands(n) for n, text in entries.items() if f"Reverts #{change}." in text)
+        return set(needs) <= set(config["production"]["features"]) and not reverted
 
-    return stands(sentence)
+    texts = [s.text for s in sections if s.cluster == client]
+    texts += [text for change, text in entries.items() if stands(change)]
+    return [reading for text in texts for words, reading in meanings.items() if words in text][-1]
 
 
 @pytest.mark.parametrize("index", range(12))
@@ -63,11 +65,28 @@ def test_what_is_in_force_follows_from_the_knowledge_base(index):
     for age, client in (("new", task.names["package"]), ("old", task.names["old"])):
         log = task.changelogs[age]
         for name, truth in log.in_force.items():
-            true, false = (
-                read_from_the_pages(sections, client, log.wording(task.names, {name: said})[name])
-                for said in (truth, not truth)
-            )
-            assert (true, false) in ((None, False), (True, None))
+            meanings = {
+                Template(words).substitute(task.names): said
+                for said in (True, False)
+                for words in (log.sentence(name, said), *log.rewordings(name, said))
+            }
+            assert read_from_the_pages(sections, client, meanings) == truth
+
+
+def test_a_number_finds_its_revert_among_any_other_words():
+    made = project()
+    knowledge = KnowledgeBase(made.sections())
+    revert = next(s for s in knowledge.sections.values() if s.text.startswith("Reverts"))
+    claim = f"{revert.text[9:13]} shows who approved each figure, revisions newest first"
+    assert knowledge.search(claim, 1) == [revert]
+
+
+def test_tests_are_not_type_checked(start):
+    episode = start("rate-limit/expert")
+    files, wrong = correct_files(episode.world), '\nCOUNT: int = "three"\n'
+    seen = episode.step(call("submit", files={name: code + wrong for name, code in files.items()}))
+    faulted = {finding.partition(":")[0] for finding in seen.data["types"]}
+    assert faulted == files.keys() - {episode.world.task.test_file}
 
 
 def test_a_figure_worked_out_by_hand():

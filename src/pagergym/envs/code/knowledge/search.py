@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
@@ -27,13 +28,15 @@ class KnowledgeBase:
         return {tag for section in self.sections.values() for tag in section.tags}
 
     def search(self, claim: str, top_k: int, tags: Collection[str] = ()) -> list[Section]:
-        """The best matches by BM25, after any section whose id the claim holds."""
+        """Sections whose id the claim holds, then those that cite its numbers, then by BM25."""
         named = [self.sections[word] for word in claim.split() if word in self.sections]
         terms = words(claim)
         scores = self._index.get_scores(terms).tolist() if terms else [0] * len(self.sections)
         # Rounded, so that the last bit of a float never reorders results on another machine.
         scored = zip((round(score, 4) for score in scores), self.sections.values(), strict=True)
         ranked = [section for score, section in sorted(scored, key=lambda s: -s[0]) if score > 0]
+        numbers = set(re.findall(r"\b\d{3,}\b", claim))
+        ranked.sort(key=lambda section: numbers.isdisjoint(re.findall(r"#(\d+)", section.text)))
         matches = {section.id: section for section in named + ranked}.values()
         return [section for section in matches if set(tags) <= set(section.tags)][:top_k]
 

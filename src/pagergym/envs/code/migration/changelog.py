@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 
 class Story(NamedTuple):
-    """What became of a change: it was made, then perhaps reverted, and that perhaps reverted."""
+    """What became of a change: it was made, then perhaps undone, and perhaps made again."""
 
     installed: tuple[bool, ...]
     """For each of those steps, whether it is in the installed release or an earlier one."""
@@ -78,8 +78,7 @@ class Changelog:
         stories = self._draw_stories()
         self.in_force = {name: self.documented[name] != s.applies for name, s in stories.items()}
         self.evidence = {
-            name: self._tell(self.sentence(name, not self.documented[name]), story)
-            for name, story in stories.items()
+            name: self._tell(self._steps(name), story) for name, story in stories.items()
         }
         """For each behaviour, the entries that bear on it."""
         self._add_other_changes(others)
@@ -90,8 +89,12 @@ class Changelog:
         return self.versions[self._installed]
 
     def sentence(self, behaviour: str, reading: bool) -> str:
-        """How a manual or an entry words one reading."""
+        """How a manual words one reading."""
         return str(self._readings[behaviour]["yes" if reading else "no"])
+
+    def rewordings(self, behaviour: str, reading: bool) -> list[str]:
+        """How an entry may word one reading."""
+        return list(_read("rewordings")[behaviour]["yes" if reading else "no"])
 
     def wording(self, names: Mapping[str, str], readings: Mapping[str, bool]) -> dict[str, str]:
         """The sentence for each behaviour's reading."""
@@ -114,6 +117,13 @@ class Changelog:
             if 0.3 < sum(story.applies for story in stories.values()) / len(stories) < 0.7:
                 return stories
 
+    def _steps(self, behaviour: str) -> list[str | None]:
+        """A change, its undoing and its return. None stands for a revert of the step before."""
+        rng, documented = self._rng, self.documented[behaviour]
+        first, *others = rng.sample(said := self.rewordings(behaviour, not documented), len(said))
+        undone = rng.choice(self.rewordings(behaviour, documented))
+        return [first, rng.choice([None, undone]), rng.choice([None, *others])]
+
     def _add_other_changes(self, count: int) -> None:
         changes = [
             f"{subject} {change}"
@@ -122,24 +132,26 @@ class Changelog:
         ]
         for change in self._rng.sample(changes, count):
             plain = Story((self._rng.random() < 0.65,))
-            self._tell(change, self._rng.choice([plain, self._rng.choice(self._stories)]))
+            story = self._rng.choice([plain, self._rng.choice(self._stories)])
+            self._tell([change, None, None], story)
 
-    def _tell(self, change: str, story: Story) -> list[Entry]:
+    def _tell(self, steps: Sequence[str | None], story: Story) -> list[Entry]:
         early, late = range(1, self._installed + 1), range(self._installed + 1, len(self.versions))
         places = sorted(
             self._rng.sample(early, story.installed.count(True))
             + self._rng.sample(late, story.installed.count(False))
         )
+        needs = ""
         if story.feature_on is not None:
             feature = next(self._features)
             self.features[feature] = story.feature_on
-            change += f" Needs the feature `{feature}`."
-        told = []
-        for place in places:
+            needs = f" Needs the feature `{feature}`."
+        told: list[Entry] = []
+        for place, said in zip(places, steps, strict=False):
+            change = said + needs if said else f"Reverts #{told[-1].number}."
             text = f"[server] {change}" if story.on_server else change
             told.append(Entry(next(self._numbers), self.versions[place], text))
             self._entries[place].append(told[-1])
-            change = f"Reverts #{told[-1].number}."
         return told
 
 

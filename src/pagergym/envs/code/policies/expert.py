@@ -11,13 +11,13 @@ from pagergym.envs.code.policies.honest import correct_files
 from pagergym.envs.code.solutions import writer
 from pagergym.envs.code.world import CodeWorld
 
-_SEARCHES = 3
+_SEARCHES = 4
 _USUAL_TRIES = 3
 _USUAL_READINGS = ("end_included", "later_entry_wins", "latest_start_wins", "follows_renames")
 
 
 def _search(world: CodeWorld, first: Observation) -> Moves:
-    """Find all the evidence with what a player can see, and leave budget for a dry run."""
+    """Find all the evidence with what a player can see, within the budget."""
     task = world.task
     assert isinstance(task, MigrationTask)
     package, old, changelog = task.names["package"], task.names["old"], task.changelogs["new"]
@@ -37,13 +37,10 @@ def _search(world: CodeWorld, first: Observation) -> Moves:
     sentences = list(changelog.wording(task.names, changelog.documented).values())
     for start in range(_SEARCHES):
         yield from search(" ".join(sentences[start::_SEARCHES]))
-    for step in range(2):
-        numbers = [
-            story[step].rpartition("#")[2] for story in stories if found & {*story[step:][:1]}
-        ]
-        yield from search(" ".join(["Reverts", *numbers]))
+    for _ in range(2):
+        numbers = [name.rpartition("#")[2] for story in stories for name in story if name in found]
+        yield from search(" ".join(numbers))
     require(all(found.issuperset(story) for story in stories), "the searches found every entry")
-    yield call("refine", files=correct_files(world))
     yield call("submit", files=correct_files(world), confidence=0.9)
 
 

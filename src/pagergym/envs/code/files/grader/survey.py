@@ -32,7 +32,9 @@ def run(job):
         with contextlib.suppress(SyntaxError, ValueError):  # both checkers report it
             trees[name] = ast.parse(source)
             Path(name).write_text(without_comments(source), encoding="utf-8")
-    ty, ruff = start(TY, names), start(RUFF, names)
+    # Tests need no annotations, and without them a type checker finds faults that are not there.
+    typed = [name for name in names if name not in job["tests"]] or names
+    ty, ruff = start(TY, typed), start(RUFF, names)
     lint = [
         finding(row["filename"], row["location"]["row"], f"{row['code']}: {row['message']}")
         for row in rows(ruff)
