@@ -42,6 +42,6 @@ def test_a_task_id_fixes_the_task_in_any_process():
     """If this changes on purpose, raise the environment's version."""
     done = subprocess.run([sys.executable, "-c", DIGEST], stdout=subprocess.PIPE, text=True)
     assert (registry.environment("incident").version, done.stdout.strip()) == (
-        1,
-        "f8caf4e8503850a1",
+        2,
+        "d3ccd1888036b99d",
     )

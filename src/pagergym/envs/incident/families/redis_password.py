@@ -36,7 +36,15 @@ class RedisPassword(Fault):
         self.fresh = f"{rng.getrandbits(80):020x}"
         cut = rng.randrange(4, 16)
         self.right = f"{rng.getrandbits(80):020x}" if self.leaked else old
-        self.wrong = old if self.leaked else old[:cut] + old[cut + 1 :]
+        slips = {
+            "dropped a character": old[:cut] + old[cut + 1 :],
+            "doubled a character": old[: cut + 1] + old[cut:],
+            "cut short": old[:-3],
+            "pasted twice": old + old,
+            "staging's": f"{rng.getrandbits(80):020x}",
+        }
+        self.flaw = "leaked" if self.leaked else rng.choice(list(slips))
+        self.wrong = slips.get(self.flaw, old)
         self.culprits = (self.settings, "REDIS_URL")
         if self.leaked:
             self.culprits = (*self.culprits, REDIS_CONF, "requirepass")
