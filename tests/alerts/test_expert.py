@@ -1,5 +1,6 @@
 """On `expert`, the data decides: each quirk breaks the usual rules, and its ticket shows how."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -107,6 +108,34 @@ def test_a_mistaken_complaint_is_refuted_by_its_data(task):
         expected, times = expect(standard, incident), dict(incident.spans())[told.scene]
         firing = expected.must if told.symptom == "noise" else expected.may
         assert any(time in times for _, time in firing) == (told.symptom == "noise")
+        assert (standard.suffix, told.scene) != ("LatencyHigh", "just-under")
+
+
+def test_the_conventions_state_the_longest_run_of_missed_scrapes(task):
+    timelines = [task.hidden_test(standard).timeline for standard in task.standards]
+    assert max(n for one in timelines for minute, n in one.runs if minute.missed) == 2
+    assert "at most two in a" in task.files["CONVENTIONS.md"]
+
+
+def test_an_own_alerts_wording_settles_what_missing_data_means(task):
+    stalled, late = (
+        with_service(task, own_alert=suffix).standards[-1]
+        for suffix in ("WorkersStalled", "ExportLate")
+    )
+    assert "reports no completions has made none" in stalled.condition()
+    assert "may fire or not" in late.condition()
+    assert all("up" in minute.targets for minute in late.timeline(task.rng("late")).minutes)
+
+
+def test_an_overflowing_queue_looks_usual_until_it_is_long(task):
+    usual, odd = with_service(task), with_service(task, quirk="queue-overflow")
+    standard = of_kind(odd, QUIRKS["queue-overflow"].alerts[0])
+    assert [(s.name, s.labels) for s in usual.series] == [(s.name, s.labels) for s in odd.series]
+    minutes = standard.incident(task.rng("overflow"), "just-under").minutes
+    pairs = list(zip(usual.series, odd.series, strict=True))
+    differs = [any(a.read(minute) != b.read(minute) for a, b in pairs) for minute in minutes]
+    assert any(differs)
+    assert not differs[0]
 
 
 def test_the_files_do_not_give_a_ticketed_quirk_away():
@@ -121,6 +150,9 @@ def test_the_files_do_not_give_a_ticketed_quirk_away():
         }
         causes = {QUIRKS[fault.defect].cause for fault in task.faults if fault.defect in QUIRKS}
         assert len(causes) == 4
+        assert causes & {"lazy", "overflow"}
+        reports = " ".join(ticket.text + ticket.postmortem for ticket in task.tickets)
+        assert not re.search(r"well above|far (longer|beyond)", reports)
         assert not [tells[cause] for cause in causes & tells.keys() if tells[cause] in text]
 
 

@@ -9,6 +9,8 @@ from pagergym.envs.alerts.company import BUCKETS, Metrics, Service
 from pagergym.envs.alerts.company.timeline import Minute
 
 POOL_SIZE = 100
+UNREADABLE = 2**32 - 1
+"""An error code of -1, stored in an unsigned gauge."""
 COMPLETED = "worker_jobs_completed_total"
 LAST_EXPORT = "export_last_success_timestamp"
 
@@ -81,6 +83,11 @@ def _queue(names: Metrics, service: Service, quirk: str, instance: int) -> list[
         first = minute.queue * (7 if minute.queue < service.queue_limit else 5) // 10
         return minute.queue - first if shard else first
 
+    def timing_out(minute: Minute) -> int:
+        return UNREADABLE if 2 * minute.queue > service.queue_limit else minute.queue
+
+    if quirk == "queue-overflow" and instance:
+        return [(names.queue, {}, timing_out)]
     shards = {"own-shard": [instance], "all-shards": [0, 1]}.get(quirk)
     if not shards:
         return [(names.queue, {}, lambda m: m.queue)]

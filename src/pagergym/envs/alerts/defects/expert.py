@@ -19,6 +19,7 @@ from pagergym.envs.alerts.defects.rules import RULE_DEFECTS
 from pagergym.envs.alerts.standards import (
     OWN_KINDS,
     JobFailures,
+    LatencyHigh,
     PoolFull,
     QueueBacklog,
     Standard,
@@ -52,9 +53,11 @@ def draw_surprises(rng: Random, company: Company) -> Surprises:
     """The first of the shuffled services keeps its nine alerts free for the family's faults."""
     plain, *rest = rng.sample(company.services, len(company.services))
     causes = sorted({quirk.cause for quirk in QUIRKS.values() if quirk.signs})
-    ticketed = rng.sample(causes, _QUIRK_TICKETS)
-    # Errors that are absent show only in their own ticket's data, so they never spread.
-    spread = rng.choice([cause for cause in ticketed if cause != "lazy"])
+    fleeting = sorted({quirk.cause for quirk in QUIRKS.values() if quirk.fleeting})
+    ticketed = [rng.choice(fleeting)]
+    ticketed += rng.sample([c for c in causes if c not in ticketed], _QUIRK_TICKETS - 1)
+    # No ticket's data would show a fleeting quirk on a second service.
+    spread = rng.choice([cause for cause in ticketed if cause not in fleeting])
     names = [
         rng.choice([name for name, quirk in QUIRKS.items() if quirk.cause == cause])
         for cause in (*ticketed, spread)
@@ -141,6 +144,8 @@ def complaint(rng: Random, standard: Standard) -> Fault:
     fired, quiet = (
         ("outage", "spikes") if isinstance(standard, Burn) else ("just-over", "just-under")
     )
+    if isinstance(standard, LatencyHigh):
+        quiet = "spikes"  # a percentile just under a bucket's bound reads as the bound itself
     symptom, scene = rng.choice((("noise", fired), ("missed", quiet)))
     return _fault("", [standard], (type(standard), symptom, scene))
 

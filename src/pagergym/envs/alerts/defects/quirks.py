@@ -35,6 +35,8 @@ class Quirk:
     """What people see if the rules ignore it. Without any, the usual rules are right."""
     undone: Sign | None = None
     """What people see if the rules allow for it, and it has been rolled back."""
+    fleeting: bool = False
+    """It does not show while the service is calm, so only its own ticket's data has it."""
 
 
 QUIRKS = {
@@ -45,7 +47,7 @@ QUIRKS = {
         undone=(FastBurn, "missed", "outage"),
     ),
     "half-renamed-status": Quirk("status", _ERRORS, ((FastBurn, "missed", "outage"),)),
-    "lazy-errors": Quirk("lazy", _ERRORS, ((FastBurn, "gap", "error-free"),)),
+    "lazy-errors": Quirk("lazy", _ERRORS, ((FastBurn, "gap", "error-free"),), fleeting=True),
     "milliseconds": Quirk(
         "units",
         _LATENCY,
@@ -71,6 +73,9 @@ QUIRKS = {
     ),
     "all-shards": Quirk("shards", (QueueBacklog,), ((QueueBacklog, "missed", "just-over"),)),
     "queue-gaps": Quirk("gaps", (QueueBacklog,), ((QueueBacklog, "missed", "outage"),)),
+    "queue-overflow": Quirk(
+        "overflow", (QueueBacklog,), ((QueueBacklog, "noise", "just-under"),), fleeting=True
+    ),
     "idle-connections": Quirk(
         "idle",
         (PoolFull,),

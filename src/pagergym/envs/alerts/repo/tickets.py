@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from random import Random
 
@@ -32,6 +33,8 @@ _REPORTS = {
     "severity": "The team heard about {topic} as a {other}, and says that it should be a {notice}.",
 }
 """Where tickets give only symptoms. The words are the same whether the team is right or not."""
+_DEGREE = re.compile(r"\b(well|far) ")
+"""A report may be about a near miss, so it does not say by how much a limit was passed."""
 _HUNCHES = {
     ("missed", "the job queue"): "They suggest adding up the instances.",
     ("noise", "the job queue"): "They suggest taking the largest instance.",
@@ -91,7 +94,8 @@ def _story(standard: Standard, fault: Fault, tier: Tier, incident: Timeline) -> 
     notice, other = ("page", "ticket") if wants_page else ("ticket", "page")
     words = {"notice": notice, "other": other, "topic": standard.topic, "trouble": standard.trouble}
     if tier.wording == "symptom" and fault.symptom in _REPORTS:
-        return f"{where} of the incident data. {_REPORTS[fault.symptom].format(**words)}"
+        report = _DEGREE.sub("", _REPORTS[fault.symptom].format(**words))
+        return f"{where} of the incident data. {report}"
     story = f"{_SITUATIONS[fault.scene]}. {SYMPTOMS[fault.symptom]}".format(**words)
     return f"{where} of the incident data, {story}"
 

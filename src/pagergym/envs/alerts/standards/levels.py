@@ -140,6 +140,9 @@ class QueueBacklog(_Level):
         limit = self.service.queue_limit
         if self.quirk == "queue-gaps":
             depth = f"max_over_time({depth}[2m])" if recast else f"last_over_time({depth}[5m])"
+        if self.quirk == "queue-overflow":
+            sound = f"min {self.by} ({depth})" if recast else f"max {self.by} ({depth} < 1e9)"
+            return f"{sound} > {limit}"
         if self.quirk == "own-shard" and not recast:
             return f"sum {self.by} ({depth}) > {limit}"
         if self.quirk in ("own-shard", "all-shards"):

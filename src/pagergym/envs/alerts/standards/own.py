@@ -32,7 +32,10 @@ class WorkersStalled(_Own):
     window = 10
 
     def condition(self) -> str:
-        return "jobs are waiting in its queue, and no instance has completed one in the last 10m"
+        return (
+            "jobs are waiting in its queue, and no instance has completed one in the last 10m "
+            "(an instance that is up and reports no completions has made none)"
+        )
 
     def expression(self, recast: bool) -> str:
         waiting = f"max {self.by} ({self.company.metrics.queue}{{{self.only}}}) > 0"
@@ -80,7 +83,10 @@ class ExportLate(_Own):
     window = 30
 
     def condition(self) -> str:
-        return f"the last successful export, by any instance, was more than {self.window}m ago"
+        return (
+            f"the last successful export, by any instance, was more than {self.window}m ago "
+            "(while no instance is up, it may fire or not)"
+        )
 
     def expression(self, recast: bool) -> str:
         unit = " / 1000" * (self.quirk == "millisecond-clock")
