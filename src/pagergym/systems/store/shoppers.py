@@ -16,7 +16,7 @@ LOST_SALE = 3.0
 _ORDERS, _ORDERS_AT_PEAK = (3, 6), (9, 11)
 _LOOKS, _SECOND_LOOKS = 3, 4
 _MOST_HANGS, _SLOW_SECONDS = 2, 2.0
-_GRUMBLING = 0.3
+_BROWSING, _GRUMBLING = 0.7, 0.3
 
 
 class Shoppers:
@@ -100,9 +100,11 @@ class Shoppers:
 
     def _buy(self, order: Order) -> None:
         customer, product = order.customer, order.product
-        page = self._ask(customer, f"/products/{product.sku}")
-        if page.ok and page.json.get("price_cents") != product.cents:
-            self._company.harm.fail(self._company.minute, customer.id, "a wrong price was shown")
+        # Not everybody browses first, or taking turns would send every checkout to one host.
+        if self._company.rng(f"browse {order.ref}").random() < _BROWSING:
+            page = self._ask(customer, f"/products/{product.sku}")
+            if page.ok and page.json.get("price_cents") != product.cents:
+                self._company.harm.fail(order.minute, customer.id, "a wrong price was shown")
         basket = {"ref": order.ref, "sku": product.sku, "quantity": order.quantity}
         reply = self._ask(customer, "/checkout", basket | {"cards": order.cards}, LOST_SALE)
         order.confirmed = reply.ok

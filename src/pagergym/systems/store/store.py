@@ -227,7 +227,7 @@ class Store(Company):
                 self.warehouse.count("ok")
         for customer, address in moves:
             customer.addresses.append((self.minute, address))
-        self.counters['http_requests_total{result="ok"}'] += 2 * len(orders) + len(moves) + 3
+        self.counters['http_requests_total{result="ok"}'] += len(orders) * 17 // 10 + len(moves) + 3
         self.support.end_minute()
         held = sum(order.customer.under_review for order in self.records.orders.values())
         by_status = {"held": held, "dispatched": len(self.records.orders) - held}
