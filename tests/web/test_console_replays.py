@@ -12,7 +12,7 @@ from pagergym.core.world import Verdict
 from pagergym.envs import registry
 from pagergym.envs.outage.panels import fleet_map
 from pagergym.runs.runner import evaluate
-from pagergym.systems.company.company import Member
+from pagergym.systems.company.members import Member
 from pagergym.web.report import write_report
 
 REASON = "the third pin is stuck"

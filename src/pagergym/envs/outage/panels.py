@@ -10,7 +10,8 @@ from pagergym.core.panels import Map, Node, Note, Panel, Span, Timeline, Tone
 from pagergym.envs.outage.deployment import Outage
 from pagergym.envs.outage.grading.grader import FIRST_CHANCE, Grader
 from pagergym.envs.outage.tools import SubmitShift
-from pagergym.systems.company.company import Company, Member
+from pagergym.systems.company.company import Company
+from pagergym.systems.company.members import Member
 from pagergym.systems.company.timeline import BOOT
 
 Deed = tuple[int, Action]

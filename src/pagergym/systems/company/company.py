@@ -4,26 +4,22 @@ from __future__ import annotations
 
 import random
 import shlex
-import socket
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Check
-from pagergym.sandbox.archive import File
-from pagergym.sandbox.fleet import Fleet
-from pagergym.sandbox.host import HostSpec, Volume
+from pagergym.sandbox.host import HostSpec
 from pagergym.systems.company import helpdesk, repository
 from pagergym.systems.company.colleagues import draw_colleagues
 from pagergym.systems.company.conditions import Conditions
 from pagergym.systems.company.harm import Harm, Wrong
 from pagergym.systems.company.helpdesk import Entry, Helpdesk
+from pagergym.systems.company.members import FILES, Member, Remote, system_files, templates_in
 from pagergym.systems.company.metrics import Metrics
 from pagergym.systems.company.outside import Outside, Service
 from pagergym.systems.company.repository import BARE, CLONE, Commit, Edit
@@ -35,8 +31,6 @@ from pagergym.systems.deployment import Deployment, HostLayout
 from pagergym.systems.invariants import Baseline
 from pagergym.systems.templates import Files, fill, read_template
 
-FILES = Path(__file__).with_name("files")
-
 _PATIENT_SECONDS, _HASTY_SECONDS = 15.0, 3.0
 _LEAST_SECONDS = 1.0
 _COMPLAINT_DELAY, _COMPLAINT_RATE, _MOST_COMPLAINTS = 1, 0.3, 2
@@ -44,29 +38,6 @@ _COMPLAINT_DELAY, _COMPLAINT_RATE, _MOST_COMPLAINTS = 1, 0.3, 2
 
 class CommandError(InfrastructureError):
     """A command of ours failed on a host. After the page, that may be the agent's doing."""
-
-
-@dataclass(frozen=True)
-class Member:
-    """One host of a company. `ops` and `dns` are roles that every company has."""
-
-    name: str
-    address: str
-    roles: tuple[str, ...]
-    volumes: tuple[Volume, ...] = ()
-
-
-@dataclass(frozen=True)
-class Remote:
-    """A host as customers reach it, from outside the fleet."""
-
-    fleet: Fleet
-    name: str
-
-    def connect(
-        self, port: int, *, seconds: float = 5, source: str = ""
-    ) -> AbstractContextManager[socket.socket]:
-        return self.fleet.connect(self.name, port, seconds=seconds, source=source)
 
 
 class Company(Deployment):
@@ -242,7 +213,9 @@ class Company(Deployment):
         return [
             HostLayout(
                 HostSpec(m.name, volumes=m.volumes, packages=self.packages, address=m.address),
-                self._system_files(m) | self.files_of(m) | self.extra_files[m.name],
+                system_files(m, self.members, _head(self._history), self.rng)
+                | self.files_of(m)
+                | self.extra_files[m.name],
             )
             for m in self.members
         ]
@@ -367,7 +340,7 @@ class Company(Deployment):
         width = max(len(member.name) for member in self.members)
         rows = (f"{m.name:<{width}}  {m.address:<11}  {' '.join(m.roles)}\n" for m in self.members)
         values = {"ops": self.one("ops"), "dns": self.one("dns"), **self.values()}
-        templates = _templates(FILES / "repo") | _templates(self.source)
+        templates = templates_in(FILES / "repo") | templates_in(self.source)
         files = {path: fill(text, values) for path, text in templates.items()}
         files["HANDBOOK.md"] += fill(read_template(FILES / "deploys.md"), values)
         files["inventory"] = f"# host, address, roles\n{''.join(rows)}"
@@ -378,31 +351,6 @@ class Company(Deployment):
             history.append(Commit(minute, author, message, repository.apply(_head(history), edits)))
         return history
 
-    def _system_files(self, member: Member) -> Files:
-        own = {path: File(text, 0o755) for path, text in _tools()}
-        for path, text in repository.managed_files(_head(self._history), member.roles):
-            own[path] = File(text, repository.mode_of(text))
-        names = [f"{m.address} {m.name}{' git' * ('ops' in m.roles)}\n" for m in self.members]
-        resolver = self.address(self.one("dns"))
-        turn = self.rng(f"converge {member.name}").randrange(10)
-        own |= systemd.files(member.name, self.rng(member.name).getrandbits(128)) | {
-            "/etc/hosts": File(
-                f"127.0.0.1 localhost\n{helpdesk.ADDRESS} helpdesk\n{''.join(names)}"
-            ),
-            # Over TCP a stopped server refuses at once, and a slow one is waited for.
-            "/etc/resolv.conf": File(f"nameserver {resolver}\noptions use-vc\n"),
-            "/etc/jobs.d/converge": File(f"{turn}/10 converge\n"),
-            "/etc/gitconfig": _setting("gitconfig"),
-            "/etc/systemd/journald.conf": _setting("journald.conf"),
-        }
-        for role, unit in (("ops", "git-daemon"), ("dns", "dnsmasq")):
-            if role in member.roles:
-                own[f"{systemd.UNITS}/{unit}.service"] = _setting(f"{unit}.service")
-                own |= systemd.enabled(unit)
-        if "ops" in member.roles:
-            own[BARE.rpartition("/")[0]] = File()
-        return own
-
 
 def _head(history: Sequence[Commit]) -> dict[str, str]:
     return {path: text for commit in history for path, text in commit.files.items()}
@@ -410,18 +358,3 @@ def _head(history: Sequence[Commit]) -> dict[str, str]:
 
 def _replaced(before: set[int] | None, now: set[int]) -> bool:
     return bool(before and now and not before & now)
-
-
-def _setting(name: str) -> File:
-    return File(read_template(FILES / "etc" / name))
-
-
-def _tools() -> Iterator[tuple[str, str]]:
-    for name, text in _templates(FILES / "bin").items():
-        yield f"/usr/local/bin/{name}", text
-
-
-@cache
-def _templates(folder: Path) -> dict[str, str]:
-    paths = sorted(p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
-    return {path.relative_to(folder).as_posix(): read_template(path) for path in paths}

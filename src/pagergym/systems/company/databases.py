@@ -11,7 +11,8 @@ from pagergym.core.messages import Check
 from pagergym.sandbox.archive import File
 from pagergym.systems import clients
 from pagergym.systems.clients import UnreachableError
-from pagergym.systems.company.company import FILES, Company
+from pagergym.systems.company.company import Company
+from pagergym.systems.company.members import FILES
 from pagergym.systems.components import settings, systemd
 from pagergym.systems.components.postgres.server import (
     AUDITOR,

@@ -15,10 +15,11 @@ from pagergym.core.messages import Check
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import Volume
 from pagergym.systems.clients import UnreachableError
-from pagergym.systems.company.company import Company, Member
+from pagergym.systems.company.company import Company
 from pagergym.systems.company.conditions import Conditions
 from pagergym.systems.company.databases import Databases
 from pagergym.systems.company.harm import Wrong
+from pagergym.systems.company.members import Member
 from pagergym.systems.company.outside import Service
 from pagergym.systems.company.timeline import BOOT, DAY, HISTORY
 from pagergym.systems.components import systemd

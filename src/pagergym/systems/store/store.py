@@ -10,10 +10,11 @@ from pagergym.core.messages import Check
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import Volume
 from pagergym.systems import clients
-from pagergym.systems.company.company import Company, Member
+from pagergym.systems.company.company import Company
 from pagergym.systems.company.conditions import Conditions
 from pagergym.systems.company.databases import Databases
 from pagergym.systems.company.harm import Wrong
+from pagergym.systems.company.members import Member
 from pagergym.systems.company.metrics import parse_samples
 from pagergym.systems.company.outside import Service
 from pagergym.systems.company.timeline import BOOT, DAY, HISTORY
