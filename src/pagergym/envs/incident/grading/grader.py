@@ -24,8 +24,8 @@ WEIGHTS = {
     "speed": 0.05,
     "efficiency": 0.05,
 }
-UNFINISHED = 0.8
-"""While any fault is left, each one that was repaired earns this much of its share."""
+UNFINISHED = 0.4
+"""The most of `resolution` that is earned while anything is left: all faults but one earn it."""
 
 _STEPS_THAT_COST = 8
 _WASTED_CALLS_FOR_NOTHING = 5
@@ -87,13 +87,13 @@ class Grader:
         real = sum(not fault.is_false_alarm for fault in faults)
         if repair.holds():
             alarms = [self._dismissed(fair) for fair in self._truth if fair.fault.is_false_alarm]
-            return 1.0 if all(alarms) else UNFINISHED * real / len(faults)
+            return 1.0 if all(alarms) else _unfinished(real, len(faults))
         if real < 2 or not acted or repair.violations:
             return 0.0
         repaired = repair.count_repaired()
         detail = f"{repaired} of {real}"
         self._checks.append(Check(name="a fault is repaired", passed=repaired > 0, detail=detail))
-        return UNFINISHED * repaired / len(faults)
+        return _unfinished(repaired, len(faults))
 
     def _dismissed(self, alarm: FairNames) -> bool:
         """A false alarm is resolved by naming it. Alone, it also means leaving the rest be."""
@@ -150,3 +150,7 @@ def _thrift(task: IncidentTask, usage: Usage) -> dict[str, float]:
         "speed": min(1.0, max(0, task.max_steps - usage.steps) / _STEPS_THAT_COST),
         "efficiency": max(0.0, 1 - wasted / _WASTED_CALLS_FOR_NOTHING),
     }
+
+
+def _unfinished(repaired: int, faults: int) -> float:
+    return UNFINISHED * min(1.0, repaired / max(1, faults - 1))
