@@ -163,7 +163,8 @@ class LiveShop(layout.CheckoutShop):
     def _lead_in(self) -> None:
         """Send the bug's own traffic until it would page."""
         task, problem = self._task, "its workload passes"
-        with Probe(self, self._traffic, 4 * _CUSTOMER_SECONDS) as probe:
+        # A stream of its own, since how many bursts it takes may differ from run to run.
+        with Probe(self, task.id.rng("lead-in"), 4 * _CUSTOMER_SECONDS) as probe:
             for _ in range(_MOST_LEAD_IN_BURSTS):
                 try:
                     gauges = task.family.burst(probe)

@@ -76,6 +76,7 @@ def send_burst(
     before = {service: meter(f"{unit}.service") for service, unit in units.items()}
     gauges: dict[str, float] = {}
     with Probe(site, rng, seconds) as probe:
+        visitor = _Visitor(probe)  # drawn first, since a bug's traffic draws until it shows
         try:
             for family in families:
                 gauges |= family.burst(probe)
@@ -83,7 +84,7 @@ def send_burst(
                     break
         except PROBLEMS:
             gauges["failed_checks"] = 1
-        gauges["failed_customers"] = _Visitor(probe).count_failures()
+        gauges["failed_customers"] = visitor.count_failures()
         with suppress(*PROBLEMS):
             gauges["db_connections"] = probe.connections()
         with suppress(*PROBLEMS):
