@@ -59,7 +59,7 @@ def export(task: Task[Family], out: Path, *, privileged: bool = False) -> Path:
     version = registry.environment(task.id.env).version
     manifest = Manifest(task=task.name, version=version).model_dump_json()
     contents = {
-        "task.toml": Template((_FILES / kind / "task.toml").read_text()).substitute(
+        "task.toml": Template((_FILES / kind / "task.toml").read_text("utf-8")).substitute(
             name=folder_name(task), task=task.name, version=version, tier=task.id.tier
         ),
         f"tests/{MANIFEST}": manifest,
@@ -93,11 +93,11 @@ def _live_files(task: Task[Family], manifest: str, privileged: bool) -> Mapping[
         reason = played.grade.unscored or played.error or f"it got {played.grade.reward}"
         raise InfrastructureError(f"The oracle did not solve {task.name}: {reason}")
     actions = [step.action for step in played.steps if step.action]
-    usage = (_FILES / "live/instruction.md").read_text()
-    compose = (_FILES / "live" / _COMPOSE).read_text()
+    usage = (_FILES / "live/instruction.md").read_text("utf-8")
+    compose = (_FILES / "live" / _COMPOSE).read_text("utf-8")
     return {
         "instruction.md": f"{usage}\n{briefing(played.opening[0])}\n",
-        _COMPOSE: compose + (_FILES / "privileges.yaml").read_text() * privileged,
+        _COMPOSE: compose + (_FILES / "privileges.yaml").read_text("utf-8") * privileged,
         f"environment/gym/{MANIFEST}": manifest,
         "solution/actions.jsonl": "".join(
             action.model_dump_json(include={"tool", "args"}) + "\n" for action in actions

@@ -20,6 +20,8 @@ _TOOLS = (
 
 
 class AlertsFolder(Folder):
+    """An `alerts` task as files: the rules, the routes and the incidents."""
+
     @property
     def _task(self) -> AlertsTask:
         return cast(AlertsWorld, self.episode.world).task

@@ -32,6 +32,8 @@ files. Put your confidence and the ids that you cite in {CLAIMS}, as in
 
 
 class CodeFolder(Folder):
+    """A `code` task as files: the repository, its docs and a submission."""
+
     @property
     def _world(self) -> CodeWorld:
         return cast(CodeWorld, self.episode.world)
