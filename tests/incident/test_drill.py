@@ -7,6 +7,7 @@ import pytest
 import pagergym
 from pagergym.agents.factory import load_agent
 from pagergym.core.rollout import rollout
+from pagergym.core.tasks import TaskId
 from pagergym.envs import registry
 from pagergym.envs.incident.drill.kinds import BY_FAMILY
 from pagergym.runs.audit import Audit, plan
@@ -16,6 +17,18 @@ def test_the_families_with_the_tier_are_those_with_a_drill_and_one_is_reserved()
     families = [f for f in registry.families("incident").values() if "drill" in f.tiers]
     assert {family.name for family in families} == set(BY_FAMILY)
     assert sum(family.reserved for family in families) == 1
+
+
+def test_training_meets_no_held_out_name(monkeypatch):
+    monkeypatch.setenv("PAGERGYM_HELDOUT_SEED", "0123456789abcdef" * 2)
+
+    def names(split):
+        tasks = (TaskId("incident", "disk-full", "drill", split, index) for index in range(1000))
+        return {name for task in tasks for name in BY_FAMILY[task.family](task).names}
+
+    trained, held_out = names("train"), names("heldout")
+    assert min(len(trained), len(held_out)) > 3500
+    assert trained.isdisjoint(held_out)
 
 
 @pytest.mark.parametrize("family", BY_FAMILY)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import zlib
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
 
-from pagergym.core.tasks import TaskId
+from pagergym.core.tasks import SPLITS, TaskId
 from pagergym.envs.incident.toolkit.names import codename
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import Host
@@ -33,7 +34,9 @@ class Drill(ABC):
         self.rng = task.rng("drill")
         names: set[str] = set()
         while len(names) < _THINGS:
-            names.add(codename(self.rng))
+            name = codename(self.rng)
+            if _split_of(name) == task.split:
+                names.add(name)
         self.names = sorted(names)
         self.target, *self.others = self.rng.sample(self.names, _THINGS)
 
@@ -149,6 +152,11 @@ BY_FAMILY: dict[str, type[Drill]] = {
     "disk-full": BigFile,
     "stale-backup-lock": StaleLock,
 }
+
+
+def _split_of(name: str) -> str:
+    """A name belongs to one split, so no training run has met a name that measures it."""
+    return SPLITS[zlib.crc32(name.encode()) % len(SPLITS)]
 
 
 def _tool(name: str) -> Files:
