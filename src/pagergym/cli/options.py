@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import typer
 
@@ -34,39 +38,80 @@ Roles = Annotated[
     str | None,
     typer.Option("--roles", metavar="A,B", help="The roles to play. Scripts fill the others."),
 ]
-MaxSteps = Annotated[
-    int | None, typer.Option("--max-steps", metavar="N", help="Replace the task's step budget.")
-]
-RewardMode = Annotated[
-    str | None,
-    typer.Option("--reward-mode", metavar="MODE", help="outcome (the default) or shaped."),
-]
 EnvOptions = Annotated[
     list[str] | None,
     typer.Option(
         "--option", metavar="KEY=VALUE", help="One of the environment's options. May be repeated."
     ),
 ]
-Corpus = Annotated[
-    Path | None, typer.Option("--corpus", metavar="DIR", help="Short for --option corpus=DIR.")
-]
-Skills = Annotated[
-    Path | None, typer.Option("--skills", metavar="DIR", help="Short for --option skills=DIR.")
-]
 
 
-def overrides(options: list[str] | None = None, **flags: object) -> dict[str, Any]:
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Let each parameter of a command whose type is a dataclass stand for its fields, as flags."""
+    hints = get_type_hints(command, include_extras=True)
+    groups: dict[str, Any] = {name: kind for name, kind in hints.items() if is_dataclass(kind)}
+    defaults: dict[str, Any] = {}
+    for name, parameter in signature(command).parameters.items():
+        if name in groups:
+            hints |= get_type_hints(hints.pop(name), include_extras=True)
+            defaults |= {field.name: field.default for field in fields(groups[name])}
+        else:
+            defaults[name] = parameter.default
+
+    @wraps(command)
+    def run(**flags: Any) -> None:
+        for name, kind in groups.items():
+            flags[name] = kind(**{field.name: flags.pop(field.name) for field in fields(kind)})
+        command(**flags)
+
+    flat = [Parameter(name, Parameter.KEYWORD_ONLY, default=d) for name, d in defaults.items()]
+    run.__annotations__ = hints
+    vars(run)["__signature__"] = Signature(flat)
+    return run
+
+
+@dataclass
+class EnvFlags:
+    """The flags for an environment's own options."""
+
+    option: EnvOptions = None
+    corpus: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Short for --option corpus=DIR.")
+    ] = None
+    skills: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Short for --option skills=DIR.")
+    ] = None
+
+    def overrides(self) -> dict[str, Any]:
+        """Keyword arguments for `make`."""
+        return overrides(**vars(self))
+
+
+@dataclass
+class EpisodeFlags(EnvFlags):
+    """The flags for all that `make` takes."""
+
+    roles: Roles = None
+    max_steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Replace the task's step budget.")
+    ] = None
+    reward_mode: Annotated[
+        str | None, typer.Option(metavar="MODE", help="outcome (the default) or shaped.")
+    ] = None
+
+
+def overrides(option: list[str] | None = None, **flags: object) -> dict[str, Any]:
     """Keyword arguments for `make`, from `--option` and the flags that were given."""
     chosen: dict[str, Any] = {
         name: str(value) if isinstance(value, Path) else value
         for name, value in flags.items()
         if value is not None
     }
-    for option in options or ():
-        key, equals, text = option.partition("=")
+    for pair in option or ():
+        key, equals, text = pair.partition("=")
         name = key.strip().lower().replace("-", "_")
         if not equals or not name.isidentifier() or name == "task":
-            raise InputError(f"--option takes KEY=VALUE, as in noise_rate=0, not {option[:80]!r}.")
+            raise InputError(f"--option takes KEY=VALUE, as in noise_rate=0, not {pair[:80]!r}.")
         if name in chosen:
             raise InputError(f"The option {name} is given twice.")
         chosen[name] = _value(name, text)

@@ -45,7 +45,16 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int
 def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
     """Yield a function that counts one more. A terminal gets a bar; a log gets a few lines."""
     if not sys.stderr.isatty():
-        yield _ProgressLines(label, total, done).advance
+        shown_at = time.monotonic()
+
+        def advance() -> None:
+            nonlocal done, shown_at
+            done += 1
+            if done == total or time.monotonic() - shown_at >= _SECONDS_BETWEEN_LINES:
+                shown_at = time.monotonic()
+                note(f"{label}: {done}/{total}")
+
+        yield advance
         return
     from rich.console import Console
     from rich.markup import escape
@@ -55,18 +64,3 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], Non
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
         task = bar.add_task(escape(printable(label)), total=total, completed=done)
         yield lambda: bar.advance(task)
-
-
-class _ProgressLines:
-    def __init__(self, label: str, total: int, done: int) -> None:
-        self._label = label
-        self._total = total
-        self._done = done
-        self._shown_at = time.monotonic()
-
-    def advance(self) -> None:
-        self._done += 1
-        now = time.monotonic()
-        if self._done == self._total or now - self._shown_at >= _SECONDS_BETWEEN_LINES:
-            self._shown_at = now
-            note(f"{self._label}: {self._done}/{self._total}")

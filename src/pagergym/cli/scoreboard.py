@@ -29,7 +29,7 @@ def show_run(ledger: Ledger, *, as_json: bool, folder: Path | None = None) -> No
             _table(agent, _parts(score))
             say()
             _failures(agent, score.failures)
-        show_scores(summary, details=False)
+        _table("agent", list(summary.items()))
     for agent, score in summary.items():
         for warning in score.warnings:
             note(f"Warning, {agent}: {warning}")
@@ -38,14 +38,6 @@ def show_run(ledger: Ledger, *, as_json: bool, folder: Path | None = None) -> No
 def dollars(cost: float | None) -> str:
     """Cents, or for less than a dollar, four places."""
     return "-" if cost is None else f"${cost:,.{2 if cost >= 1 else 4}f}"
-
-
-def show_scores(summary: Mapping[str, AgentScore], *, details: bool = True) -> None:
-    """A row for each agent. With `details`, each agent by family and tier comes first."""
-    for agent, score in summary.items() if details else ():
-        _table(agent, _parts(score))
-        say()
-    _table("agent", list(summary.items()))
 
 
 def show_agents_by_environment(summary: Mapping[str, AgentScore]) -> None:
@@ -60,7 +52,7 @@ def show_agents_by_environment(summary: Mapping[str, AgentScore]) -> None:
     ]
     say_table(["mean reward", *environments], rows)
     say()
-    show_scores(summary, details=False)
+    _table("agent", list(summary.items()))
 
 
 def estimate(value: Estimate | None, style: str) -> str:

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pagergym.adapters import extras
-from pagergym.agents.endpoint import Endpoint
-from pagergym.agents.factory import AgentFactory, load_agent
-from pagergym.agents.llm import ChatAgents
-from pagergym.cli import models, options
+from pagergym.agents.factory import load_agent
+from pagergym.cli import options
+from pagergym.cli.models import ModelFlags, ProgramFlags
 from pagergym.cli.output import note, progress, say, say_json
 from pagergym.cli.scoreboard import dollars, show_run
 from pagergym.core.errors import InfrastructureError, InputError
@@ -36,8 +33,9 @@ _MODEL_CPUS = 0.25
 _REASONS_SHOWN = 5
 
 
+@options.grouped
 def command(
-    context: typer.Context,
+    *,
     selectors: Annotated[
         list[str],
         typer.Argument(metavar="SELECTOR", help="A task id, its prefix, a scenario file or quick."),
@@ -55,30 +53,8 @@ def command(
             help="A model at --base-url, or without it a model's folder. May be repeated.",
         ),
     ] = None,
-    api: models.Api = "chat",
-    base_url: models.BaseUrl = None,
-    api_key_env: models.ApiKeyEnv = None,
-    tool_calls: models.ToolCalls = ChatAgents.tool_calls,
-    temperature: models.Temperature = None,
-    max_tokens: models.MaxTokens = ChatAgents.max_tokens,
-    reasoning_effort: models.ReasoningEffort = None,
-    extra_body: models.ExtraBody = None,
-    system_prompt: models.SystemPrompt = None,
-    price: models.Prices = None,
-    timeout: models.Timeout = Endpoint.timeout,
-    retries: models.Retries = Endpoint.retries,
-    agent_command: Annotated[
-        str | None, typer.Option(metavar="CMD", help="An outside program, run for each episode.")
-    ] = None,
-    agent_name: Annotated[
-        str | None, typer.Option(metavar="NAME", help="That program's name in the run.")
-    ] = None,
-    agent_timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="That program's time for an episode.")
-    ] = 1800.0,
-    proxy: Annotated[
-        bool, typer.Option("--proxy", help="Count that program's calls to --model at --base-url.")
-    ] = False,
+    model_flags: ModelFlags,
+    program: ProgramFlags,
     max_cost: Annotated[
         float | None, typer.Option(metavar="DOLLARS", help="Stop when the run has cost this much.")
     ] = None,
@@ -98,12 +74,7 @@ def command(
         str | None,
         typer.Option(metavar="ADDRESS", help="Play on a Ray cluster: auto, or HOST:PORT."),
     ] = None,
-    roles: options.Roles = None,
-    max_steps: options.MaxSteps = None,
-    reward_mode: options.RewardMode = None,
-    option: options.EnvOptions = None,
-    corpus: options.Corpus = None,
-    skills: options.Skills = None,
+    episode_flags: options.EpisodeFlags,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The run's folder; a new one under runs/ by default."),
@@ -117,33 +88,20 @@ def command(
     """
     if server is not None and ray is not None:
         raise InputError("Give --server or --ray, not both.")
-    chosen = models.ModelOptions.among(context.params)
-    if ray is not None and model and not chosen.base_url and agent_command is None:
+    has_program = program.agent_command is not None
+    if ray is not None and model and not model_flags.base_url and not has_program:
         raise InputError("Ray's workers cannot use a local model. Serve it, and give --base-url.")
-    agents: list[AgentFactory] = [load_agent(name) for name in agent or ()]
-    if agent_command is not None:
-        if max_cost is not None and not proxy:
-            raise InputError("--max-cost needs --proxy, to see what --agent-command spends.")
-        agents += _command_agents(agent_command, agent_name, agent_timeout, proxy, model, chosen)
-    elif proxy or agent_name:
-        raise InputError("--proxy and --agent-name go with --agent-command.")
-    else:
-        agents += [_model_agents(name, chosen) for name in model or ()]
+    if has_program and max_cost is not None and not program.proxy:
+        raise InputError("--max-cost needs --proxy, to see what --agent-command spends.")
+    agents = [*map(load_agent, agent or ()), *program.agents(model or [], model_flags)]
     if not agents:
         raise InputError(
             "Say who plays: --agent oracle, --model NAME --base-url URL or --agent-command CMD."
         )
-    overrides = options.overrides(
-        option,
-        roles=roles,
-        max_steps=max_steps,
-        reward_mode=reward_mode,
-        corpus=corpus,
-        skills=skills,
-    )
+    overrides = episode_flags.overrides()
     folder = out or Path("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
     venue: Venue | None = None
-    room = _MODEL_JOBS if model or agent_command else usable_cores()
+    room = _MODEL_JOBS if model or has_program else usable_cores()
     if server is None:
         tasks = select(selectors, tiers=tier, split=split, limit=limit)
     else:
@@ -163,7 +121,7 @@ def command(
 
             held.enter_context(redirect_stdout(sys.stderr))  # Ray prints news of lost nodes
             cluster = RayVenue(
-                ray, cpus=_MODEL_CPUS if model else 1, variables=[chosen.key_variable]
+                ray, cpus=_MODEL_CPUS if model else 1, variables=[model_flags.key_variable]
             )
             venue, room = held.enter_context(cluster), cluster.capacity()
         with Run(
@@ -177,62 +135,6 @@ def command(
         ) as run:
             _play(run, jobs or room)
     _report(run, as_json)
-
-
-def _command_agents(
-    command: str,
-    name: str | None,
-    timeout: float,
-    proxy: bool,
-    model: list[str] | None,
-    chosen: models.ModelOptions,
-) -> list[AgentFactory]:
-    """The program with each of the models, or alone."""
-    extras.require("mcp", "mcp")
-    from pagergym.adapters.command import CommandAgents
-
-    if proxy and not model:
-        raise InputError("--proxy needs --model and --base-url.")
-    if chosen.reasoning_effort or chosen.extra_body or chosen.temperature is not None:
-        raise InputError(
-            "An outside program makes its own requests. Set the temperature, the reasoning effort "
-            "and extra fields in its own options."
-        )
-    if chosen.price and not proxy:
-        raise InputError("--price needs --proxy, to count the tokens of --agent-command.")
-    return [
-        CommandAgents(
-            command,
-            name=name or "",
-            model=each,
-            proxy=chosen.endpoint(each) if proxy else None,
-            timeout=timeout,
-            system_prompt=chosen.prompt(),
-        )
-        for each in model or [""]
-    ]
-
-
-def _model_agents(name: str, chosen: models.ModelOptions) -> AgentFactory:
-    """Only a folder runs here, so that a forgotten --base-url never starts a huge download."""
-    if chosen.base_url:
-        return chosen.agents(name)
-    if not os.path.isdir(os.path.expanduser(name)):
-        raise InputError(
-            "--model needs --base-url, such as http://127.0.0.1:8000/v1, or the folder of a model "
-            f"or an adapter. There is no folder {name}."
-        )
-    from pagergym.train.local import LocalModel
-
-    if chosen.reasoning_effort or chosen.extra_body or chosen.price:
-        raise InputError("--reasoning-effort, --extra-body and --price need --base-url.")
-    model = LocalModel(
-        name,
-        tool_calls=chosen.tool_calls,
-        temperature=chosen.temperature,
-        max_tokens=chosen.max_tokens,
-    )
-    return replace(model.agents(), system_prompt=chosen.prompt())
 
 
 def _show_forecast(found: dict[str, Forecast], as_json: bool) -> None:

@@ -12,13 +12,10 @@ from typing import Annotated
 
 import typer
 
-from pagergym.adapters import extras, listening
-from pagergym.adapters.gate import Gate
+from pagergym.adapters import extras
 from pagergym.adapters.mcp.pager import Pager
-from pagergym.adapters.server.service import IDLE_SECONDS, MAX_EPISODES
-from pagergym.adapters.wire import token_from_environment
 from pagergym.cli import options
-from pagergym.cli.commands import _serving as serving
+from pagergym.cli.commands._serving import ServerFlags
 from pagergym.cli.output import note
 from pagergym.core.errors import InputError
 from pagergym.core.grading import summary_line
@@ -27,7 +24,9 @@ from pagergym.runs.selection import select
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
+@options.grouped
 def command(
+    *,
     selectors: options.Selectors = None,
     tier: options.Tiers = None,
     split: options.Split = None,
@@ -42,16 +41,8 @@ def command(
         str, typer.Option(metavar="NAME", help="The agent's name in the run.")
     ] = "mcp",
     http: Annotated[bool, typer.Option("--http", help="Serve streamable HTTP at /mcp.")] = False,
-    host: serving.Host = "127.0.0.1",
-    port: serving.Port = 8000,
-    max_episodes: serving.MaxEpisodes = MAX_EPISODES,
-    idle_timeout: serving.IdleTimeout = IDLE_SECONDS,
-    allow_origin: serving.Origins = None,
-    roles: options.Roles = None,
-    max_steps: options.MaxSteps = None,
-    option: options.EnvOptions = None,
-    corpus: options.Corpus = None,
-    skills: options.Skills = None,
+    serving: ServerFlags,
+    episode_flags: options.EpisodeFlags,
 ) -> None:
     """Page any agent that speaks MCP, and grade what it does.
 
@@ -60,15 +51,12 @@ def command(
     extras.require("mcp", "mcp")
     from pagergym.adapters.mcp import server
 
-    if not 0 < idle_timeout < math.inf:
-        raise InputError(f"The idle time-out must be above 0, not {idle_timeout}.")
-    chosen = options.overrides(
-        option, roles=roles, max_steps=max_steps, corpus=corpus, skills=skills
-    )
+    if not 0 < serving.idle_timeout < math.inf:
+        raise InputError(f"The idle time-out must be above 0, not {serving.idle_timeout}.")
     pager = Pager(
         select(selectors or (), tiers=tier, split=split, limit=limit),
         agent=agent,
-        overrides=chosen,
+        overrides=episode_flags.overrides(),
         folder=out,
         on_episode=lambda record: note(f"{record.task}: {summary_line(record.grade)}"),
     )
@@ -76,11 +64,10 @@ def command(
         if not pager.waiting:
             raise InputError(f"Every one of these tasks has been played in {out}.")
         if http:
-            token = token_from_environment()
-            app = server.create_app(pager, max_episodes=max_episodes, idle_seconds=idle_timeout)
-            with listening.listen(host, port, token) as listener:
-                note(f"Serving on {listening.url_of(listener)}/mcp")
-                listening.serve(Gate(app, token, allow_origin or ()), listener)
+            app = server.create_app(
+                pager, max_episodes=serving.max_episodes, idle_seconds=serving.idle_timeout
+            )
+            serving.serve(app, "/mcp")
         else:
             # Its reader of standard input cannot be interrupted, so a signal is answered here.
             def leave(*signalled: object) -> None:

@@ -17,32 +17,21 @@ from pagergym.envs.registry import make
 _MAX_LINE_CHARS = MAX_ACTION_CHARS + 2  # with its line end
 
 
+@options.grouped
 def command(
+    *,
     task: Annotated[str, typer.Argument(metavar="TASK", help="A task id or a scenario file.")],
     jsonl: Annotated[
         bool,
         typer.Option("--jsonl", help="Read an action a line, and write an observation a line."),
     ] = False,
-    roles: options.Roles = None,
-    max_steps: options.MaxSteps = None,
-    reward_mode: options.RewardMode = None,
-    option: options.EnvOptions = None,
-    corpus: options.Corpus = None,
-    skills: options.Skills = None,
+    episode_flags: options.EpisodeFlags,
 ) -> None:
     """Play a task by hand, or from another program.
 
     The end of input ends the episode and grades it. The exit status is 1 if it is unscored.
     """
-    overrides = options.overrides(
-        option,
-        roles=roles,
-        max_steps=max_steps,
-        reward_mode=reward_mode,
-        corpus=corpus,
-        skills=skills,
-    )
-    with make(task, **overrides) as episode:
+    with make(task, **episode_flags.overrides()) as episode:
         if jsonl:
             _play_jsonl(episode)
         else:

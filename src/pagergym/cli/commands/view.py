@@ -13,9 +13,9 @@ from typing import Annotated
 import typer
 
 from pagergym.adapters import listening
-from pagergym.agents.factory import AgentFactory, load_agent
-from pagergym.agents.llm import ChatAgents
-from pagergym.cli import models
+from pagergym.agents.factory import load_agent
+from pagergym.cli import options
+from pagergym.cli.models import ModelFlags
 from pagergym.cli.output import note, say
 from pagergym.core.errors import InputError
 from pagergym.runs.ledger import FILE_NAME
@@ -25,8 +25,9 @@ _HOST = "127.0.0.1"
 _USUAL_PORT = 8642
 
 
+@options.grouped
 def command(
-    context: typer.Context,
+    *,
     folder: Annotated[
         Path | None,
         typer.Argument(metavar="DIR", help="A run, or a folder of runs. By default, runs/."),
@@ -50,16 +51,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="PATH", help="A scenario file or folder to offer. May be repeated."),
     ] = None,
-    api: models.Api = "chat",
-    base_url: models.BaseUrl = None,
-    api_key_env: models.ApiKeyEnv = None,
-    tool_calls: models.ToolCalls = ChatAgents.tool_calls,
-    temperature: models.Temperature = None,
-    max_tokens: models.MaxTokens = ChatAgents.max_tokens,
-    reasoning_effort: models.ReasoningEffort = None,
-    extra_body: models.ExtraBody = None,
-    system_prompt: models.SystemPrompt = None,
-    price: models.Prices = None,
+    model_flags: ModelFlags,
 ) -> None:
     """Open the web console: runs, replays, comparisons, play and training curves.
 
@@ -69,10 +61,7 @@ def command(
         folder = folder.parent
     if folder and not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder. Name a run, or a folder that holds runs.")
-    agents: list[AgentFactory] = [load_agent(name) for name in agent or ()]
-    chosen = models.ModelOptions.among(context.params)
-    agents += [chosen.agents(name) for name in model or ()]
-
+    agents = [*map(load_agent, agent or ()), *map(model_flags.agents, model or ())]
     app = create_app(folder or Path("runs"), agents, scenario or ())
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         address = listening.url_of(listener)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,50 +17,47 @@ from pagergym.core.errors import InputError
 from pagergym.train import require_packages
 from pagergym.train.config import C, RlConfig, TrainConfig, load_config
 
-Config = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="Settings in YAML. Flags win.")
-]
-Model = Annotated[
-    str | None,
-    typer.Option("--model", metavar="NAME", help="A Hub name, or a model's or adapter's folder."),
-]
-Out = Annotated[
-    str | None,
-    typer.Option("--out", metavar="DIR", help="The run's folder. An earlier run there resumes."),
-]
-Steps = Annotated[int | None, typer.Option("--steps", metavar="N", help="Updates in all.")]
-LearningRate = Annotated[
-    float | None, typer.Option("--learning-rate", metavar="RATE", help="For the adapter.")
-]
-Seed = Annotated[int | None, typer.Option("--seed", metavar="N", help="For draws and sampling.")]
-FourBit = Annotated[
-    bool | None,
-    typer.Option("--load-in-4bit/--no-load-in-4bit", help="Quantise the model, on a GPU."),
-]
-ReportTo = Annotated[
-    list[str] | None,
-    typer.Option("--report-to", metavar="NAME", help="tensorboard or wandb. May be repeated."),
-]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Any key of the config. May be repeated."),
-]
-Server = Annotated[
-    str | None, typer.Option("--server", metavar="URL", help="Play on a `pagergym serve`.")
-]
-Vllm = Annotated[
-    bool | None, typer.Option("--vllm/--no-vllm", help="Generate with vLLM, on a GPU.")
-]
 
+@dataclass
+class TrainFlags:
+    """The flags of every method. Each but --config and --set is a key of the config."""
 
-def configure(kind: type[C], path: Path | None, settings: list[str] | None, **flags: object) -> C:
-    given = {name: value for name, value in flags.items() if value not in (None, [], {})}
-    settings_given = options.overrides(settings)
-    if twice := sorted(given.keys() & settings_given.keys()):
-        raise InputError(f"{twice[0]} is given twice: by its own flag, and by --set.")
-    config = load_config(kind, path, given | settings_given)
-    require_packages()
-    return config
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings in YAML. Flags win.")
+    ] = None
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A Hub name, or a model's or adapter's folder."),
+    ] = None
+    out: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="The run's folder. An earlier run there resumes."),
+    ] = None
+    steps: Annotated[int | None, typer.Option(metavar="N", help="Updates in all.")] = None
+    learning_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="For the adapter.")
+    ] = None
+    seed: Annotated[int | None, typer.Option(metavar="N", help="For draws and sampling.")] = None
+    load_in_4bit: Annotated[bool | None, typer.Option(help="Quantise the model, on a GPU.")] = None
+    report_to: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="tensorboard or wandb. May be repeated."),
+    ] = None
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any key of the config. May be repeated."),
+    ] = None
+
+    def configure(self, kind: type[C], **own: object) -> C:
+        """The config from its file, these flags and the method's `own`."""
+        flags = {**vars(self), **own, "config": None, "settings": None}
+        given = {name: value for name, value in flags.items() if value not in (None, [], {})}
+        settings = options.overrides(self.settings)
+        if twice := sorted(given.keys() & settings.keys()):
+            raise InputError(f"{twice[0]} is given twice: by its own flag, and by --set.")
+        config = load_config(kind, self.config, given | settings)
+        require_packages()
+        return config
 
 
 @contextmanager
@@ -107,38 +105,21 @@ def _summary(rows: list[dict[str, Any]]) -> str:
 def rl_command(method: str, kind: type[RlConfig]) -> Callable[..., None]:
     """GRPO and PPO take the same flags. The module `pagergym.train.METHOD` has `train_METHOD`."""
 
+    @options.grouped
     def command(
+        *,
         selectors: options.Selectors = None,
-        config: Config = None,
-        model: Model = None,
-        out: Out = None,
+        flags: TrainFlags,
         tier: options.Tiers = None,
         option: options.EnvOptions = None,
-        server: Server = None,
-        steps: Steps = None,
-        learning_rate: LearningRate = None,
-        seed: Seed = None,
-        load_in_4bit: FourBit = None,
-        vllm: Vllm = None,
-        report_to: ReportTo = None,
-        settings: Settings = None,
+        server: Annotated[
+            str | None, typer.Option(metavar="URL", help="Play on a `pagergym serve`.")
+        ] = None,
+        vllm: Annotated[bool | None, typer.Option(help="Generate with vLLM, on a GPU.")] = None,
     ) -> None:
-        chosen = configure(
-            kind,
-            config,
-            settings,
-            tasks=selectors,
-            model=model,
-            out=out,
-            tiers=tier,
-            options=options.overrides(option),
-            server=server,
-            steps=steps,
-            learning_rate=learning_rate,
-            seed=seed,
-            load_in_4bit=load_in_4bit,
-            vllm=vllm,
-            report_to=report_to,
+        overrides = options.overrides(option)
+        chosen = flags.configure(
+            kind, tasks=selectors, tiers=tier, options=overrides, server=server, vllm=vllm
         )
         train = getattr(import_module(f"pagergym.train.{method}"), f"train_{method}")
         with watching(method, chosen) as watch:
