@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 from pagergym.agents import chat
 from pagergym.agents.chat import ChatMessage
 from pagergym.agents.parsing import action_from_call
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known
 from pagergym.core.messages import ToolSpec
 
 ToolCalls = Literal["auto", "native", "text", "bare"]
@@ -30,8 +30,7 @@ class ChatFormat:
     def __init__(
         self, tokenizer: Any, tool_calls: str = "auto", stop_ids: Iterable[int] = ()
     ) -> None:
-        if tool_calls not in get_args(ToolCalls):
-            raise InputError(unknown("way to call tools", tool_calls, get_args(ToolCalls)))
+        require_known("way to call tools", tool_calls, get_args(ToolCalls))
         if not tokenizer.chat_template:
             raise InputError(f"{tokenizer.name_or_path} has no chat template. Use a chat model.")
         self.tokenizer = tokenizer

@@ -11,15 +11,19 @@ import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from typing import Any, Self
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from pagergym.adapters.connection import Connection
 from pagergym.adapters.servers import Servers
 from pagergym.adapters.wire import MAX_MESSAGE_BYTES, ServerLost, token_from_environment
-from pagergym.core.episode import Observations, RawAction
-from pagergym.core.errors import EpisodeError, InfrastructureError, InputError, unknown
+from pagergym.core.base_episode import BaseEpisode, Observations, RawAction
+from pagergym.core.errors import (
+    EpisodeError,
+    InfrastructureError,
+    require_known,
+)
 from pagergym.core.grading import summary_line
 from pagergym.core.messages import Action, Grade, Observation
 from pagergym.core.panels import Panel
@@ -103,7 +107,7 @@ class Client:
                     raise
 
 
-class RemoteEpisode:
+class RemoteEpisode(BaseEpisode):
     """An `Episode` without its world. If the server is lost, it ends unscored."""
 
     def __init__(self, connection: Connection, state: Mapping[str, Any]) -> None:
@@ -130,35 +134,20 @@ class RemoteEpisode:
         """Whether it has a grade."""
         return self.grade is not None
 
-    def reset(self) -> Observation:
-        """Start the task, and return what the first role sees."""
-        return self.reset_multi()[self.roles[0]]
-
     def reset_multi(self) -> Observations:
         """Start the task, and return what each role sees."""
         self._expect("new")
         self._phase = "live"
         return self._ask("start", None)
 
-    def step(self, action: RawAction) -> Observation:
-        """Act as the action's own role, or else as the first."""
-        parsed = Action.parse(action)
-        role = parsed.role_among(self.roles)
-        return self.step_multi({role: parsed})[role]
-
     def step_multi(self, actions: Mapping[str, RawAction]) -> Observations:
         """Play one round, and return an observation for every played role."""
         self._expect("live")
         for role in actions:
-            if role not in self.roles:
-                raise InputError(unknown("role", str(role), self.roles))
+            require_known("role", str(role), self.roles)
         room = MAX_MESSAGE_BYTES // len(self.roles) - 1024
         sent = {role: _sendable(Action.parse(action), room) for role, action in actions.items()}
         return self._ask("step", {"actions": sent})
-
-    def finish(self) -> Observation:
-        """End the episode now and grade the world as it stands."""
-        return self.finish_multi()[self.roles[0]]
 
     def finish_multi(self) -> Observations:
         """As `finish`, with an observation for every played role."""
@@ -177,20 +166,8 @@ class RemoteEpisode:
             for role in self.roles
         }
 
-    async def areset(self) -> Observation:
-        """As `reset`. Cancelling it closes the episode."""
-        return await in_thread(self.reset, on_cancel=self.close)
-
-    async def areset_multi(self) -> Observations:
-        """As `reset_multi`. Cancelling it closes the episode."""
-        return await in_thread(self.reset_multi, on_cancel=self.close)
-
-    async def astep(self, action: RawAction) -> Observation:
-        """As `step`. A cancelled step runs to its end, so that hanging one avoids no grade."""
-        return await in_thread(lambda: self.step(action))
-
     async def astep_multi(self, actions: Mapping[str, RawAction]) -> Observations:
-        """As `step_multi`. A cancelled round runs to its end."""
+        """As `step_multi`. A cancelled round runs to its end, so hanging one avoids no grade."""
         return await in_thread(lambda: self.step_multi(actions))
 
     def panels(self) -> list[Panel]:
@@ -201,12 +178,6 @@ class RemoteEpisode:
         """Leave the server, which frees the sandbox."""
         self._phase = "closed"
         self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _expect(self, phase: str) -> None:
         if self._phase == "new" != phase:

@@ -10,7 +10,8 @@ from pagergym.adapters import extras
 from pagergym.adapters.solo import briefing_text
 from pagergym.agents.chat import observation_text
 from pagergym.agents.parsing import actions_from_text
-from pagergym.core.episode import Episode, Observations, RawAction
+from pagergym.core.base_episode import Observations, RawAction
+from pagergym.core.episode import Episode
 from pagergym.core.errors import EpisodeError, InfrastructureError
 from pagergym.envs import registry
 from pagergym.runs.draws import TaskDraws

@@ -20,7 +20,7 @@ from pagergym.agents.meter import Spend
 from pagergym.agents.model import Call, ContextOverflow, NoNativeTools, Refusal, Reply
 from pagergym.agents.prices import Price, priced
 from pagergym.agents.transport import Failure, exchange
-from pagergym.core.errors import InfrastructureError, InputError, unknown
+from pagergym.core.errors import InfrastructureError, InputError, require_known
 from pagergym.core.text import clip, valid_unicode
 
 MAX_BACKOFF_SECONDS = 30
@@ -71,9 +71,7 @@ class Endpoint:
     _limit_name: str = field(default="max_tokens", init=False, repr=False)
 
     def __post_init__(self) -> None:
-        self.api = self.api.strip().lower()
-        if self.api not in APIS:
-            raise InputError(unknown("API", self.api, APIS))
+        self.api = require_known("API", self.api.strip().lower(), APIS)
         self.api_key_env = self.api_key_env or APIS[self.api].key_variable
         try:
             address = urlsplit(self.base_url)

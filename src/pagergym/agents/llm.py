@@ -14,7 +14,7 @@ from pagergym.agents.factory import AgentFactory
 from pagergym.agents.meter import Meter, Spend
 from pagergym.agents.model import Call, ChatModel, ContextOverflow, NoNativeTools, Refusal, Reply
 from pagergym.agents.parsing import read_reply
-from pagergym.core.errors import InfrastructureError, InputError, unknown
+from pagergym.core.errors import InfrastructureError, InputError, require_known
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Agent
 from pagergym.core.rollout import Playable
@@ -40,8 +40,7 @@ class ChatAgents(AgentFactory):
     """Added to the task's own."""
 
     def __post_init__(self) -> None:
-        if self.tool_calls not in TOOL_MODES:
-            raise InputError(unknown("way to call tools", self.tool_calls, TOOL_MODES))
+        require_known("way to call tools", self.tool_calls, TOOL_MODES)
         if self.max_tokens < 1:
             raise InputError(f"max_tokens must be 1 or more, not {self.max_tokens}.")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -13,6 +13,7 @@ from itertools import islice
 from typing import Any
 
 from pagergym.agents.apis.base import Api, Json
+from pagergym.core.threads import start_thread
 
 MAX_REPLY_BYTES = 16 * 2**20
 
@@ -41,18 +42,9 @@ def exchange(api: Api, base_url: str, key: str, body: Json, timeout: float) -> s
     """
     with _client_lock:
         client = _client(api.sdk, api.root(base_url), key, timeout)
-    answer: Future[str] = Future()
-
-    def run() -> None:
-        try:
-            answer.set_result(_read(api, client, body, answer))
-        except Exception as error:
-            if not answer.cancelled():
-                answer.set_exception(error)
-
-    threading.Thread(target=run, name="model request", daemon=True).start()
-    wait([answer], timeout)
-    if answer.cancel():
+    deadline = time.monotonic() + timeout
+    answer = start_thread(lambda: _read(api, client, body, deadline))
+    if not wait([answer], timeout).done:
         raise Failure(f"no reply within {timeout:g} s (see --timeout)")
     return answer.result()
 
@@ -66,13 +58,13 @@ def retry_after(header: str | None) -> float:
     return 0.0
 
 
-def _read(api: Api, client: Any, body: Json, wanted: Future[str]) -> str:
+def _read(api: Api, client: Any, body: Json, deadline: float) -> str:
     content = bytearray()
     try:
         with api.send(client, body) as response:
             for chunk in response.iter_bytes():
                 content += chunk
-                if len(content) > MAX_REPLY_BYTES or wanted.cancelled():
+                if len(content) > MAX_REPLY_BYTES or time.monotonic() > deadline + 1:
                     break
     except import_module(api.sdk[0]).APIStatusError as error:
         pause = retry_after(error.response.headers.get("retry-after"))

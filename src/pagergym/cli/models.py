@@ -16,7 +16,7 @@ from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.factory import AgentFactory
 from pagergym.agents.llm import ChatAgents
 from pagergym.agents.prices import Price
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known
 from pagergym.core.messages import Action
 from pagergym.core.text import decode
 
@@ -69,8 +69,7 @@ class ModelFlags:
     ] = Endpoint.retries
 
     def __post_init__(self) -> None:
-        if not (api := APIS.get(self.api.strip().lower())):
-            raise InputError(unknown("API", self.api, APIS))
+        api = APIS[require_known("API", self.api.strip().lower(), APIS)]
         self.base_url = self.base_url or os.environ.get(api.url_variable)
         self.key_variable = self.api_key_env or api.key_variable
         if self.key_variable != api.key_variable and self.key_variable not in os.environ:

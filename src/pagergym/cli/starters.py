@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import require_known
 
 _PACKAGES = {"incident": "pagergym.envs.incident.stack", "alerts": "pagergym.envs.alerts"}
 
@@ -23,6 +23,5 @@ def schema_of(env: str) -> dict[str, Any]:
 
 
 def _package(env: str) -> str:
-    if (name := env.strip().lower()) not in _PACKAGES:
-        raise InputError(unknown("environment with format 2 scenarios", env, _PACKAGES))
+    name = require_known("environment with format 2 scenarios", env.strip().lower(), _PACKAGES)
     return _PACKAGES[name]

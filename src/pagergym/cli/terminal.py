@@ -13,7 +13,8 @@ from importlib import import_module
 from typing import Any
 
 from pagergym.cli.output import note, say
-from pagergym.core.episode import Episode, Observations
+from pagergym.core.base_episode import Observations
+from pagergym.core.episode import Episode
 from pagergym.core.messages import Action, Grade, ToolSpec
 from pagergym.core.text import encoding_of
 

@@ -8,12 +8,18 @@ import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pagergym.core import grading
+from pagergym.core.base_episode import BaseEpisode, Observations, RawAction
 from pagergym.core.dispatch import Dispatcher
 from pagergym.core.environment import Family, Task
-from pagergym.core.errors import EpisodeError, InfrastructureError, InputError, unknown
+from pagergym.core.errors import (
+    EpisodeError,
+    InfrastructureError,
+    InputError,
+    require_known,
+)
 from pagergym.core.messages import Action, Grade, Observation
 from pagergym.core.panels import Panel
 from pagergym.core.text import clip, valid_unicode
@@ -22,8 +28,6 @@ from pagergym.core.tools import Result
 from pagergym.core.world import Usage, World
 
 RewardMode = Literal["outcome", "shaped"]
-RawAction = Action | Mapping[str, Any] | str
-Observations = dict[str, Observation]
 
 _log = logging.getLogger(__name__)
 _OUT_OF_ORDER = {
@@ -34,7 +38,7 @@ _OUT_OF_ORDER = {
 }
 
 
-class Episode:
+class Episode(BaseEpisode):
     """One play of one task. `pagergym.make` builds it."""
 
     def __init__(
@@ -51,6 +55,7 @@ class Episode:
         self.id = uuid.uuid4().hex
         self.task = task
         self.version = version
+        self.roles = world.roles
         self.world = world
         """The task's truth, for scripted policies and the audit. Keep it away from agents."""
         self._overrides = dict(overrides or {})
@@ -65,11 +70,6 @@ class Episode:
         self._paid = dict.fromkeys(world.roles, 0.0)
         self._offered: dict[str, object] = {}
         self._lock = threading.RLock()
-
-    @property
-    def roles(self) -> tuple[str, ...]:
-        """The roles that the caller plays."""
-        return self.world.roles
 
     @property
     def reward_mode(self) -> RewardMode:
@@ -113,10 +113,6 @@ class Episode:
             return self.world.max_steps - self._steps
         return max(0, self.world.budget - self._dispatcher.spent)
 
-    def reset(self) -> Observation:
-        """Start the task, and return what the first role sees."""
-        return self.reset_multi()[self.roles[0]]
-
     def reset_multi(self) -> Observations:
         """Start the task, and return what each role sees."""
         with self._during("new"):
@@ -130,18 +126,9 @@ class Episode:
             except Exception as error:
                 return self._fail(error)
 
-    def step(self, action: RawAction) -> Observation:
-        """Act as one role: the action's own, or else the first. Any others sit the round out."""
-        role, parsed = self._addressed(action)
-        return self.step_multi({role: parsed})[role]
-
     def step_multi(self, actions: Mapping[str, RawAction]) -> Observations:
         """Play one round, and return an observation for every played role."""
         return self._step(actions, None)
-
-    def finish(self) -> Observation:
-        """End the episode now and grade the world as it stands."""
-        return self.finish_multi()[self.roles[0]]
 
     def finish_multi(self) -> Observations:
         """As `finish`, with an observation for every played role."""
@@ -153,21 +140,8 @@ class Episode:
         with self._during("live"):
             return self._fail(InfrastructureError(reason))
 
-    async def areset(self) -> Observation:
-        """As `reset`. Cancelling it closes the episode."""
-        return await in_thread(self.reset, on_cancel=self.close)
-
-    async def areset_multi(self) -> Observations:
-        """As `reset_multi`. Cancelling it closes the episode."""
-        return await in_thread(self.reset_multi, on_cancel=self.close)
-
-    async def astep(self, action: RawAction) -> Observation:
-        """As `step`. Cancelling it interrupts the tool; the step counts and the episode goes on."""
-        role, parsed = self._addressed(action)
-        return (await self.astep_multi({role: parsed}))[role]
-
     async def astep_multi(self, actions: Mapping[str, RawAction]) -> Observations:
-        """As `step_multi`. Cancelling it interrupts the round's tools."""
+        """As `step_multi`. Cancelling it interrupts the tools, and the step still counts."""
         cancelled = threading.Event()
         return await in_thread(
             lambda: self._step(actions, cancelled), lambda: self._dispatcher.cancel(cancelled)
@@ -195,12 +169,6 @@ class Episode:
                 self._phase = "closed"
                 self.world.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     @contextmanager
     def _during(self, *phases: str) -> Iterator[None]:
         with self._lock:
@@ -210,17 +178,12 @@ class Episode:
                 raise EpisodeError(_OUT_OF_ORDER[self._phase])
             yield
 
-    def _addressed(self, action: RawAction) -> tuple[str, Action]:
-        parsed = Action.parse(action)
-        return parsed.role_among(self.roles), parsed
-
     def _step(
         self, actions: Mapping[str, RawAction], cancelled: threading.Event | None
     ) -> Observations:
         with self._during("live"):
             for role in actions:
-                if role not in self.roles:
-                    raise InputError(unknown("role", str(role), self.roles))
+                require_known("role", str(role), self.roles)
             self._steps += 1
             try:
                 results = self._play_round(actions, cancelled)

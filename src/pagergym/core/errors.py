@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -33,6 +33,13 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name[:80], choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return f"Unknown {kind} {name[:80]!r}.{hint} Choose from: {', '.join(choices) or '(none)'}."
+
+
+def require_known(kind: str, name: str, known: Collection[str]) -> str:
+    """`name`, if it is among the `known`. Otherwise an `InputError` that offers them."""
+    if name not in known:
+        raise InputError(unknown(kind, name, known))
+    return name
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import random
 import re
 from dataclasses import dataclass
 
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known
 
 SPLITS = ("train", "public", "heldout")
 PUBLIC_TASKS = 5
@@ -35,8 +35,7 @@ class TaskId:
                 raise InputError(
                     f"{part[:80]!r} cannot be part of a task id: use letters, digits, - and _."
                 )
-        if self.split not in SPLITS:
-            raise InputError(unknown("split", self.split, SPLITS))
+        require_known("split", self.split, SPLITS)
         if self.index < 0:
             raise InputError(f"A task's index cannot be negative, and this one is {self.index}.")
         if self.split == "public" and self.index >= PUBLIC_TASKS:

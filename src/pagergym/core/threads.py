@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -17,14 +18,8 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-async def in_thread(work: Callable[[], T], on_cancel: Callable[[], object] | None = None) -> T:
-    """Run `work` in a thread of its own, since a shared pool would let slow steps block others.
-
-    If the wait is cancelled, `on_cancel` runs in another thread and should make `work` return.
-    """
-    import asyncio  # slow to import, and most callers never await
-    from concurrent.futures import Future
-
+def start_thread(work: Callable[[], T]) -> Future[T]:
+    """Run `work` in a daemon thread of its own. In a shared pool, slow work would block others."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
@@ -35,8 +30,18 @@ async def in_thread(work: Callable[[], T], on_cancel: Callable[[], object] | Non
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
+    return outcome
+
+
+async def in_thread(work: Callable[[], T], on_cancel: Callable[[], object] | None = None) -> T:
+    """Await `work`, which runs in a thread of its own.
+
+    If the wait is cancelled, `on_cancel` runs in another thread and should make `work` return.
+    """
+    import asyncio  # slow to import, and most callers never await
+
     try:
-        return await asyncio.wrap_future(outcome)
+        return await asyncio.wrap_future(start_thread(work))
     except asyncio.CancelledError:
         if on_cancel:
             threading.Thread(target=on_cancel, daemon=True).start()

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from pagergym import envs
 from pagergym.core.environment import Environment, Family, Options, Setup, Task
 from pagergym.core.episode import Episode, RewardMode
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known, unknown
 from pagergym.core.grading import RewardFn
 from pagergym.core.messages import explain
 from pagergym.core.tasks import TaskId, scenario_reference
@@ -97,11 +97,9 @@ def resolve(
             return load_scenario(text, environment)
         reference = TaskId.parse(text)
     known = among(reference.env)
-    if reference.family not in known:
-        raise InputError(unknown(f"{reference.env} family", reference.family, known))
+    require_known(f"{reference.env} family", reference.family, known)
     family = known[reference.family]
-    if reference.tier not in family.tiers:
-        raise InputError(unknown(f"{family.name} tier", reference.tier, family.tiers))
+    require_known(f"{family.name} tier", reference.tier, family.tiers)
     reference.seed()  # refuses `heldout` without its secret
     return Task(reference, family)
 
@@ -119,8 +117,7 @@ def make(
     """An episode of a task, not yet started. `options` are the environment's own."""
     resolved = resolve(task)
     env = environment(resolved.id.env)
-    if reward_mode not in get_args(RewardMode):
-        raise InputError(unknown("reward mode", str(reward_mode), get_args(RewardMode)))
+    require_known("reward mode", str(reward_mode), get_args(RewardMode))
     if max_steps is not None and not (type(max_steps) is int and 1 <= max_steps <= MAX_STEPS_LIMIT):
         raise InputError(f"max_steps must be from 1 to {MAX_STEPS_LIMIT}, not {max_steps!r}.")
     if reward_fn is not None and not callable(reward_fn):
@@ -133,8 +130,7 @@ def make(
 
     world = env.open(resolved, setup)
     for role in played or ():
-        if role not in world.roles:
-            raise InputError(unknown("role", role, world.roles))
+        require_known("role", role, world.roles)
     if max_steps is not None:
         world.max_steps = max_steps
 
@@ -178,8 +174,7 @@ def _role_names(roles: str | Sequence[str]) -> tuple[str, ...]:
 
 def _options(env: Environment[Any], given: Mapping[str, Any]) -> Options:
     for name in given:
-        if name not in env.options.model_fields:
-            raise InputError(unknown(f"{env.name} option", name, env.options.model_fields))
+        require_known(f"{env.name} option", name, env.options.model_fields)
     try:
         return env.options.model_validate(given)
     except ValidationError as error:

@@ -14,7 +14,7 @@ from pydantic import ConfigDict
 
 from pagergym.core.documents import MAX_BYTES, Document, parse_document
 from pagergym.core.environment import Environment, Family, FileFamily, Task
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known
 from pagergym.core.tasks import TaskId, scenario_reference
 from pagergym.core.text import printable
 
@@ -80,8 +80,7 @@ def load_scenario(reference: str, environment: Callable[[str], Environment[Any]]
         task_id = TaskId(env.name, family.name, family.tiers[0], "train", 0)
         if parts:
             task_id = TaskId.parse("/".join([env.name, family.name, *parts]))
-        if task_id.tier not in family.tiers:
-            raise InputError(unknown("tier", task_id.tier, family.tiers))
+        require_known("tier", task_id.tier, family.tiers)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     task_id.seed()  # refuses `heldout` without its secret

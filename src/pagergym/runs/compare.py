@@ -10,6 +10,7 @@ from pagergym.core.errors import InputError
 from pagergym.core.messages import VIOLATION_REWARD, Message
 from pagergym.runs.intervals import Estimate, Sums, allowing_for_unseen, mean_interval
 from pagergym.runs.ledger import Ledger, TaskResult, refuse_mixing
+from pagergym.runs.stats import grouped
 
 _Pair = tuple[TaskResult, TaskResult]
 
@@ -73,10 +74,7 @@ def _differing(old: dict[str, set[str]], new: dict[str, set[str]]) -> dict[str, 
 
 
 def _by_family(pairs: Sequence[_Pair]) -> dict[str, list[_Pair]]:
-    families: dict[str, list[_Pair]] = {}
-    for pair in pairs:
-        families.setdefault(pair[0].family, []).append(pair)
-    return families
+    return grouped(pairs, lambda pair: pair[0].family)
 
 
 def _difference(pairs: Sequence[_Pair]) -> Difference:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pagergym.core.environment import varies
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known, unknown
 from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, TaskId, scenario_reference
 from pagergym.envs import registry
 
@@ -68,7 +68,7 @@ def select(
         names = chosen.names("public", limit or PUBLIC_TASKS)
         by_family.setdefault(chosen.prefix, []).append(names)
     found: dict[str, None] = {}
-    for name in _take_turns(_take_turns(streams) for streams in by_family.values()):
+    for name in take_turns(take_turns(streams) for streams in by_family.values()):
         found[name] = None
         if len(found) == limit:
             break
@@ -92,13 +92,12 @@ def expand(
 
     offered = {tier for found in matches.values() for chosen in found for tier in chosen.tiers}
     for tier in wanted:
-        if tier not in offered:
-            raise InputError(unknown("tier", tier, offered))
+        require_known("tier", tier, offered)
     narrowed = {text: _narrow(found, wanted) for text, found in matches.items()}
     for text in given:
         if not narrowed[text]:
             raise InputError(f"{text} has no task in the tier {' or '.join(wanted) or 'given'}.")
-    return list(dict.fromkeys(_take_turns(narrowed.values())))
+    return list(dict.fromkeys(take_turns(narrowed.values())))
 
 
 def is_built_in(selector: str) -> bool:
@@ -167,6 +166,7 @@ def _narrow(found: list[Selection], wanted: list[str]) -> list[Selection]:
     return narrowed
 
 
-def _take_turns(streams: Iterable[Iterable[T]]) -> Iterator[T]:
+def take_turns(streams: Iterable[Iterable[T]]) -> Iterator[T]:
+    """The first item of each stream, then the second of each, and so on."""
     for turn in itertools.zip_longest(*streams):
         yield from (item for item in turn if item is not None)

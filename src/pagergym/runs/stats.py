@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from pydantic import Field
 
@@ -13,6 +14,9 @@ from pagergym.core.messages import VIOLATION_REWARD, Message
 from pagergym.runs import advice
 from pagergym.runs.intervals import Estimate, Sums, bounded_interval, rate_interval
 from pagergym.runs.totals import Totals
+
+T = TypeVar("T")
+K = TypeVar("K")
 
 
 class Score(Message):
@@ -67,13 +71,13 @@ class AgentScore(Score):
 
 def summarize(totals: Iterable[Totals]) -> dict[str, AgentScore]:
     """Each agent's score. To score a part of a run, filter its totals first."""
-    by_agent = _grouped(totals, lambda cell: cell.agent)
+    by_agent = grouped(totals, lambda cell: cell.agent)
     return {agent: _agent_score(cells) for agent, cells in by_agent.items()}
 
 
 def score(cells: Sequence[Totals]) -> Score:
     """The score of these totals taken together."""
-    families = _grouped(cells, _family).values()
+    families = grouped(cells, _family).values()
     scored = sum(cell.reward.count for cell in cells)
     unscored = sum(cell.unscored for cell in cells)
     solves = sum(cell.solved.total for cell in cells)
@@ -112,7 +116,7 @@ def score(cells: Sequence[Totals]) -> Score:
 
 def _agent_score(cells: Sequence[Totals]) -> AgentScore:
     def by(key: Callable[[Totals], str]) -> dict[str, Score]:
-        return {name: score(group) for name, group in _grouped(cells, key).items()}
+        return {name: score(group) for name, group in grouped(cells, key).items()}
 
     reserved = [cell for cell in cells if cell.reserved]
     unreserved = [cell for cell in cells if not cell.reserved]
@@ -149,10 +153,11 @@ def _family(cell: Totals) -> str:
     return f"{cell.env}/{cell.family}"
 
 
-def _grouped(cells: Iterable[Totals], key: Callable[[Totals], str]) -> dict[str, list[Totals]]:
-    groups: dict[str, list[Totals]] = {}
-    for cell in cells:
-        groups.setdefault(key(cell), []).append(cell)
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """The items under each key, in the order in which they came."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
 
 

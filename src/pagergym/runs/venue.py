@@ -125,7 +125,7 @@ class Venue:
                 error=played.error,
                 opening=played.opening,
                 steps=played.steps,
-                panels=[*_panels(episode, stop), *notes],
+                panels=[*panels_of(episode, stop), *notes],
                 packages=self.packages(job.info.env),
             )
             stop.check()
@@ -144,8 +144,8 @@ def _metered(agents: Iterable[Agent]) -> dict[str, Any]:
     return {**spent, "events": dict(events), "tool_calls": tool_calls}
 
 
-def _panels(episode: Playable, stop: Stop) -> list[Panel]:
-    """A grade is worth keeping without its illustrations."""
+def panels_of(episode: Playable, stop: Stop) -> list[Panel]:
+    """The episode's panels, or none if they fail: a grade is worth keeping without them."""
     try:
         panels = list(episode.panels())
         _PANELS.dump_json(panels)  # fails on text that is not valid Unicode
@@ -153,5 +153,5 @@ def _panels(episode: Playable, stop: Stop) -> list[Panel]:
     except Exception as error:
         stop.check()
         bug = not isinstance(error, InfrastructureError)
-        _log.warning("An episode is recorded without its panels: %s", error, exc_info=bug)
+        _log.warning("An episode goes without its panels: %s", error, exc_info=bug)
         return []

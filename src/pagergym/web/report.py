@@ -8,7 +8,6 @@ import html
 import os
 import uuid
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -17,6 +16,8 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.core.text import printable
 from pagergym.runs.ledger import Ledger
 from pagergym.runs.records import EpisodeSummary
+from pagergym.runs.selection import take_turns
+from pagergym.runs.stats import grouped
 from pagergym.web import assets, payloads
 
 FILE_NAME = "report.html"
@@ -78,14 +79,11 @@ def _transcripts(ledger: Ledger, episodes: Sequence[EpisodeSummary]) -> Iterator
 
     A report is made to be passed on, so it never shows what a held-out task holds.
     """
-    kinds: dict[tuple[object, ...], list[str]] = {}
-    for episode in episodes:
-        if episode.split != "heldout":
-            kind = (episode.agent, episode.env, episode.grade.solved, not episode.grade.violations)
-            kinds.setdefault(kind, []).append(episode.id)
+    shown = (episode for episode in episodes if episode.split != "heldout")
+    kinds = grouped(shown, lambda e: (e.agent, e.env, e.grade.solved, not e.grade.violations))
     room = MAX_TRANSCRIPT_BYTES
-    for turn in zip_longest(*kinds.values()):
-        for record in filter(None, map(ledger.record, filter(None, turn))):
+    for episode in take_turns(kinds.values()):
+        if record := ledger.record(episode.id):
             transcript = payloads.finished_episode(record)
             room -= len(payloads.encode(transcript))
             if room < 0:

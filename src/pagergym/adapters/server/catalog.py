@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagergym.core.environment import Family, Task
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known, unknown
 from pagergym.core.tasks import PUBLIC_TASKS, SPLITS, scenario_reference
 from pagergym.envs import registry
-from pagergym.runs.selection import Selection, expand, is_built_in, select
+from pagergym.runs.selection import Selection, expand, is_built_in, select, take_turns
 
 LISTED_INDEXES = 100
 """How far the task routes list the splits that have no end."""
@@ -100,12 +99,9 @@ class Catalog:
         self, split: str, env: str | None = None, family: str | None = None, tier: str | None = None
     ) -> Listing:
         """In `train` it leaves out reserved families, unless nothing else was asked for."""
-        for kind, name, known in (
-            ("split", split, SPLITS),
-            ("environment", env, self.environments()),
-        ):
-            if name is not None and name not in known:
-                raise InputError(unknown(kind, name, known))
+        require_known("split", split, SPLITS)
+        if env is not None:
+            require_known("environment", env, self.environments())
         offered = self._offered or expand(env or ())
         matching = [
             chosen
@@ -121,9 +117,7 @@ class Catalog:
             raise InputError(f"This server has no task with {wanted}. See `pagergym tasks`.")
         if split == "train":
             matching = [each for each in matching if not _family_of(each).reserved] or matching
-        by_family = [_cells(chosen, tier) for chosen in matching]
-        turns = itertools.zip_longest(*by_family)
-        return Listing(split, [cell for turn in turns for cell in turn if cell])
+        return Listing(split, list(take_turns(_cells(chosen, tier) for chosen in matching)))
 
     def _refuse_files(self, names: Sequence[str]) -> None:
         """Before anything is read, so that a client learns nothing about the server's files."""

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 from pagergym.adapters.server.catalog import Catalog
 from pagergym.adapters.wire import AtCapacity
 from pagergym.core.environment import Family, Task
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known, unknown
 from pagergym.envs import registry
 
 MAX_EPISODES = 128
@@ -39,8 +39,7 @@ class Service:
         options: Mapping[str, Any] | None = None,
         reasons: bool = False,
     ) -> None:
-        if policies not in get_args(Policies):
-            raise InputError(unknown("choice of policies", policies, get_args(Policies)))
+        require_known("choice of policies", policies, get_args(Policies))
         if not idle_seconds > 0:
             raise InputError(f"The idle time-out must be above 0, not {idle_seconds}.")
         self.catalog = Catalog(selectors)

@@ -14,13 +14,14 @@ from pagergym.adapters.server import requests
 from pagergym.adapters.server.service import Service
 from pagergym.adapters.wire import ERROR_CODES, MAX_MESSAGE_BYTES
 from pagergym.agents.factory import ScriptedAgents
-from pagergym.core.episode import Episode, Observations
+from pagergym.core.base_episode import Observations
+from pagergym.core.episode import Episode
 from pagergym.core.errors import EpisodeError, PagergymError, unknown
 from pagergym.core.messages import Grade, Observation, ToolSpec
 from pagergym.core.text import valid_unicode
 from pagergym.envs import registry
 from pagergym.runs.records import EpisodeRecord
-from pagergym.runs.venue import Job, Venue
+from pagergym.runs.venue import Job, Venue, panels_of
 from pagergym.runs.workers import Stop
 
 Payload = dict[str, Any]
@@ -159,7 +160,7 @@ class Session:
         payload: Payload = {"observation": observation, "reward": mine.reward, "done": mine.done}
         if mine.done:
             if self._wants_panels:
-                payload["panels"] = _panels(episode)
+                payload["panels"] = panels_of(episode, self._stop)
             if self._wants_reasons:
                 payload["full_grade"] = episode.full_grade
             self.close()
@@ -226,15 +227,6 @@ def _encode(kind: str, data: object) -> str:
 
 def _as_openenv_tool(tool: ToolSpec) -> Payload:
     return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-
-
-def _panels(episode: Episode) -> object:
-    """A grade is worth sending without its illustrations."""
-    try:
-        return json.loads(to_json(episode.panels(), inf_nan_mode="strings"))
-    except Exception:
-        _log.warning("An episode is sent without its panels", exc_info=True)
-        return []
 
 
 def _score_only(record: EpisodeRecord) -> EpisodeRecord:

@@ -16,6 +16,7 @@ from pagergym.core.errors import our_failure
 from pagergym.core.threads import usable_cores
 from pagergym.core.user_cache import user_cache
 from pagergym.runs.audit import Audit, Finding, plan
+from pagergym.runs.stats import grouped
 
 _INDEXES = 1_000_000
 
@@ -103,9 +104,7 @@ def _kept_index(path: Path) -> int:
 
 
 def _show(findings: list[Finding], failed: list[Finding], *, reasons: bool) -> None:
-    by_policy: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
-        by_policy.setdefault((finding.policy, finding.expect), []).append(finding)
+    by_policy = grouped(findings, lambda finding: (finding.policy, finding.expect))
     rows = []
     for (policy, expect), group in by_policy.items():
         rewards = [finding.reward for finding in group if finding.reward is not None]

@@ -13,7 +13,7 @@ from pagergym import bench
 from pagergym.bench.measurement import Measurement
 from pagergym.cli import options
 from pagergym.cli.output import note, say_json, say_table
-from pagergym.core.errors import InfrastructureError, InputError, unknown
+from pagergym.core.errors import InfrastructureError, require_known
 
 
 def command(
@@ -53,8 +53,7 @@ def _choose(named: list[str]) -> list[str]:
         return named
     known = [name for name in modules if _has(name, "measure")]
     for name in named:
-        if name not in known:
-            raise InputError(unknown("benchmark", name, known))
+        require_known("benchmark", name, known)
     return [name for name in known if not _has(name, "ON_REQUEST")]
 
 

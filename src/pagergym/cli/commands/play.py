@@ -10,7 +10,8 @@ import typer
 
 from pagergym.cli import options, terminal
 from pagergym.cli.output import say_json
-from pagergym.core.episode import Episode, Observations
+from pagergym.core.base_episode import Observations
+from pagergym.core.episode import Episode
 from pagergym.core.messages import MAX_ACTION_CHARS, Action
 from pagergym.envs.registry import make
 

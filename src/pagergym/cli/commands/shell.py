@@ -12,7 +12,7 @@ import typer
 from pagergym.cli import terminal
 from pagergym.cli.output import note, say
 from pagergym.core.environment import Task
-from pagergym.core.errors import InputError, ToolError, unknown
+from pagergym.core.errors import InputError, ToolError, require_known
 from pagergym.core.text import normalize
 from pagergym.envs import registry
 from pagergym.envs.incident.stack.deployment import StackDeployment
@@ -36,9 +36,7 @@ def command(
         raise InputError(f"{file} has no `hosts` of its own. Use `pagergym play {file}`.")
     if variant is not None:
         variants = variants_of(task)
-        if variant.strip().lower() not in variants:
-            raise InputError(unknown("variant", variant, variants))
-        task = variants[variant.strip().lower()]
+        task = variants[require_known("variant", variant.strip().lower(), variants)]
     drawn = StackTask.draw(task)
     with StackDeployment(drawn).start() as stack:
         try:
@@ -60,9 +58,7 @@ def _converse(stack: StackDeployment) -> None:
     while (line := input(f"{name}# " if sys.stdin.isatty() else "").strip()) != "exit":
         try:
             if moved := re.fullmatch(r"([\w-]+):(\s.*|)", line):
-                if moved[1].lower() not in hosts:
-                    raise InputError(unknown("host", moved[1], hosts))
-                name, line = moved[1].lower(), moved[2].strip()
+                name, line = require_known("host", moved[1].lower(), hosts), moved[2].strip()
             if line == "/checks":
                 for check in stack.check():
                     say(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known, unknown
 from pagergym.core.rollout import Step
 from pagergym.runs.ledger import storage
 from pagergym.runs.records import EpisodeRecord, EpisodeSummary, LiveEpisode, RunInfo
@@ -89,8 +89,7 @@ class Ledger:
         `where` takes task, agent, env, family, tier, split, reserved, solved, violated, unscored.
         """
         for name in where:
-            if name not in _FILTERS:
-                raise InputError(unknown("filter", name, _FILTERS))
+            require_known("filter", name, _FILTERS)
         conditions = {f"{_FILTERS[name]} = ?": value for name, value in where.items()}
         conditions["number < ?" if newest_first else "number > ?"] = after
         given = {test: value for test, value in conditions.items() if value is not None}

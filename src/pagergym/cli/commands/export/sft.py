@@ -11,7 +11,7 @@ import typer
 
 from pagergym.adapters import sft
 from pagergym.cli.output import note, say_json
-from pagergym.core.errors import InputError, unknown
+from pagergym.core.errors import InputError, require_known
 from pagergym.core.tasks import SPLITS
 from pagergym.runs.ledger import Ledger
 from pagergym.runs.records import EpisodeRecord
@@ -41,9 +41,9 @@ def command(
     Tasks that are for measuring (public, heldout and reserved families) are left out unless
     asked for. The exit status is 1 if nothing is left.
     """
-    sharegpt = _one_of("format", output_format, _FORMATS) == "sharegpt"
-    native = _one_of("way to call tools", tool_calls, _TOOL_CALLS) == "native"
-    splits = [_one_of("split", name, SPLITS) for name in split or ["train"]]
+    sharegpt = require_known("format", output_format.strip().lower(), _FORMATS) == "sharegpt"
+    native = require_known("way to call tools", tool_calls.strip().lower(), _TOOL_CALLS) == "native"
+    splits = [require_known("split", name.strip().lower(), SPLITS) for name in split or ["train"]]
     if math.isnan(min_reward):
         raise InputError("--min-reward must be a number.")
     ledger = Ledger(folder)
@@ -73,10 +73,3 @@ def _objection(record: EpisodeRecord, splits: list[str], reserved: bool) -> str 
     if record.grade.unscored:
         return "unscored"
     return None if any(step.action for step in record.steps) else "without an action"
-
-
-def _one_of(kind: str, given: str, known: tuple[str, ...]) -> str:
-    name = given.strip().lower()
-    if name not in known:
-        raise InputError(unknown(kind, given, known))
-    return name
