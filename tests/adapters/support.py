@@ -121,7 +121,7 @@ def in_mcp_session(url, converse, **settings):
     from mcp import ClientSession
     from mcp.client.streamable_http import streamable_http_client
 
-    async def visit():
+    async def episode():
         async with (
             streamable_http_client(f"{url}/mcp") as (reading, writing, _),
             ClientSession(reading, writing, **settings) as session,
@@ -129,15 +129,15 @@ def in_mcp_session(url, converse, **settings):
             await session.initialize()
             return await converse(session)
 
-    return asyncio.run(visit())
+    return asyncio.run(episode())
 
 
 @contextmanager
 def serving_mcp(tasks, *, idle_seconds=600, **settings):
-    from pagergym.adapters.mcp.pager import Pager
     from pagergym.adapters.mcp.server import create_app
+    from pagergym.adapters.mcp.task_queue import TaskQueue
 
-    app = create_app(Pager(tasks, **settings), max_episodes=8, idle_seconds=idle_seconds)
+    app = create_app(TaskQueue(tasks, **settings), max_episodes=8, idle_seconds=idle_seconds)
     with in_background(Gate(app)) as url:
         yield url
 

@@ -21,8 +21,8 @@ from adapters.support import (
 )
 from mcp import ClientSession, McpError, StdioServerParameters, stdio_client, types
 
-from pagergym.adapters.mcp.pager import Pager
 from pagergym.adapters.mcp.server import OBSERVATION_KEY
+from pagergym.adapters.mcp.task_queue import TaskQueue
 from pagergym.agents.factory import load_agent
 from pagergym.core.rollout import rollout
 from pagergym.envs import registry
@@ -153,7 +153,7 @@ def test_killing_the_server_does_not_undo_a_violation(tmp_path, ending):
         server.send_signal(ending)
         server.wait()
     assert len(list(Ledger(tmp_path).episodes())) == (ending == signal.SIGTERM)
-    again = Pager([toy.TASK, OTHER], folder=tmp_path)
+    again = TaskQueue([toy.TASK, OTHER], folder=tmp_path)
     assert [job.info.task for job in again.waiting] == [OTHER]
     again.close()
     assert [each.grade.reward for each in Ledger(tmp_path).episodes()] == [-0.25]

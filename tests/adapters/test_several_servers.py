@@ -6,8 +6,7 @@ import pytest
 import toy
 from adapters.support import playing, serving, toy_solution
 
-from pagergym.adapters import servers
-from pagergym.adapters.client import Client
+from pagergym.adapters.client import Client, servers
 from pagergym.adapters.listening import in_background, listen
 from pagergym.adapters.remote import RemoteVenue
 from pagergym.adapters.server.app import create_app

@@ -21,7 +21,7 @@ from adapters.support import (
 
 from pagergym.adapters import solo
 from pagergym.adapters.client import Client
-from pagergym.adapters.connection import Connection
+from pagergym.adapters.client.connection import Connection
 from pagergym.cli.main import main
 from pagergym.core.errors import EpisodeError, InfrastructureError, InputError
 from pagergym.core.messages import Action

@@ -15,7 +15,7 @@ from pagergym.core.panels import Note
 from pagergym.core.policy import call
 from pagergym.core.tasks import HELDOUT_VARIABLE
 from pagergym.runs.ledger import FILE_NAME, FORMAT, Ledger
-from pagergym.runs.runner import PATIENCE, Run, evaluate
+from pagergym.runs.runner import MAX_UNSCORED, Run, evaluate
 from pagergym.runs.selection import select
 from pagergym.runs.venue import Venue
 
@@ -144,7 +144,7 @@ def test_mistakes_are_found_before_the_folder_is_made(tmp_path, agents, override
 def test_a_run_stops_trying_what_keeps_failing(tmp_path, worlds):
     summary = evaluate(select("toy", limit=30), [Played(down), "noop"], tmp_path).summary()
     assert (summary["mine"].unscored, summary["noop"].unscored) == (30, 0)
-    assert len(worlds) == PATIENCE + 30
+    assert len(worlds) == MAX_UNSCORED + 30
 
 
 def test_a_task_that_always_fails_does_not_hold_up_a_resume(tmp_path):
@@ -153,11 +153,13 @@ def test_a_task_that_always_fails_does_not_hold_up_a_resume(tmp_path):
             return down(None) if task == TASKS[0] else super().open(task, overrides)
 
     def scored():
-        with Run(TASKS[:2], ["noop"], tmp_path, repeats=3 * PATIENCE, venue=OneBadTask()) as run:
+        with Run(
+            TASKS[:2], ["noop"], tmp_path, repeats=3 * MAX_UNSCORED, venue=OneBadTask()
+        ) as run:
             run.play()
         return len(list(run.ledger.episodes(unscored=False)))
 
-    assert [scored(), scored()] == [0, 3 * PATIENCE]
+    assert [scored(), scored()] == [0, 3 * MAX_UNSCORED]
 
 
 def test_a_grade_outlives_broken_panels_and_a_failed_close(tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ from pagergym.runs.draws import Curriculum
 from pagergym.runs.selection import expand, select
 from pagergym.runs.venue import Venue
 from pagergym.train.tasks import refuse_unless_train
-from pagergym.web.roster import Menu
+from pagergym.web.offers import OfferedTasks
 
 EXAMPLES = Path(__file__).parents[2] / "examples/scenarios"
 ALERTS = str(EXAMPLES / "alerts-ledger/scenario.yaml")
@@ -179,7 +179,7 @@ def test_a_server_offers_only_the_files_that_it_was_given(write, tmp_path):
 
 
 def test_the_console_offers_a_scenario_by_its_name(write):
-    menu = Menu([path := write(), ALERTS])
+    menu = OfferedTasks([path := write(), ALERTS])
     assert menu.task_named("incident/my-stack/easy/public/3") == f"{path}/easy/public/3"
     assert menu.task_named("alerts/ledger-alerts/custom/train/0") == ALERTS
     [alerts] = [env for env in menu.environments() if env["name"] == "alerts"]

@@ -17,7 +17,7 @@ from pagergym.cli.main import main
 from pagergym.core.errors import EpisodeError
 from pagergym.core.policy import call
 from pagergym.runs.ledger import Ledger
-from pagergym.web.library import Library, NotFound
+from pagergym.web.folders import NotFound, RunFolders
 from pagergym.web.play import MAX_PLAYS, Plays
 
 
@@ -93,7 +93,7 @@ def test_a_grade_that_cannot_be_kept_is_still_shown(serve, tmp_path):
 
 
 def test_plays_are_bounded_and_idle_ones_are_freed(tmp_path, worlds):
-    plays = Plays(Library(tmp_path))
+    plays = Plays(RunFolders(tmp_path))
     ids = [plays.start(TASK, {}) for _ in range(MAX_PLAYS)]
     assert all(plays.get(each).state(0, wait=240)["turn"] for each in ids)
     with pytest.raises(EpisodeError, match="being played already"):

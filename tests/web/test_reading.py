@@ -13,7 +13,7 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.runs.ledger import Ledger
 from pagergym.runs.runner import evaluate
 from pagergym.web import curves, export, reading, report
-from pagergym.web.library import Library
+from pagergym.web.folders import RunFolders
 
 
 def report_data(path):
@@ -85,9 +85,9 @@ def test_the_work_of_a_page_does_not_grow_with_the_ledger(tmp_path, toy_runs, mo
 
     def work(size):
         instructions.clear()
-        library = Library(tmp_path / str(size))
-        assert reading.runs(library)["runs"][0]["episodes"] == size
-        assert reading.episode(library.ledger("."), f"{50:032x}")["steps"]
+        folders = RunFolders(tmp_path / str(size))
+        assert reading.runs(folders)["runs"][0]["episodes"] == size
+        assert reading.episode(folders.ledger("."), f"{50:032x}")["steps"]
         return len(instructions)
 
     monkeypatch.setattr(sqlite3, "connect", counting)

@@ -28,7 +28,7 @@ UNSAMPLED_MASK = -100
 UNSAMPLED_LOGPROB = 1.0
 
 _TRIES = 3
-_PATIENCE = 10
+_MAX_UNSCORED_GROUPS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class PagergymEnv(BaseEnv):
         transcripts = [said for said, grade in group if said and grade.reward is not None]
         if len(transcripts) < len(group):
             self._failures += 1
-            if self._failures >= _PATIENCE:
+            if self._failures >= _MAX_UNSCORED_GROUPS:
                 raise InfrastructureError(f"{self._failures} groups running were unscored.")
             return None, []
         self._failures = 0

@@ -50,7 +50,7 @@ class RemoteVenue(Venue):
         self._selected.update({info.task: info for info in infos})
         return [info.task for info in infos]
 
-    def seat(self, agent: AgentFactory) -> AgentFactory:
+    def agent_for(self, agent: AgentFactory) -> AgentFactory:
         """The agent to give the run. A scripted policy needs the world, so the server plays it."""
         return _ServerPolicy(agent.name) if isinstance(agent, ScriptedAgents) else agent
 

@@ -224,7 +224,7 @@ class Episode(BaseEpisode):
         grade = self._grade = grading.settle(verdict, self.usage, self._weights)
         self._phase = "over"
         if self._reward_fn:
-            grade = self._grade = grading.reweigh(grade, self._reward_fn, self.roles)
+            grade = self._grade = grading.apply_reward_fn(grade, self._reward_fn, self.roles)
         closing = f"{grading.summary_line(grade)}\n{verdict.debrief}".strip()
         observations = {}
         for role in self.roles:

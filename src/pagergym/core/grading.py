@@ -58,7 +58,7 @@ def rescore(grade: Grade, weights: Mapping[str, float]) -> Grade:
     return grade.model_copy(update=changes)
 
 
-def reweigh(grade: Grade, reward_fn: RewardFn, roles: tuple[str, ...]) -> Grade:
+def apply_reward_fn(grade: Grade, reward_fn: RewardFn, roles: tuple[str, ...]) -> Grade:
     """Pay every played role what the user's function makes of the grade."""
     reward = reward_fn(grade.model_copy(deep=True))
     if not isinstance(reward, int | float) or not math.isfinite(reward):

@@ -15,7 +15,7 @@ LOOP_LENGTH = 3
 LOOP_PENALTY = 0.02
 MAX_LOOP_PENALTY = 0.1
 
-_PATROL_SECONDS = 0.1
+_WATCH_SECONDS = 0.1
 
 
 class Interrupted(BaseException):
@@ -63,7 +63,7 @@ class TimeLimit:
                     if self.tripped:
                         return None
                     self._thread = threading.get_ident()
-                _patrol.watch(self)
+                _watchdog.watch(self)
                 return work()
             finally:
                 self._disarm()
@@ -85,14 +85,14 @@ class TimeLimit:
             if self.tripped and self._thread is not None:
                 _raise_in(self._thread, None)  # withdraws one that has not been delivered
             self._thread = None
-        _patrol.limits.discard(self)
+        _watchdog.limits.discard(self)
 
 
 def _raise_in(thread: int, exception: object) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exception)
 
 
-class _Patrol:
+class _Watchdog:
     """One thread watches every limit, because a timer thread for each costs more than a step."""
 
     def __init__(self) -> None:
@@ -110,11 +110,11 @@ class _Patrol:
 
     def _run(self) -> None:
         while True:
-            time.sleep(_PATROL_SECONDS)
+            time.sleep(_WATCH_SECONDS)
             for limit in self.limits.copy():
                 if time.monotonic() >= limit.deadline:
                     self.limits.discard(limit)
                     threading.Thread(target=limit.trip, daemon=True).start()
 
 
-_patrol = _Patrol()
+_watchdog = _Watchdog()

@@ -18,7 +18,7 @@ from pagergym.runs.venue import Job, Venue
 from pagergym.runs.workers import Stop, in_parallel
 
 MAX_REPEATS = 1000
-PATIENCE = 10
+MAX_UNSCORED = 10
 """After this many unscored episodes running, an agent's others in that environment are put off."""
 
 _NOT_TRIED = "not tried, because so many before it failed"
@@ -50,7 +50,7 @@ class Run:
         self._venue = venue or Venue()
         self._stop = Stop()
         self._failures: dict[tuple[str, str], list[str]] = {}
-        self._patience = PATIENCE
+        self._max_unscored = MAX_UNSCORED
         chosen = dict(overrides or {})
         players = _load(agents)
         infos = list({info.task: info for info in map(self._venue.describe, tasks)}.values())
@@ -75,7 +75,7 @@ class Run:
             self._cap.charge(sum(cell.cost or 0 for cell in self.ledger.totals()))
         self.total = len(jobs)
         self.pending = [job for key, job in jobs.items() if key in unscored]
-        # Tasks that always fail would otherwise use up the patience of every resume.
+        # Tasks that always fail would otherwise make every resume skip the others.
         failed = {
             episode.task
             for episode in self.ledger.episodes(unscored=True)
@@ -89,7 +89,7 @@ class Run:
         """Play what is pending, `jobs` at a time. `on_episode` is called in this thread."""
         if jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}.")
-        self._patience = max(PATIENCE, 2 * jobs)
+        self._max_unscored = max(MAX_UNSCORED, 2 * jobs)
         pending, self.pending = self.pending, []
         records = in_parallel(
             pending,
@@ -129,13 +129,13 @@ class Run:
                 with suppress(InfrastructureError):  # the episodes will report it
                     self._venue.open(info.task, overrides).close()
 
-    def _hopeless(self, job: Job) -> str | None:
+    def _reason_to_skip(self, job: Job) -> str | None:
         reasons = self._failures.get((job.agent.name, job.info.env), [])
-        return reasons[-1] if len(reasons) >= self._patience else None
+        return reasons[-1] if len(reasons) >= self._max_unscored else None
 
     def _prefetch(self, waiting: Sequence[Job]) -> None:
-        if not self._hopeless(waiting[-1]) and not self.capped:
-            tasks = [job.info.task for job in waiting if not self._hopeless(job)]
+        if not self._reason_to_skip(waiting[-1]) and not self.capped:
+            tasks = [job.info.task for job in waiting if not self._reason_to_skip(job)]
             self._venue.prefetch(waiting[-1].info.task, tasks.count(waiting[-1].info.task))
 
     def _play_within_cap(self, job: Job) -> EpisodeRecord | None:
@@ -152,7 +152,7 @@ class Run:
         return record
 
     def _play(self, job: Job) -> EpisodeRecord:
-        if reason := self._hopeless(job):
+        if reason := self._reason_to_skip(job):
             record = job.unscored(f"{_NOT_TRIED}: {reason}")
             self._writer.add(record)
             return record

@@ -101,12 +101,12 @@ class Venue:
         if registry.is_scenario_path(job.info.task):  # the file may have been edited by now
             job = replace(job, info=self.describe(job.info.task))
         episode = self.open(job.info.task, job.overrides)
-        with stop.closing(episode.close), ExitStack() as seated:
+        with stop.closing(episode.close), ExitStack() as held:
 
             def create(role: str) -> Agent:
                 agent = job.agent.create(episode, role)
                 if isinstance(agent, ClosingAgent):
-                    seated.enter_context(stop.closing(agent.close))
+                    held.enter_context(stop.closing(agent.close))
                 return agent
 
             played = rollout(episode, create, watch, stop.check)

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Body, Query, Response
 from pydantic import Field
 
 from pagergym.core.messages import Action, Message
-from pagergym.web import payloads, roster
-from pagergym.web.library import Library
+from pagergym.web import offers, payloads
+from pagergym.web.folders import RunFolders
 from pagergym.web.play import Plays
 from pagergym.web.races import Races
 from pagergym.web.reading import reply
@@ -32,17 +32,17 @@ class RaceRequest(Message):
     agents: list[str] = Field(min_length=1, max_length=2)
 
 
-def play_routes(plays: Plays, menu: roster.Menu) -> APIRouter:
+def play_routes(plays: Plays, tasks: offers.OfferedTasks) -> APIRouter:
     router = APIRouter()
 
     @router.get("/environments")
     def list_environments() -> Response:
-        return reply(menu.environments())
+        return reply(tasks.environments())
 
     @router.post("/plays")
     def start(request: PlayRequest) -> Response:
         overrides = request.model_dump(exclude={"task"}, exclude_defaults=True)
-        return reply({"id": plays.start(menu.task_named(request.task), overrides)})
+        return reply({"id": plays.start(tasks.task_named(request.task), overrides)})
 
     @router.get("/plays/{play_id}")
     def show(play_id: str, after: Annotated[int, Query(ge=0)] = 0) -> Response:
@@ -68,17 +68,17 @@ def play_routes(plays: Plays, menu: roster.Menu) -> APIRouter:
 
 
 def live_routes(
-    library: Library, races: Races, agents: roster.Roster, menu: roster.Menu
+    folders: RunFolders, races: Races, agents: offers.OfferedAgents, tasks: offers.OfferedTasks
 ) -> APIRouter:
     router = APIRouter()
 
     @router.get("/agents")
     def list_agents(task: str) -> Response:
-        return reply(agents.names(menu.task_named(task)))
+        return reply(agents.names(tasks.task_named(task)))
 
     @router.post("/races")
     def start(request: RaceRequest) -> Response:
-        task = menu.task_named(request.task)
+        task = tasks.task_named(request.task)
         return reply({"run": races.start(task, [agents.agent(n, task) for n in request.agents])})
 
     @router.post("/races/stop", status_code=204)
@@ -87,7 +87,7 @@ def live_routes(
 
     @router.get("/live")
     def follow(run: str) -> Response:
-        ledger = library.ledger(run)
+        ledger = folders.ledger(run)
         card = payloads.run_card(run, ledger)
         playing = [
             {"id": each.id, "task": each.task, "agent": each.agent} for each in ledger.live()

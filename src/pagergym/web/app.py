@@ -17,11 +17,11 @@ from pagergym.agents.factory import AgentFactory
 from pagergym.core.errors import EpisodeError, InputError, PagergymError
 from pagergym.core.text import clip, valid_unicode
 from pagergym.web import acting, assets, reading
+from pagergym.web.folders import NotFound, RunFolders
 from pagergym.web.guard import Guard
-from pagergym.web.library import Library, NotFound
+from pagergym.web.offers import OfferedAgents, OfferedTasks
 from pagergym.web.play import Plays
 from pagergym.web.races import Races
-from pagergym.web.roster import Menu, Roster
 
 _SWEEP_SECONDS = 30
 _STATUSES = {NotFound: 404, InputError: 400, EpisodeError: 409, PagergymError: 503}
@@ -34,9 +34,9 @@ def create_app(
 
     Pages may start `agents` and scripted policies, on built-in tasks and on `scenarios`.
     """
-    menu = Menu(scenarios)
-    library = Library(folder)
-    plays, races = Plays(library), Races(library)
+    tasks, players = OfferedTasks(scenarios), OfferedAgents(agents)
+    folders = RunFolders(folder)
+    plays, races = Plays(folders), Races(folders)
 
     async def sweep() -> None:
         while True:
@@ -54,9 +54,9 @@ def create_app(
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.add_exception_handler(PagergymError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
-    app.include_router(reading.routes(library), prefix="/api")
-    app.include_router(acting.play_routes(plays, menu), prefix="/api")
-    app.include_router(acting.live_routes(library, races, Roster(agents), menu), prefix="/api")
+    app.include_router(reading.routes(folders), prefix="/api")
+    app.include_router(acting.play_routes(plays, tasks), prefix="/api")
+    app.include_router(acting.live_routes(folders, races, players, tasks), prefix="/api")
     mimetypes.add_type("text/javascript", ".js")  # some systems call it text, which browsers refuse
     app.mount("/", StaticFiles(directory=assets.FOLDER, html=True))
     return Guard(app)

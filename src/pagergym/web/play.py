@@ -19,7 +19,7 @@ from pagergym.runs.ledger import Ledger, LedgerWriter
 from pagergym.runs.records import EpisodeRecord
 from pagergym.runs.venue import Job, Venue
 from pagergym.runs.workers import Stop
-from pagergym.web.library import Library, NotFound
+from pagergym.web.folders import NotFound, RunFolders
 from pagergym.web.notes import part_notes
 
 MAX_PLAYS = 8
@@ -113,8 +113,8 @@ class Play(AgentFactory):
 class Plays:
     """The console's plays by id. A finished one is kept in the day's run, `played-DATE`."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, folders: RunFolders) -> None:
+        self._folders = folders
         self._plays: dict[str, Play] = {}
         self._lock = threading.Lock()
         self._saving = threading.Lock()
@@ -152,7 +152,7 @@ class Plays:
 
     def _save(self, record: EpisodeRecord) -> str:
         name = f"played-{time.strftime('%Y-%m-%d')}"
-        with self._saving, LedgerWriter(self._library.root / name) as writer:
+        with self._saving, LedgerWriter(self._folders.root / name) as writer:
             writer.declare(agents={record.agent: {}}, versions=record.versions(), overrides={})
             earlier = Ledger(writer.folder).episodes(task=record.task, agent=record.agent)
             writer.add(record.model_copy(update={"repeat": len(list(earlier))}))

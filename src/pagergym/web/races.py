@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pagergym.agents.factory import AgentFactory
 from pagergym.core.errors import EpisodeError, PagergymError
 from pagergym.runs.runner import Run
-from pagergym.web.library import Library
+from pagergym.web.folders import RunFolders
 
 MAX_RACES = 4
 
@@ -21,8 +21,8 @@ _log = logging.getLogger(__name__)
 class Races:
     """Each is an ordinary run under `live/`, so a page follows it as it follows any other."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, folders: RunFolders) -> None:
+        self._folders = folders
         self._running: dict[str, Run] = {}
         self._errors: dict[str, str] = {}
         self._lock = threading.Lock()
@@ -32,7 +32,7 @@ class Races:
         with self._lock:
             if len(self._running) >= MAX_RACES:
                 raise EpisodeError(f"{MAX_RACES} races are running already. Stop one first.")
-            folder = self._library.root / name
+            folder = self._folders.root / name
             run = Run([task], agents, folder, overrides={"reward_mode": "shaped"})
             self._running[name] = run
         threading.Thread(target=self._play, args=[name, run], daemon=True).start()

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from pagergym.runs.compare import compare
 from pagergym.runs.ledger import FILE_NAME, Ledger
 from pagergym.web import curves, export, payloads
-from pagergym.web.library import Library, NotFound
+from pagergym.web.folders import NotFound, RunFolders
 from pagergym.web.report import render_report
 
 PAGE_SIZE = 50
@@ -52,15 +52,15 @@ def reply(payload: object) -> Response:
     return Response(payloads.encode(payload), media_type="application/json")
 
 
-def runs(library: Library) -> payloads.Payload:
+def runs(folders: RunFolders) -> payloads.Payload:
     cards, damaged = [], []
-    for name in library.holding(FILE_NAME):
+    for name in folders.holding(FILE_NAME):
         try:
-            cards.append(payloads.run_card(name, library.ledger(name)))
+            cards.append(payloads.run_card(name, folders.ledger(name)))
         except ValueError as error:  # one bad ledger must not hide the others
             damaged.append({"name": name, "error": str(error)})
     cards.sort(key=lambda card: card["created_at"], reverse=True)
-    return {"folder": str(library.root.resolve()), "runs": cards, "damaged": damaged}
+    return {"folder": str(folders.root.resolve()), "runs": cards, "damaged": damaged}
 
 
 def episode(ledger: Ledger, episode_id: str) -> payloads.Payload:
@@ -75,20 +75,20 @@ def episode(ledger: Ledger, episode_id: str) -> payloads.Payload:
     return payloads.finished_episode(record)
 
 
-def routes(library: Library) -> APIRouter:
+def routes(folders: RunFolders) -> APIRouter:
     router = APIRouter()
 
     @router.get("/runs")
     def list_runs() -> Response:
-        return reply(runs(library))
+        return reply(runs(folders))
 
     @router.get("/run")
     def show_run(chosen: Chosen) -> Response:
-        return reply(payloads.run_page(chosen.run, library.ledger(chosen.run), chosen.where()))
+        return reply(payloads.run_page(chosen.run, folders.ledger(chosen.run), chosen.where()))
 
     @router.get("/episodes")
     def list_episodes(chosen: Chosen) -> Response:
-        found = library.ledger(chosen.run).page(
+        found = folders.ledger(chosen.run).page(
             after=chosen.before, limit=PAGE_SIZE + 1, newest_first=True, **chosen.where()
         )
         rows = [payloads.episode_row(each) for _, each in found[:PAGE_SIZE]]
@@ -97,11 +97,11 @@ def routes(library: Library) -> APIRouter:
 
     @router.get("/episode")
     def show_episode(run: str, id: str) -> Response:
-        return reply(episode(library.ledger(run), id))
+        return reply(episode(folders.ledger(run), id))
 
     @router.get("/compare")
     def compare_agents(first: str, first_agent: str, second: str, second_agent: str) -> Response:
-        ledgers = library.ledger(first), library.ledger(second)
+        ledgers = folders.ledger(first), folders.ledger(second)
         comparison = compare(*ledgers, first_agent, second_agent)
         before, after = ledgers[0].task_results(first_agent), ledgers[1].task_results(second_agent)
         pairs = [
@@ -114,7 +114,7 @@ def routes(library: Library) -> APIRouter:
     def download(
         name: Literal["episodes.csv", "scores.csv", "run.json", "report.html"], chosen: Chosen
     ) -> Response:
-        ledger = library.ledger(chosen.run)
+        ledger = folders.ledger(chosen.run)
         stem = re.sub(r"[^\w.-]", "_", ledger.folder.resolve().name, flags=re.ASCII)
         return StreamingResponse(
             _exported(name, ledger, chosen.where()),
@@ -124,13 +124,13 @@ def routes(library: Library) -> APIRouter:
 
     @router.get("/trainings")
     def list_trainings() -> Response:
-        names = library.holding(curves.FILE_NAME)
-        names.sort(key=lambda name: -library.file(name, curves.FILE_NAME).stat().st_mtime)
-        return reply({"folder": str(library.root.resolve()), "trainings": names})
+        names = folders.holding(curves.FILE_NAME)
+        names.sort(key=lambda name: -folders.file(name, curves.FILE_NAME).stat().st_mtime)
+        return reply({"folder": str(folders.root.resolve()), "trainings": names})
 
     @router.get("/training")
     def show_training(run: str) -> Response:
-        return reply(curves.read_curves(library.file(run, curves.FILE_NAME)))
+        return reply(curves.read_curves(folders.file(run, curves.FILE_NAME)))
 
     return router
 

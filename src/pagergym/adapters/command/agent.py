@@ -21,9 +21,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from pagergym.adapters import listening
-from pagergym.adapters.command.line import Line
 from pagergym.adapters.command.program import Program
 from pagergym.adapters.command.proxy import Proxy
+from pagergym.adapters.command.relay import Relay
 from pagergym.adapters.gate import Gate
 from pagergym.adapters.mcp import server
 from pagergym.agents import chat
@@ -95,7 +95,7 @@ class _CommandAgent(ClosingAgent):
     def __init__(self, setup: CommandAgents) -> None:
         self.meter = Meter()
         self._setup = setup
-        self._line: Line | None = None
+        self._relay: Relay | None = None
         self._program: Program | None = None
         self._proxy: Proxy | None = None
         self._deadline = 0.0
@@ -107,19 +107,19 @@ class _CommandAgent(ClosingAgent):
         with self._lock, our_failure("the agent's program could not start"):
             if self._closed:
                 return None
-            if self._line is None:
-                self._line = Line(observation)
-                self._start(self._line)
+            if self._relay is None:
+                self._relay = Relay(observation)
+                self._start(self._relay)
             else:
-                self._line.answer(observation)
+                self._relay.answer(observation)
         try:
             left = self._deadline - time.monotonic()
-            call = self._line.calls.get(timeout=left) if left > 0 else queue.Empty()
+            call = self._relay.calls.get(timeout=left) if left > 0 else queue.Empty()
         except queue.Empty as late:
             call = late
         if not isinstance(call, Exception):
             return call
-        self._line.close()
+        self._relay.close()
         assert self._program
         self._program.stop()
         if isinstance(call, InfrastructureError):
@@ -128,9 +128,9 @@ class _CommandAgent(ClosingAgent):
         return None
 
     def finish(self) -> list[Panel]:
-        if not (self._line and self._program):
+        if not (self._relay and self._program):
             return []
-        self._line.close()
+        self._relay.close()
         self._program.stop(GRACE_SECONDS)  # its last model call is paid for, and so is counted
         output = self._output()
         self.close()
@@ -139,13 +139,13 @@ class _CommandAgent(ClosingAgent):
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            if self._line:
-                self._line.close()
+            if self._relay:
+                self._relay.close()
             self._held.close()
 
     def _blame(self, *, timed_out: bool) -> None:
         """Raise what the program's end means, unless it simply chose to stop."""
-        assert self._line
+        assert self._relay
         assert self._program
         if self._proxy and self._proxy.failure:
             raise InfrastructureError(self._proxy.failure)
@@ -153,7 +153,7 @@ class _CommandAgent(ClosingAgent):
             raise ProgramError(f"it ran for more than {self._setup.timeout:g} s (--agent-timeout)")
         if status := self._program.status:
             words = f"the program exited with status {status}: {self._output()[-600:]}"
-            if self._line.begun or self.meter.events["replies"]:
+            if self._relay.begun or self.meter.events["replies"]:
                 raise ProgramError(words)
             hint = "It had made no call. It starts in an empty folder, so give it absolute paths."
             raise InfrastructureError(f"{words}\n{hint}")
@@ -165,39 +165,39 @@ class _CommandAgent(ClosingAgent):
                 output = output.replace(value, f"[{name}]")
         return output
 
-    def _start(self, line: Line) -> None:
-        setup, first = self._setup, line.first()
+    def _start(self, relay: Relay) -> None:
+        setup, first = self._setup, relay.first()
         scratch = tempfile.TemporaryDirectory(prefix="pagergym-agent-", ignore_cleanup_errors=True)
         home = Path(self._held.enter_context(scratch))
         (home / "work").mkdir()
-        tools = chat.describe_tools(line.tools)
+        tools = chat.describe_tools(relay.tools)
         parts = first.system, setup.system_prompt, tools, _HOW_TO_CALL
         page = chat.observation_text(first, with_tools=False)
         briefing = home / "briefing.md"
         briefing.write_text("\n\n".join([*filter(None, parts), page]) + "\n", encoding="utf-8")
         if setup.proxy:
-            self._proxy = Proxy(setup.proxy, self.meter, line.calls.put)
-        variables = _variables(setup, self._serve(line)) | {"PAGERGYM_BRIEFING": str(briefing)}
+            self._proxy = Proxy(setup.proxy, self.meter, relay.calls.put)
+        variables = _variables(setup, self._serve(relay)) | {"PAGERGYM_BRIEFING": str(briefing)}
         self._deadline = time.monotonic() + setup.timeout
         self._program = Program(
-            setup.command, home / "work", variables, lambda: line.calls.put(_Exited())
+            setup.command, home / "work", variables, lambda: relay.calls.put(_Exited())
         )
         self._held.callback(self._program.stop)
 
-    def _serve(self, line: Line) -> str:
+    def _serve(self, relay: Relay) -> str:
         """Its address ends in a secret, which keeps out this machine's other users and episodes."""
 
         async def act(request: Request) -> Response:
             arguments = (await request.body()).decode(errors="replace")
             tool = request.query_params.get("tool", "")
-            text, seen = await in_thread(lambda: server.answer(line, tool, arguments))
+            text, seen = await in_thread(lambda: server.answer(relay, tool, arguments))
             return JSONResponse({"text": text, "ok": seen.ok})
 
         routes = [Route("/act", act, methods=["POST"])]
         routes += self._proxy.routes() if self._proxy else []
         prefix = f"/{secrets.token_hex(16)}"
         app = server.create_app(
-            line, max_episodes=64, idle_seconds=self._setup.timeout, prefix=prefix, routes=routes
+            relay, max_episodes=64, idle_seconds=self._setup.timeout, prefix=prefix, routes=routes
         )
         return self._held.enter_context(listening.in_background(Gate(app))) + prefix
 

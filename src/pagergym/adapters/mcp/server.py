@@ -53,7 +53,7 @@ logging.getLogger("mcp.server.streamable_http").addFilter(
 )
 
 
-class Visit(Protocol):
+class ServedEpisode(Protocol):
     """One episode, as its caller sees it. The methods block."""
 
     tools: list[ToolSpec]
@@ -71,40 +71,40 @@ class Visit(Protocol):
         """The session has ended."""
 
 
-class Pager(Protocol):
+class TaskQueue(Protocol):
     """Gives each session its episode."""
 
-    def page(self) -> Visit:
+    def take(self) -> ServedEpisode:
         """The episode for a new session."""
 
     def close(self) -> None:
         """No further call will come."""
 
 
-def answer(visit: Visit, tool: str, arguments: object) -> tuple[str, Observation]:
+def answer(episode: ServedEpisode, tool: str, arguments: object) -> tuple[str, Observation]:
     """Make a call, to the task's tools or to our two. Return its text and its observation."""
-    first = visit.first()
-    visit.begin()
+    first = episode.first()
+    episode.begin()
     if tool == _READ_PAGE.name:
         return briefing_text(first, with_tools=False), first
-    seen = visit.step(None if tool == _END_EPISODE.name else action_from_call(tool, arguments))
+    seen = episode.step(None if tool == _END_EPISODE.name else action_from_call(tool, arguments))
     return observation_text(seen), seen
 
 
 class _Session:
-    def __init__(self, pager: Pager) -> None:
+    def __init__(self, task_queue: TaskQueue) -> None:
         self.in_turn = asyncio.Lock()
-        self._pager = pager
-        self._visit: Visit | None = None
+        self._task_queue = task_queue
+        self._episode: ServedEpisode | None = None
 
     @property
-    def visit(self) -> Visit:
-        self._visit = self._visit or self._pager.page()
-        return self._visit
+    def episode(self) -> ServedEpisode:
+        self._episode = self._episode or self._task_queue.take()
+        return self._episode
 
     def leave(self) -> None:
-        if self._visit:
-            self._visit.leave()
+        if self._episode:
+            self._episode.leave()
 
 
 class _Server(Server[_Session, Any]):
@@ -112,12 +112,12 @@ class _Server(Server[_Session, Any]):
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
 
-def create_server(pager: Pager) -> Server[_Session, Any]:
+def create_server(task_queue: TaskQueue) -> Server[_Session, Any]:
     """A server for any transport."""
 
     @asynccontextmanager
     async def lifespan(server: object) -> AsyncIterator[_Session]:
-        session = _Session(pager)
+        session = _Session(task_queue)
         try:
             yield session
         finally:
@@ -126,8 +126,8 @@ def create_server(pager: Pager) -> Server[_Session, Any]:
     server = _Server("pagergym", pagergym.__version__, _INSTRUCTIONS, lifespan=lifespan)
 
     async def list_tools(request: types.ListToolsRequest) -> types.ServerResult:
-        visit = server.request_context.lifespan_context.visit
-        await in_thread(visit.first)
+        episode = server.request_context.lifespan_context.episode
+        await in_thread(episode.first)
         own = [
             types.Tool(
                 name=tool.name,
@@ -135,7 +135,7 @@ def create_server(pager: Pager) -> Server[_Session, Any]:
                 inputSchema=tool.parameters,
                 annotations=_SANDBOXED,
             )
-            for tool in visit.tools
+            for tool in episode.tools
         ]
         return types.ServerResult(types.ListToolsResult(tools=[_READ_PAGE, *own, _END_EPISODE]))
 
@@ -143,8 +143,8 @@ def create_server(pager: Pager) -> Server[_Session, Any]:
         context = server.request_context
         name, arguments = request.params.name, request.params.arguments or {}
         async with context.lifespan_context.in_turn:
-            visit = context.lifespan_context.visit
-            text, seen = await in_thread(lambda: answer(visit, name, arguments))
+            episode = context.lifespan_context.episode
+            text, seen = await in_thread(lambda: answer(episode, name, arguments))
         if seen.tools is not None and seen.step:
             await context.session.send_tool_list_changed()
         return _result(text, seen)
@@ -155,15 +155,15 @@ def create_server(pager: Pager) -> Server[_Session, Any]:
     return server
 
 
-async def serve_stdio(pager: Pager) -> None:
+async def serve_stdio(task_queue: TaskQueue) -> None:
     """Serve one session on standard input and output."""
-    server = create_server(pager)
+    server = create_server(task_queue)
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
 
 
 def create_app(
-    pager: Pager,
+    task_queue: TaskQueue,
     *,
     max_episodes: int,
     idle_seconds: float,
@@ -172,7 +172,7 @@ def create_app(
 ) -> Starlette:
     """Serves /mcp and `routes` below `prefix`. It checks no token or origin: use a `Gate`."""
     manager = StreamableHTTPSessionManager(
-        create_server(pager),
+        create_server(task_queue),
         max_sessions=max_episodes,
         session_idle_timeout=idle_seconds,
         max_request_body_size=MAX_MESSAGE_BYTES,
@@ -186,7 +186,7 @@ def create_app(
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         async with manager.run():
             yield
-        await in_thread(pager.close)
+        await in_thread(task_queue.close)
 
     return Starlette(
         routes=[Mount(prefix, routes=[Route("/mcp", Endpoint()), *routes])], lifespan=lifespan

@@ -13,10 +13,10 @@ from pydantic import BaseModel
 
 import pagergym
 from pagergym.adapters.server.catalog import Catalog, Listing
-from pagergym.adapters.server.connection import Conversation
 from pagergym.adapters.server.http_sessions import HttpSessions
 from pagergym.adapters.server.service import Service
 from pagergym.adapters.server.session import refusal
+from pagergym.adapters.server.ws_sessions import WebSocketSession
 from pagergym.core.errors import InputError
 from pagergym.core.messages import Action, Observation
 from pagergym.core.tasks import HELDOUT_VARIABLE
@@ -85,7 +85,7 @@ def create_app(service: Service) -> FastAPI:
             return
         connections.add(key := object())
         try:
-            await Conversation(socket, service).run()
+            await WebSocketSession(socket, service).run()
         finally:
             connections.discard(key)
 

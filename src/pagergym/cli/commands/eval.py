@@ -110,7 +110,7 @@ def command(
 
         venue = remote = RemoteVenue(Client(server), panels=True)
         tasks = remote.select(selectors, tiers=tier, split=split, limit=limit)
-        agents = [remote.seat(each) for each in agents]
+        agents = [remote.agent_for(each) for each in agents]
     if dry_run:
         _show_forecast(forecast(tasks, agents, folder, repeats), as_json)
         return

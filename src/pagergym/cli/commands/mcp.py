@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from pagergym.adapters import extras
-from pagergym.adapters.mcp.pager import Pager
+from pagergym.adapters.mcp.task_queue import TaskQueue
 from pagergym.cli import options
 from pagergym.cli.commands._serving import ServerFlags
 from pagergym.cli.output import note
@@ -53,19 +53,19 @@ def command(
 
     if not 0 < serving.idle_timeout < math.inf:
         raise InputError(f"The idle time-out must be above 0, not {serving.idle_timeout}.")
-    pager = Pager(
+    task_queue = TaskQueue(
         select(selectors or (), tiers=tier, split=split, limit=limit),
         agent=agent,
         overrides=episode_flags.overrides(),
         folder=out,
         on_episode=lambda record: note(f"{record.task}: {summary_line(record.grade)}"),
     )
-    with closing(pager):
-        if not pager.waiting:
+    with closing(task_queue):
+        if not task_queue.waiting:
             raise InputError(f"Every one of these tasks has been played in {out}.")
         if http:
             app = server.create_app(
-                pager, max_episodes=serving.max_episodes, idle_seconds=serving.idle_timeout
+                task_queue, max_episodes=serving.max_episodes, idle_seconds=serving.idle_timeout
             )
             serving.serve(app, "/mcp")
         else:
@@ -73,12 +73,12 @@ def command(
             def leave(*signalled: object) -> None:
                 for name in _ENDING_SIGNALS:
                     signal.signal(name, signal.SIG_IGN)
-                pager.close()
+                task_queue.close()
                 os._exit(0)
 
             for name in _ENDING_SIGNALS:
                 signal.signal(name, leave)
-            asyncio.run(server.serve_stdio(pager))
+            asyncio.run(server.serve_stdio(task_queue))
             # Clients send this soon after they close our input, when a grade may be on its way.
             for name in _ENDING_SIGNALS:
                 signal.signal(name, signal.SIG_IGN)

@@ -129,7 +129,7 @@ export function playing({ id, task, blind }, { signal, onLeave }) {
       actions,
     }),
   );
-  sync("Setting the scene…");
+  sync("Starting…");
   return [head, h("div.split.desk", h("div.card.console", screen, status, prompt), aside)];
 }
 

@@ -16,7 +16,7 @@ from pagergym.envs import registry
 from pagergym.runs.selection import expand
 
 
-class Menu:
+class OfferedTasks:
     """The built-in tasks, and those of the scenarios that were given on the command line."""
 
     def __init__(self, scenarios: Sequence[str] = ()) -> None:
@@ -55,7 +55,7 @@ class Menu:
         }
 
 
-class Roster:
+class OfferedAgents:
     """A task's own scripted policies, and the agents that were given on the command line."""
 
     def __init__(self, given: Iterable[AgentFactory] = ()) -> None:

@@ -39,7 +39,7 @@ class _Caller(AgentFactory):
         return self.actions.get()
 
 
-class Pager:
+class TaskQueue:
     """With a folder, each task is offered until the run has a score for it. Without, they cycle.
 
     An episode that was in play when this process was killed is played again from its journal, and
@@ -60,7 +60,7 @@ class Pager:
         for info in {info.env: info for info in infos}.values():
             make_solo(info.task, None, chosen).close()
         self._on_episode = on_episode
-        self._visits: set[Visit] = set()
+        self._episodes: set[ServedEpisode] = set()
         self._writer: LedgerWriter | None = None
         if folder is not None:
             with ExitStack() as opened:
@@ -90,16 +90,16 @@ class Pager:
         """Where a run keeps this episode's calls while it is in play."""
         return Journal(self._writer.folder, job.info.task, job.agent.name) if self._writer else None
 
-    def page(self) -> Visit:
+    def take(self) -> ServedEpisode:
         """Start the next task."""
         if not self.waiting:
             raise EpisodeError("Nobody is being paged: every task has a score or is being played.")
         job = self.waiting.popleft()
         if self._writer is None:
             self.waiting.append(job)
-        visit = Visit(job, self)
-        self._visits.add(visit)
-        return visit
+        episode = ServedEpisode(job, self)
+        self._episodes.add(episode)
+        return episode
 
     def keep(self, record: EpisodeRecord) -> None:
         """Record a finished episode."""
@@ -107,52 +107,52 @@ class Pager:
             self._writer.add(record)
         self._on_episode(record)
 
-    def offer_again(self, visit: Visit) -> None:
+    def offer_again(self, episode: ServedEpisode) -> None:
         """A task that failed goes last, so that it cannot hold up the others."""
         if self._writer:
-            (self.waiting.append if visit.begun else self.waiting.appendleft)(visit.job)
+            (self.waiting.append if episode.begun else self.waiting.appendleft)(episode.job)
 
-    def forget(self, visit: Visit) -> None:
+    def forget(self, episode: ServedEpisode) -> None:
         """Its thread has ended."""
-        self._visits.discard(visit)
+        self._episodes.discard(episode)
 
     def close(self) -> None:
         """Grade the episodes in play as they stand. Their clients may have died long ago."""
         self._replaying.join()
-        for visit in list(self._visits):
-            visit.leave()
-        for visit in list(self._visits):
-            visit.wait()
+        for episode in list(self._episodes):
+            episode.leave()
+        for episode in list(self._episodes):
+            episode.wait()
         if self._writer:
             self._writer.close()
 
     def _replay(self) -> None:
         for job, calls in self._left:
-            visit = Visit(job, self)
+            episode = ServedEpisode(job, self)
             with suppress(PagergymError):  # it has ended, or it is offered again
-                visit.first()
-                visit.begin()
+                episode.first()
+                episode.begin()
                 for action in [*calls, None]:
-                    visit.play(action)
+                    episode.play(action)
 
 
-class Visit:
+class ServedEpisode:
     """One episode, played by a thread that waits for the caller's actions. Its methods block."""
 
-    def __init__(self, job: Job, pager: Pager) -> None:
+    def __init__(self, job: Job, task_queue: TaskQueue) -> None:
         self.job = job
         self.begun = False
         """Whether the agent has seen the task. A client that only lists tools has not."""
         self.tools: list[ToolSpec] = []
-        self._pager = pager
+        self._task_queue = task_queue
         self._actions: queue.SimpleQueue[Action | None] = queue.SimpleQueue()
         self._seen: queue.SimpleQueue[Observation | Exception] = queue.SimpleQueue()
         self._first: Observation | None = None
         self._over = self._dropped = False
-        self._journal = pager.journal(job)
+        self._journal = task_queue.journal(job)
         self._stop = Stop()
         self._lock = threading.Lock()
-        self._thread = threading.Thread(target=self._play, name="visit", daemon=True)
+        self._thread = threading.Thread(target=self._play, name="episode", daemon=True)
 
     def first(self) -> Observation:
         """Start the episode, if that has not been done, and return its briefing."""
@@ -191,7 +191,7 @@ class Visit:
             self._actions.put(None)
         elif not self._dropped:
             self._dropped = True
-            self._pager.offer_again(self)
+            self._task_queue.offer_again(self)
             threading.Thread(target=self._drop, daemon=True).start()
 
     def wait(self) -> None:
@@ -222,18 +222,18 @@ class Visit:
         job = replace(self.job, agent=_Caller(self.job.agent.name, self._actions))
         try:
             with Venue().play(job, self._stop, self._watch) as record:
-                self._pager.keep(record)
+                self._task_queue.keep(record)
                 if self._journal:
                     self._journal.remove()
                 if record.grade.unscored:
-                    self._pager.offer_again(self)
+                    self._task_queue.offer_again(self)
         except Stopped:
             self._seen.put(InfrastructureError("The episode is unscored: the server has stopped."))
         except Exception as error:
             self.begun = True
             if self._journal:
                 self._journal.remove()
-            self._pager.offer_again(self)
+            self._task_queue.offer_again(self)
             self._seen.put(error)
         finally:
-            self._pager.forget(self)
+            self._task_queue.forget(self)

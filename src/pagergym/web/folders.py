@@ -21,7 +21,7 @@ class NotFound(InputError):
     """A page asked for something that is not there, or is there no longer."""
 
 
-class Library:
+class RunFolders:
     """A name is a folder's path from the root, and the root's own name is `.`."""
 
     def __init__(self, root: Path) -> None:
@@ -29,9 +29,7 @@ class Library:
 
     def holding(self, file_name: str) -> list[str]:
         """The names of the folders that hold such a file."""
-        return [
-            str(name) for name in self._folders() if os.path.isfile(self.root / name / file_name)
-        ]
+        return [str(name) for name in self._walk() if os.path.isfile(self.root / name / file_name)]
 
     def file(self, name: str, file_name: str) -> Path:
         folder = PurePosixPath(name)
@@ -44,7 +42,7 @@ class Library:
     def ledger(self, name: str) -> Ledger:
         return Ledger(self.file(name, FILE_NAME))
 
-    def _folders(self) -> Iterator[PurePosixPath]:
+    def _walk(self) -> Iterator[PurePosixPath]:
         """The nearest first, so that a huge tree costs a bounded time and hides only deep runs."""
         waiting = deque([PurePosixPath()])
         seen: set[str] = set()

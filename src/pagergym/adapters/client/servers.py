@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from time import monotonic, sleep
 
-from pagergym.adapters.connection import Connection, socket_url
+from pagergym.adapters.client.connection import Connection, socket_url
 from pagergym.adapters.wire import ServerLost
 
 RESTART_SECONDS = 120.0

@@ -17,7 +17,7 @@ from pagergym.core.threads import in_thread
 _BACKLOG = 4
 
 
-class Conversation:
+class WebSocketSession:
     """A thread answers while the socket is still read, so that a client's leaving interrupts it."""
 
     def __init__(self, socket: WebSocket, service: Service) -> None:

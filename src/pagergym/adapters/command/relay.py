@@ -11,7 +11,7 @@ from pagergym.core.messages import Action, Observation
 OVER = "The episode is over. There is nothing more to do."
 
 
-class Line:
+class Relay:
     """All of the program's MCP sessions and `pagergym act` calls share it, one call at a time.
 
     The program never hears its grade or the debrief, which it could keep for a repeat.
@@ -54,7 +54,7 @@ class Line:
         self._results.put(None)
         self.calls.put(None)
 
-    def page(self) -> Self:
+    def take(self) -> Self:
         """Every session gets the same episode."""
         return self
 
