@@ -79,13 +79,16 @@ class ChatAgent:
 
     @property
     def prompt_tokens(self) -> int:
+        """All that the model has read."""
         return self.meter.spend.prompt_tokens
 
     @property
     def completion_tokens(self) -> int:
+        """All that the model has written."""
         return self.meter.spend.completion_tokens
 
     def act(self, observation: Observation) -> Action | None:
+        """The last reply's next call, or else the first call of a new reply."""
         if self._conversation is None:
             system = "\n\n".join(filter(None, [observation.system, self._system_prompt]))
             first = observation.model_copy(update={"system": system})

@@ -31,6 +31,7 @@ _PAGES = {
 
 
 def measure(quick: bool) -> list[Measurement]:
+    """Each page's time with the large ledger, and its ratio to the small one."""
     large = LARGE // 10 if quick else LARGE
     with tempfile.TemporaryDirectory() as scratch:
         tasks = select("desk", tiers="easy", split="train", limit=9)

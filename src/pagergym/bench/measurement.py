@@ -21,18 +21,21 @@ class Measurement:
 
     @property
     def met(self) -> bool:
+        """Whether it is within its target. One with no target is."""
         too_low = self.at_least is not None and self.value < self.at_least
         too_high = self.at_most is not None and self.value > self.at_most
         return not (too_low or too_high)
 
 
 def seconds(work: Callable[[], object]) -> float:
+    """The wall time of one call."""
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
 
 
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    """The median wall time of `repeats` calls."""
     return statistics.median(seconds(work) for _ in range(repeats))
 
 

@@ -10,6 +10,8 @@ from pagergym.bench.measurement import Measurement, median_seconds
 
 
 def measure(quick: bool) -> list[Measurement]:
+    """The start-up of `--help` and `tasks`, as multiples of that import."""
+
     def start(*arguments: str) -> float:
         command = [sys.executable, *arguments]
         run = partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)

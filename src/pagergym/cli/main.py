@@ -55,6 +55,7 @@ class CommandFolder(TyperGroup):
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    """Run a command line. The exit status is 2 for bad input, and 1 for a failure."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     if arguments == ["--version"]:
         print(f"pagergym {pagergym.__version__}")

@@ -27,6 +27,7 @@ class Dispatcher:
         self._running: tuple[TimeLimit, threading.Event | None] | None = None
 
     def dispatch(self, role: str, action: Action, cancelled: threading.Event | None) -> Result:
+        """Run one role's action. A call that is refused gives a result too."""
         world = self._world
         try:
             tool, args = self._resolve(role, action)
@@ -41,6 +42,7 @@ class Dispatcher:
         return self._watch_loops(role, action, self._run(tool, args, cancelled), waits=tool.waits)
 
     def interrupt(self) -> None:
+        """Stop the call that is running, if there is one."""
         if running := self._running:
             running[0].trip()
 

@@ -51,9 +51,11 @@ class Tool:
 
     @property
     def spec(self) -> ToolSpec:
+        """The tool as the agent sees it."""
         return _spec(self.name, self.args).model_copy(deep=True)
 
     def price(self, args: Args) -> int:
+        """What a call with these arguments costs."""
         return self.cost if isinstance(self.cost, int) else self.cost(args)
 
 

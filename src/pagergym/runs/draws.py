@@ -54,6 +54,7 @@ class TaskDraws:
             raise InputError("Only reserved families were selected, and training skips those.")
 
     def draw(self) -> str:
+        """The name of the next task."""
         rng = random.Random(f"{self._seed}/{self._drawn}")
         self._drawn += 1
         tracks = list(self._tracks.values())
@@ -74,6 +75,7 @@ class TaskDraws:
         return {"drawn": self._drawn, "tracks": tracks}
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        """Go on from what `state` gave."""
         self._drawn = state["drawn"]
         for name, saved in state["tracks"].items():
             if track := self._tracks.get(name):

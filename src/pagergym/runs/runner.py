@@ -108,6 +108,7 @@ class Run:
         self._stop.request()
 
     def close(self) -> None:
+        """Let another run write to the folder."""
         self._writer.close()
 
     def __enter__(self) -> Self:

@@ -42,6 +42,7 @@ class Job:
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
     def record(self, **fields: Any) -> EpisodeRecord:
+        """A record of this job's task, agent and repeat, with these other fields."""
         return EpisodeRecord(**dict(self.info), agent=self.agent.name, repeat=self.repeat, **fields)
 
     def unscored(self, reason: str) -> EpisodeRecord:
@@ -57,6 +58,7 @@ class Venue:
     """
 
     def describe(self, task: str) -> TaskInfo:
+        """The task's family, version and fingerprint, without starting it."""
         found = registry.resolve(task)
         fixed_by = found.contents()
         if found.id.split == "heldout":
@@ -82,6 +84,7 @@ class Venue:
         registry.prefetch(task, copies)
 
     def packages(self, env: str) -> dict[str, str]:
+        """The versions in the sandbox's image, if the environment uses it."""
         if not registry.environment(env).needs:
             return {}
         from pagergym.sandbox.layers import package_versions

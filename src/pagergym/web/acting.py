@@ -28,11 +28,14 @@ class PlayRequest(Message):
 
 
 class RaceRequest(Message):
+    """One task, and the agents that are to play it at once."""
+
     task: str
     agents: list[str] = Field(min_length=1, max_length=2)
 
 
 def play_routes(plays: Plays, tasks: offers.OfferedTasks) -> APIRouter:
+    """The routes of the Play page."""
     router = APIRouter()
 
     @router.get("/environments")
@@ -70,6 +73,7 @@ def play_routes(plays: Plays, tasks: offers.OfferedTasks) -> APIRouter:
 def live_routes(
     folders: RunFolders, races: Races, agents: offers.OfferedAgents, tasks: offers.OfferedTasks
 ) -> APIRouter:
+    """The routes of the Live page."""
     router = APIRouter()
 
     @router.get("/agents")

@@ -16,10 +16,12 @@ _STYLE_IMPORT = re.compile(r'^@import "([^"]+)";$', re.MULTILINE)
 
 
 def read(name: str) -> str:
+    """One of the console's files."""
     return (FOLDER / name).read_text(encoding="utf-8")
 
 
 def joined_styles() -> str:
+    """One style sheet, with its imports written out."""
     return _STYLE_IMPORT.sub(lambda found: read(f"css/{found[1]}"), read("css/console.css"))
 
 

@@ -30,11 +30,13 @@ _SCORE_COLUMNS = (
 
 
 def episodes_csv(episodes: Iterable[EpisodeSummary]) -> Iterator[bytes]:
+    """A row for each episode."""
     rows = ([row[name] for name in _EPISODE_COLUMNS] for row in map(episode_row, episodes))
     return _csv(_EPISODE_COLUMNS, rows)
 
 
 def scores_csv(scores: Mapping[str, AgentScore]) -> Iterator[bytes]:
+    """For each agent, a row for the whole and one for each family and tier."""
     rows = (
         [agent, name, *_interval(part.reward), *_interval(part.solve_rate), *_counts(part)]
         for agent, score in scores.items()
@@ -47,6 +49,7 @@ def scores_csv(scores: Mapping[str, AgentScore]) -> Iterator[bytes]:
 def run_json(
     scores: Mapping[str, AgentScore], episodes: Iterable[EpisodeSummary]
 ) -> Iterator[bytes]:
+    """One object, with `summary` and `episodes`."""
     yield b'{"summary":' + encode(scores) + b',"episodes":['
     remaining, comma = iter(episodes), b""
     while batch := list(islice(remaining, _BATCH)):

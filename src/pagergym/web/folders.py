@@ -32,6 +32,7 @@ class RunFolders:
         return [str(name) for name in self._walk() if os.path.isfile(self.root / name / file_name)]
 
     def file(self, name: str, file_name: str) -> Path:
+        """The file in the named folder, or `NotFound`."""
         folder = PurePosixPath(name)
         path = self.root / folder / file_name
         inside = not folder.is_absolute() and ".." not in folder.parts and "\\" not in name
@@ -40,6 +41,7 @@ class RunFolders:
         return path
 
     def ledger(self, name: str) -> Ledger:
+        """The named run, or `NotFound`."""
         return Ledger(self.file(name, FILE_NAME))
 
     def _walk(self) -> Iterator[PurePosixPath]:

@@ -62,6 +62,7 @@ class OfferedAgents:
         self._given = {agent.name: agent for agent in given}
 
     def names(self, task: str) -> dict[str, list[str]]:
+        """The agents that can play the task, by group."""
         policies = policies_of(registry.resolve(task))
         scripted = [policy for policy in policies if policy.name not in self._given]
         return {
@@ -71,6 +72,7 @@ class OfferedAgents:
         }
 
     def agent(self, name: str, task: str) -> AgentFactory:
+        """The agent of this name, or `InputError` if it is not on offer."""
         offered = [each for names in self.names(task).values() for each in names]
         if name not in offered:
             raise InputError(

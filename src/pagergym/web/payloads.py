@@ -27,6 +27,7 @@ _UNSHOWN: Any = {
 
 
 def encode(payload: object) -> bytes:
+    """JSON that a browser can parse, in which NaN and infinity are null."""
     return to_json(payload, inf_nan_mode="null")
 
 
@@ -85,6 +86,7 @@ def run_page(
 
 
 def episode_row(episode: EpisodeSummary) -> Payload:
+    """An episode as a list shows it."""
     grade = episode.grade
     return {
         **episode.model_dump(include={"id", "task", "agent", "family", "reserved", *_SCOPE}),
@@ -101,6 +103,7 @@ def episode_row(episode: EpisodeSummary) -> Payload:
 
 
 def finished_episode(record: EpisodeRecord) -> Payload:
+    """An episode as a replay shows it."""
     return {**record.model_dump(mode="json", exclude=_UNSHOWN), "part_notes": part_notes(record)}
 
 

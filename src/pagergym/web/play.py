@@ -46,9 +46,11 @@ class Play(AgentFactory):
 
     @property
     def over(self) -> bool:
+        """Whether it has ended, with a grade or an error."""
         return bool(self._ending)
 
     def run(self, job: Job, save: Callable[[EpisodeRecord], str]) -> None:
+        """Play the episode to its end. `save` keeps its record, and returns the name of the run."""
         ending: dict[str, Any] = {"error": "A bug in pagergym ended this. See the console's log."}
         try:
             with Venue().play(job, self._stop, self._heard) as record:
@@ -84,6 +86,7 @@ class Play(AgentFactory):
             return {"turn": self._turn, "over": self.over, "steps": steps, **self._ending}
 
     def move(self, action: Action) -> None:
+        """Take the action for the role whose turn it is."""
         with self._changed:
             if self._turn is None:
                 raise EpisodeError("This episode is over." if self.over else "Wait for your turn.")
@@ -97,6 +100,7 @@ class Play(AgentFactory):
             self._changed.notify_all()
 
     def interrupt(self) -> None:
+        """Stop the tool that is running."""
         if isinstance(self._episode, Episode):
             self._episode.interrupt()
 
@@ -120,6 +124,7 @@ class Plays:
         self._saving = threading.Lock()
 
     def start(self, task: str, overrides: Mapping[str, Any]) -> str:
+        """Start an episode, and return its id."""
         venue, play, play_id = Venue(), Play(), secrets.token_urlsafe(16)
         job = Job(venue.describe(task), play, overrides=overrides)
         venue.open(task, overrides).close()  # a mistake is reported to the form that made it
@@ -134,11 +139,13 @@ class Plays:
         return play_id
 
     def get(self, play_id: str) -> Play:
+        """The play with this id, or `NotFound`."""
         if play := self._plays.get(play_id):
             return play
         raise NotFound("That episode is gone: it was left idle, or the console was restarted.")
 
     def drop(self, play_id: str) -> None:
+        """Close a play without a grade."""
         with self._lock:
             play = self._plays.pop(play_id, None)
         if play:

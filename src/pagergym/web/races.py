@@ -28,6 +28,7 @@ class Races:
         self._lock = threading.Lock()
 
     def start(self, task: str, agents: Sequence[AgentFactory]) -> str:
+        """Start a race, and return the name of its run."""
         name = f"live/{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         with self._lock:
             if len(self._running) >= MAX_RACES:
@@ -39,13 +40,16 @@ class Races:
         return name
 
     def status(self, name: str) -> dict[str, object]:
+        """Whether it can be stopped, and the error that ended it, if any."""
         return {"stoppable": name in self._running, "error": self._errors.get(name)}
 
     def stop(self, name: str) -> None:
+        """Drop the episodes that a race has in play."""
         if run := self._running.get(name):
             run.stop()
 
     def stop_all(self) -> None:
+        """Stop every race."""
         for name in self._running.copy():
             self.stop(name)
 

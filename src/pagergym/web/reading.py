@@ -49,10 +49,12 @@ Chosen = Annotated[Choice, Query()]
 
 
 def reply(payload: object) -> Response:
+    """A JSON response."""
     return Response(payloads.encode(payload), media_type="application/json")
 
 
 def runs(folders: RunFolders) -> payloads.Payload:
+    """A card for each run, the newest first, and the runs that cannot be read."""
     cards, damaged = [], []
     for name in folders.holding(FILE_NAME):
         try:
@@ -64,6 +66,7 @@ def runs(folders: RunFolders) -> payloads.Payload:
 
 
 def episode(ledger: Ledger, episode_id: str) -> payloads.Payload:
+    """A finished episode, or one that is still in play."""
     record = ledger.record(episode_id)
     if record is None:
         for playing in ledger.live():
@@ -76,6 +79,7 @@ def episode(ledger: Ledger, episode_id: str) -> payloads.Payload:
 
 
 def routes(folders: RunFolders) -> APIRouter:
+    """The routes of the pages that only read."""
     router = APIRouter()
 
     @router.get("/runs")

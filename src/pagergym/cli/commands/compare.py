@@ -28,6 +28,7 @@ def command(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
+    """Compare two runs or two agents, task by task."""
     before, after = Ledger(first), Ledger(second or first)
     names = agent or ([] if second else list(before.info().agents))
     if len(names) > 2 or (second is None and len(names) != 2):

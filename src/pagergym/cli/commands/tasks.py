@@ -15,6 +15,7 @@ def command(
     limit: options.Limit = None,
     as_json: options.Json = False,
 ) -> None:
+    """List tasks, every family once before any repeats."""
     names = select(selectors or (), tiers=tier, split=split, limit=limit)
     tasks = [resolve(name, among=listed_families) for name in names]
     if not as_json:

@@ -42,6 +42,7 @@ class Ledger:
         self.info()
 
     def info(self) -> RunInfo:
+        """What holds for all of the run's episodes."""
         return RunInfo.model_validate_json(self._rows("SELECT info FROM run")[0][0])
 
     def agent(self, name: str | None = None) -> str:
@@ -54,6 +55,7 @@ class Ledger:
         return name or agents[0]
 
     def is_running(self) -> bool:
+        """Whether a run is writing to it."""
         return storage.is_locked(self.folder)
 
     def totals(self) -> list[Totals]:
@@ -115,6 +117,7 @@ class Ledger:
                 yield record
 
     def record(self, episode_id: str) -> EpisodeRecord | None:
+        """One finished episode with its transcript, or None if there is no such id."""
         rows = self._rows(
             "SELECT summary, content, packages FROM episodes JOIN transcripts USING (number) "
             "LEFT JOIN images ON image = digest WHERE id = ?",
@@ -140,6 +143,7 @@ class Ledger:
         return list(episodes.values())
 
     def task_results(self, agent: str) -> dict[str, TaskResult]:
+        """The agent's result on each task that has a score."""
         rows = self._rows(
             "SELECT task, env || '/' || family, reserved, avg(reward), avg(solved) FROM episodes "
             "WHERE agent = ? AND reward IS NOT NULL GROUP BY task",

@@ -93,6 +93,7 @@ def lock(folder: Path) -> sqlite3.Connection:
 
 
 def is_locked(folder: Path) -> bool:
+    """Whether the folder has a writer."""
     uri = f"{(folder / _LOCK_NAME).resolve().as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(uri, uri=True, timeout=0)) as probe:

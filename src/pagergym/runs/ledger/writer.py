@@ -27,6 +27,7 @@ _TRANSCRIPT = {"opening", "steps", "panels"}
 
 
 def refuse_mixing(old: Mapping[str, object], new: Mapping[str, object], refusal: str) -> None:
+    """Raise `InputError`, starting with `refusal`, if a name has another value in `new`."""
     for name, value in new.items():
         if name in old and old[name] != value:
             raise InputError(f"{refusal}: {name} was {old[name]}, and is now {value}.")
@@ -109,6 +110,7 @@ class LedgerWriter:
                 self._write(lambda: self._database.executemany(insert, rows))
 
     def close(self) -> None:
+        """Leave the ledger as one file, and let another run write to it."""
         with self._lock:
             self._opened.close()
 

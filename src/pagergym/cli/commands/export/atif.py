@@ -23,6 +23,7 @@ def command(
     ] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent.")] = None,
 ) -> None:
+    """Write a run's episodes as trajectories in Harbor's format, ATIF."""
     ledger = Ledger(folder)
     count = 0
     for record in ledger.records(agent=agent and ledger.agent(agent)):

@@ -19,6 +19,7 @@ def command(
     ] = None,
     flags: shared.TrainFlags,
 ) -> None:
+    """Fine-tune a LoRA adapter on exported transcripts."""
     chosen = flags.configure(SftConfig, data=data)
     from pagergym.train.sft import train_sft
 
