@@ -6,7 +6,10 @@ import json
 from playwright.sync_api import expect
 from toy import TASK, ToyWorld
 
+from pagergym.core.messages import Grade
 from pagergym.core.world import Briefing
+from pagergym.runs.ledger import Ledger, LedgerWriter
+from pagergym.runs.records import EpisodeRecord
 
 
 def test_a_chosen_cell_leaves_the_scores_whole_and_back_restores_the_view(page, serve, toy_runs):
@@ -46,6 +49,25 @@ def test_a_chosen_cell_leaves_the_scores_whole_and_back_restores_the_view(page, 
     expect(page.get_by_role("radio", name="Solved")).to_be_checked()
     page.go_back()
     expect(page.get_by_label("Filter the runs")).to_have_value("base")
+
+
+def test_tiers_go_by_difficulty_and_a_cell_lists_its_own_environment(page, serve, tmp_path):
+    cells = [("one", "expert"), ("one", "easy"), ("two", "easy"), ("two", "drill")]
+    with LedgerWriter(tmp_path) as writer:
+        writer.declare(agents={"mine": {}}, versions={}, overrides={})
+        for env, tier in cells:
+            task = f"{env}/poison/{tier}/train/0"
+            place = {"env": env, "family": "poison", "tier": tier, "split": "train"}
+            writer.add(
+                EpisodeRecord(id=task, task=task, agent="mine", grade=Grade(reward=0), **place)
+            )
+    assert list(Ledger(tmp_path).summary()["mine"].by_tier) == ["drill", "easy", "expert"]
+    page.goto(f"{serve(tmp_path).base_url}/#/run?run=.")
+    expect(page.locator(".heat th[scope=col]")).to_have_text(["drill", "easy", "expert"])
+    page.get_by_role("button", name="mine, poison, easy").last.click()
+    expect(page.locator("td.task a")).to_have_text(["two/poison/easy/train/0"])
+    page.reload()
+    expect(page.locator("td.task a")).to_have_text(["two/poison/easy/train/0"])
 
 
 def test_compare_names_what_a_bookmark_has_lost(page, serve, toy_runs):

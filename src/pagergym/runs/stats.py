@@ -10,6 +10,7 @@ from typing import TypeVar
 from pydantic import Field
 
 from pagergym.agents.meter import total_cost
+from pagergym.core.environment import TIERS
 from pagergym.core.messages import VIOLATION_REWARD, Message
 from pagergym.runs import advice
 from pagergym.runs.intervals import Estimate, Sums, bounded_interval, rate_interval
@@ -17,6 +18,8 @@ from pagergym.runs.totals import Totals
 
 T = TypeVar("T")
 K = TypeVar("K")
+
+_TIERS = ("drill", *TIERS, "expert", "shift")
 
 
 class Score(Message):
@@ -75,6 +78,12 @@ def summarize(totals: Iterable[Totals]) -> dict[str, AgentScore]:
     return {agent: _agent_score(cells) for agent, cells in by_agent.items()}
 
 
+def tiers_of(cells: Iterable[Totals]) -> list[str]:
+    """Their tiers from the easiest to the hardest, and then any that only a plug-in has."""
+    found = {cell.tier for cell in cells}
+    return [tier for tier in _TIERS if tier in found] + sorted(found.difference(_TIERS))
+
+
 def score(cells: Sequence[Totals]) -> Score:
     """The score of these totals taken together."""
     families = grouped(cells, _family).values()
@@ -121,13 +130,14 @@ def _agent_score(cells: Sequence[Totals]) -> AgentScore:
     reserved = [cell for cell in cells if cell.reserved]
     unreserved = [cell for cell in cells if not cell.reserved]
     tool_calls = _tally(cell.tool_calls for cell in cells)
+    by_tier = by(lambda cell: cell.tier)
     return AgentScore(
         **dict(score(cells)),
         unreserved=score(unreserved) if unreserved else None,
         reserved=score(reserved) if reserved else None,
         reserved_families=sorted({_family(cell) for cell in reserved}),
         by_env=by(lambda cell: cell.env),
-        by_tier=by(lambda cell: cell.tier),
+        by_tier={tier: by_tier[tier] for tier in tiers_of(cells)},
         by_family=by(_family),
         by_family_and_tier=by(lambda cell: f"{_family(cell)}/{cell.tier}"),
         tool_calls=tool_calls,

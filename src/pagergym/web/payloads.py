@@ -8,11 +8,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from pagergym.core.environment import TIERS
 from pagergym.core.rollout import Step
 from pagergym.runs.ledger import Ledger
 from pagergym.runs.records import EpisodeRecord, EpisodeSummary, LiveEpisode
-from pagergym.runs.stats import AgentScore, Score, score, summarize
+from pagergym.runs.stats import AgentScore, Score, score, summarize, tiers_of
 from pagergym.runs.totals import Totals
 from pagergym.web.notes import part_notes
 
@@ -73,10 +72,10 @@ def run_page(
         **_card(name, ledger, running, totals),
         "choices": {
             "env": sorted({cell.env for cell in totals}),
-            "tier": _tiers(totals),
+            "tier": tiers_of(totals),
             "split": sorted({cell.split for cell in totals}),
         },
-        "tiers": _tiers(shown),
+        "tiers": tiers_of(shown),
         "families": [
             {"env": env, "family": family, "reserved": reserved}
             for (env, family), reserved in sorted(families.items())
@@ -135,11 +134,6 @@ def _is_opening(step: Step) -> bool:
 def _within(totals: Sequence[Totals], where: Mapping[str, Any]) -> list[Totals]:
     wanted = [(key, where[key]) for key in _SCOPE if where.get(key)]
     return [cell for cell in totals if all(getattr(cell, key) == value for key, value in wanted)]
-
-
-def _tiers(totals: Sequence[Totals]) -> list[str]:
-    found = {cell.tier for cell in totals}
-    return [tier for tier in TIERS if tier in found] + sorted(found.difference(TIERS))
 
 
 def _ranked(by_agent: Mapping[str, Score]) -> list[tuple[str, Any]]:

@@ -138,13 +138,18 @@ function heatSection(run, wanted, change, onPick) {
 function episodeSection(run, scope, { agent, family, outcome, level }, source, onFilter) {
   const filters = h("div.row");
   const list = h("div");
-  const families = [...new Set(run.families.map((each) => each.family))];
+  // Two environments may each have a family of one name, which then goes by ENV/FAMILY.
+  const isShared = (name) => run.families.filter((each) => each.family === name).length > 1;
+  const nameOf = ({ env, family }) => (isShared(family) ? `${env}/${family}` : family);
+  const families = run.families.map(nameOf);
   const agents = run.agents.map(({ name }) => name);
   let latest;
 
   async function show(chosen) {
     const { level: tier, ...rest } = chosen;
-    const where = (latest = { ...scope, ...rest, tier: tier || scope.tier });
+    const named = run.families.find((each) => `${each.env}/${each.family}` === chosen.family);
+    const narrowed = named && { env: named.env, family: named.family };
+    const where = (latest = { ...scope, ...rest, ...narrowed, tier: tier || scope.tier });
     const control = (label, name, choices) =>
       filter(label, name, choices, chosen[name], (value) => show({ ...chosen, [name]: value }));
     keepingFocus(filters, () =>
@@ -160,8 +165,8 @@ function episodeSection(run, scope, { agent, family, outcome, level }, source, o
     if (where === latest) fill(list, content);
   }
 
-  async function jumpTo({ agent, family, tier, outcome }) {
-    await show({ agent, family, level: tier, outcome });
+  async function jumpTo({ agent, env, family, tier, outcome }) {
+    await show({ agent, family: nameOf({ env, family }), level: tier, outcome });
     element.scrollIntoView();
     list.querySelector("a")?.focus({ preventScroll: true });
   }
