@@ -41,7 +41,7 @@ def test_a_shell_script_solves_a_task_and_is_told_no_secret(tmp_path, monkeypatc
         {{ ls -A; echo listed; pwd; env; cat "$PAGERGYM_BRIEFING"; }} >{tmp_path}/seen
         code=$({ACT} look | grep -o '[0-9]\\{{4\\}}')
         {ACT} unlock '{{oops' || echo refused
-        echo "{{\\"code\\": \\"$code\\"}}" | {ACT} unlock -
+        echo "{{\\"code\\": \\"$code\\"}}" | iconv -t UTF-16 | {ACT} unlock -
         {ACT} submit
     """
     record = play(tmp_path / "run", script, "toy/back-door/easy/heldout/0")

@@ -12,9 +12,9 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def decode(content: bytes) -> str:
+def decode(content: bytes, errors: str = "strict") -> str:
     """A user's file as text: UTF-8, 16 or 32, with or without a BOM. Or `UnicodeError`."""
-    return content.decode(json.detect_encoding(content))
+    return content.decode(json.detect_encoding(content), errors)
 
 
 def encoding_of(stream: Any) -> str:

@@ -35,6 +35,7 @@ from pagergym.core.messages import Action, Observation
 from pagergym.core.panels import Note, Panel
 from pagergym.core.policy import Agent
 from pagergym.core.rollout import Playable
+from pagergym.core.text import decode
 from pagergym.core.threads import in_thread
 
 GRACE_SECONDS = 10.0
@@ -188,7 +189,7 @@ class _CommandAgent(ClosingAgent):
         """Its address ends in a secret, which keeps out this machine's other users and episodes."""
 
         async def act(request: Request) -> Response:
-            arguments = (await request.body()).decode(errors="replace")
+            arguments = decode(await request.body(), errors="replace")
             tool = request.query_params.get("tool", "")
             text, seen = await in_thread(lambda: server.answer(relay, tool, arguments))
             return JSONResponse({"text": text, "ok": seen.ok})
