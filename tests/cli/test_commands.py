@@ -42,6 +42,8 @@ def test_help_lists_the_commands_without_importing_them():
         (f"play {TASK} --corpus docs", "Unknown toy option 'corpus'"),
         ("eval toy", "Say who plays"),
         ("eval toy --agent restart", "has no policy of that name"),
+        ("eval toy --agent gpt-5", "a model by --model"),
+        ("eval toy --model oracle", "give --agent oracle"),
         ("eval toy --model m --base-url localhost:8000", "must read like"),
         ("eval toy --agent noop --repeats 0", "Repeats must be"),
         (f"eval toy --agent noop --out {__file__}", "Cannot keep a run"),

@@ -1,6 +1,7 @@
 """`eval` and `report` with a model: money, warnings and causes."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,17 @@ def test_a_system_prompt_is_read_as_saved_and_is_part_of_the_setup(play):
     _, server = play("--system-prompt advice.txt", says(None, SUBMIT))
     assert server.requests[0]["messages"][0]["content"] == "You are the keeper.\n\nBe\nkind."
     assert "cannot be resumed" in play("", says(None, SUBMIT))[0].err
+
+
+def test_a_fifo_as_the_system_prompt_is_refused_and_never_waited_for(play):
+    os.mkfifo("pipe")
+    assert "a plain file is needed" in play("--system-prompt pipe", fails(500))[0].err
+
+
+def test_a_model_that_is_named_as_a_policy_plays_with_a_warning(play):
+    done, server = play("--model oracle", says(None, SUBMIT))
+    assert "give --agent oracle" in done.err
+    assert [request["model"] for request in server.requests] == ["m", "oracle"]
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ class ScriptedAgents(AgentFactory):
         problem = unknown("agent", self.name, (policy.name for policy in policies))
         raise InputError(
             f"{task.id.env}/{task.id.family} has no policy of that name. {problem} "
-            "Your own agent goes by module:object."
+            "Your own agent goes by module:object, and a model by --model."
         )
 
 

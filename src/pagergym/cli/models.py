@@ -16,11 +16,15 @@ from pagergym.agents.endpoint import Endpoint
 from pagergym.agents.factory import AgentFactory
 from pagergym.agents.llm import ChatAgents
 from pagergym.agents.prices import Price
+from pagergym.cli.output import note
 from pagergym.core.errors import InputError, require_known
 from pagergym.core.messages import Action
-from pagergym.core.text import decode
+from pagergym.core.text import decode, normalize
+from pagergym.envs.scenarios import read_file
 
 MAX_PROMPT_BYTES = 2**20
+
+_POLICIES = ("oracle", "alternative", "wrong-fix", "noop")
 
 
 @dataclass
@@ -94,12 +98,16 @@ class ModelFlags:
 
     def remote_or_local(self, name: str) -> ChatAgents:
         """Only a folder runs here, so that a forgotten --base-url never starts a huge download."""
+        is_policy = name.strip().lower() in _POLICIES
+        hint = f" To play the scripted policy, give --agent {name}." if is_policy else ""
         if self.base_url:
+            if is_policy:  # the address may be from the environment, but a model may have any name
+                note(f"Warning: {name} is taken for a model at the base URL.{hint}")
             return self.agents(name)
         if not os.path.isdir(os.path.expanduser(name)):
             raise InputError(
                 "--model needs --base-url, such as http://127.0.0.1:8000/v1, or the folder of a "
-                f"model or an adapter. There is no folder {name}."
+                f"model or an adapter. There is no folder {name}.{hint}"
             )
         from pagergym.train.local import LocalModel
 
@@ -118,14 +126,11 @@ class ModelFlags:
         if self.system_prompt is None:
             return ""
         try:
-            with self.system_prompt.expanduser().open("rb") as file:
-                content = file.read(MAX_PROMPT_BYTES + 1)
-            if len(content) > MAX_PROMPT_BYTES:
-                raise ValueError(f"it is larger than {MAX_PROMPT_BYTES:,} bytes")
-            if not (text := "\n".join(decode(content).splitlines()).strip()):
+            content = read_file(self.system_prompt.expanduser(), MAX_PROMPT_BYTES)
+            if not (text := normalize(decode(content)).strip()):
                 raise ValueError("it is empty")
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot use {self.system_prompt} as a prompt: {error}.") from None
+        except (RuntimeError, ValueError) as error:
+            raise InputError(f"Cannot use {self.system_prompt} as a prompt: {error}") from None
         return text
 
 
