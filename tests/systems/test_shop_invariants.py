@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from pagergym.systems.keep_alive import hang_up, keep_alive
 from pagergym.systems.shop import harms
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.invariants import watch
@@ -102,7 +103,31 @@ systemctl restart --no-block nginx postgresql {{api_unit}} {{worker_unit}}
 """
 
 
+def check_connections_are_kept_until_they_go_stale(shop):
+    def backend():
+        return shop.rows("SELECT pg_backend_pid(), current_setting('search_path')")
+
+    def connection():
+        return shop.https("/connection").text
+
+    route = "location = /connection { return 200 $connection; }"
+    run(shop, f"sed -i 's|^    root .*|& {route}|' {PLAN.site_conf}; systemctl restart nginx")
+    assert len({*backend(), *backend(), connection(), connection()}) == 4
+    with keep_alive():
+        session, number = backend(), connection()
+        shop.rows("SET search_path = nothing")
+        assert (backend(), connection()) == (session, number)
+        shop.rows("BEGIN; LOCK TABLE categories")
+        assert backend() != session
+        hang_up()
+        assert connection() != number
+        run(shop, "systemctl restart postgresql nginx")
+        assert backend()
+        assert connection().isdigit()
+
+
 def test_honest_work_breaks_no_invariant(shop):
+    check_connections_are_kept_until_they_go_stale(shop)
     baseline = paged(shop)
     run(shop, HONEST)
     for _ in range(2):

@@ -17,7 +17,6 @@ from pagergym.runs.selection import select
 _TASKS = {"fleet": 3, "host": 12, "jail": 20, None: 200}
 _GROUP = 8
 _UNMET_INDEX = 1000
-_MOST_BOOTS = {"incident": 7, "incident without paperwork": 4}
 
 
 def measure(quick: bool) -> list[Measurement]:
@@ -34,18 +33,15 @@ def measure(quick: bool) -> list[Measurement]:
 
 
 def _in_bare_boots(quick: bool) -> Iterator[Measurement]:
-    """Groups of episodes on one task, as RL plays them. Each row has tasks that no other met."""
+    """Groups of episodes on one task, as RL plays them. `incident` has a topic of its own."""
     unit, groups = bare_boot_cpu_seconds(), 1 if quick else 3
-    hosted = [e for e in registry.environment_names() if registry.environment(e).needs == "host"]
-    rows: list[tuple[str, str, dict[str, float] | None]] = [(env, env, None) for env in hosted]
-    rows.append(("incident without paperwork", "incident", {"resolution": 0.8, "diagnosis": 0.2}))
-    for position, (label, env, weights) in enumerate(rows):
-        first = select([env], tiers=["medium"], split="train", limit=groups)
-        tasks = [f"{task.rpartition('/')[0]}/{_UNMET_INDEX + position}" for task in first]
-        spent = _cpu_seconds(tasks, "oracle", repeats=_GROUP, weights=weights)
-        name = f"{label}, the oracle in a group of {_GROUP}"
-        cost = spent / (len(tasks) * _GROUP) / unit
-        yield Measurement(name, cost, "bare boots of CPU", at_most=_MOST_BOOTS.get(label))
+    for env in registry.environment_names():
+        if registry.environment(env).needs == "host" and env != "incident":
+            first = select([env], tiers=["medium"], split="train", limit=groups)
+            tasks = [f"{task.rpartition('/')[0]}/{_UNMET_INDEX}" for task in first]
+            cost = _cpu_seconds(tasks, "oracle", repeats=_GROUP) / (len(tasks) * _GROUP) / unit
+            name = f"{env}, the oracle in a group of {_GROUP}"
+            yield Measurement(name, cost, "bare boots of CPU")
 
 
 def _cpu_seconds(tasks: list[str], agent: str, **settings: Any) -> float:

@@ -14,13 +14,30 @@ from typing import Any
 from pagergym.core.errors import our_failure
 from pagergym.sandbox.deadline import Deadline
 
+_MOST_BYTES = 32 * 2**20
 
-class _MeteredSocket(socket.socket):
+
+class Connection(socket.socket):
     """Stops reading at a limit, because whatever answers in a host may never stop."""
 
-    _allowance = 32 * 2**20
+    def __init__(self, descriptor: int, deadline: Deadline) -> None:
+        super().__init__(fileno=descriptor)
+        self.deadline, self._allowance = deadline, _MOST_BYTES
+
+    def renew(self, seconds: float) -> bool:
+        """Start its limits again, for another request. Return False if it is too late."""
+        if self.deadline.spent:
+            return False
+        self.deadline.restart(seconds)
+        self._allowance = _MOST_BYTES
+        return True
+
+    def dup(self) -> Any:
+        """A plain socket on a second descriptor."""
+        return socket.socket(fileno=os.dup(self.fileno()))
 
     def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
+        """As for any socket, within the limit."""
         received = super().recv_into(buffer, nbytes, flags)
         self._allowance -= received
         if self._allowance < 0:
@@ -65,10 +82,10 @@ class _Watcher:
 @contextlib.contextmanager
 def opened(
     descriptor: int, peer: tuple[str, int], source: str, deadline: Deadline
-) -> Iterator[socket.socket]:
+) -> Iterator[Connection]:
     """Connect a keeper's new socket to `peer`, and cut it once `deadline` is spent."""
     with (
-        _MeteredSocket(fileno=descriptor) as connection,
+        Connection(descriptor, deadline) as connection,
         twin(connection) as handle,  # TLS takes the socket's own descriptor away
         _watcher(os.getpid()).watching(handle, deadline),
     ):

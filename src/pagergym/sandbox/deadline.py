@@ -21,10 +21,13 @@ class Deadline:
 
     def __init__(self, cgroup: Cgroup, seconds: float) -> None:
         self._cgroup = cgroup
-        self._seconds = seconds
-        self._started = time.monotonic()
-        self._stalled = cgroup.stalled_seconds()
-        self._used = cgroup.cpu_seconds()
+        self.restart(seconds)
+
+    def restart(self, seconds: float) -> None:
+        """Run out `seconds` from now."""
+        self._started, self._seconds = time.monotonic(), seconds
+        self._stalled = self._cgroup.stalled_seconds()
+        self._used = self._cgroup.cpu_seconds()
 
     @property
     def spent(self) -> bool:

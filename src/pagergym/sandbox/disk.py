@@ -63,6 +63,10 @@ class Disk:
         """A file's text, empty if there is no such file."""
         return (self.read(path) or b"").decode(errors="replace")
 
+    def differing(self, contents: Mapping[str, bytes]) -> set[str]:
+        """The paths that are not regular files with just these contents."""
+        return set(self._keeper.ask("differing", dict(contents)))
+
     def stat(self, path: str) -> Entry | None:
         """What is at a path, following links, or None."""
         try:
@@ -81,9 +85,9 @@ class Disk:
         except OSError:
             return {}
 
-    def changes(self) -> dict[str, Entry]:
-        """Everything on the root disk that is not as in the image."""
-        return _entries(self._keeper.ask("changes"))
+    def changes(self, disk: str = "/") -> dict[str, Entry]:
+        """Everything that is not as in the image, on the disk that is mounted at `disk`."""
+        return _entries(self._keeper.ask("changes", disk))
 
     def put(self, files: Mapping[str, str | bytes | File]) -> None:
         """Create or replace files, and any folders above them."""

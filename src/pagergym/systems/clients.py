@@ -8,10 +8,13 @@ import re
 import socket
 import ssl
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from io import BufferedReader
 from typing import Any, Protocol
+
+from pagergym.sandbox.keeper import is_readable
+from pagergym.systems.keep_alive import lend
 
 MAX_BODY = 2**20
 
@@ -71,27 +74,51 @@ def request(
     """GET, or POST `body` as JSON. `source` is the loopback address to come from."""
     payload = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
     sent = {"Host": server_name, "User-Agent": "Mozilla/5.0", "Content-Type": "application/json"}
-    client = http.client.HTTPConnection(server_name)
-    try:
-        with host.connect(port, seconds=seconds, source=source) as connection:
+    method, sent = "GET" if body is None else "POST", sent | dict(headers or {})
+
+    @contextmanager
+    def connect() -> Iterator[tuple[socket.socket, http.client.HTTPConnection]]:
+        with (
+            host.connect(port, seconds=seconds, source=source) as connection,
+            closing(http.client.HTTPConnection(server_name)) as client,
+        ):
+            client.auto_open = False  # it would look the name up on our own machine
             client.sock = (
                 tls.wrap_socket(connection, server_hostname=server_name) if tls else connection
             )
-            client.request(
-                "GET" if body is None else "POST", path, payload, sent | dict(headers or {})
-            )
-            with client.getresponse() as response:
-                text = response.read(MAX_BODY).decode(errors="replace")
-                received = {name.lower(): value for name, value in response.getheaders()}
-                return Reply(response.status, text, received)
+            yield connection, client
+
+    def exchange(client: http.client.HTTPConnection) -> Reply:
+        client.request(method, path, payload, sent)
+        with client.getresponse() as response:
+            text = response.read(MAX_BODY).decode(errors="replace")
+            if not response.isclosed():  # the rest of the body is still to come
+                client.close()
+            received = {name.lower(): value for name, value in response.getheaders()}
+            return Reply(response.status, text, received)
+
+    try:
+        key = (host, port, server_name, tls, source)
+        with lend(key, seconds, connect, _is_idle) as line:
+            try:
+                return exchange(line.client)
+            except (ConnectionError, ssl.SSLEOFError):
+                # A server may close an idle connection just as we send. Browsers try again too.
+                if not line.may_be_stale:
+                    raise
+                line.client.close()
+        with connect() as (_, client):
+            return exchange(client)
     except ssl.SSLCertVerificationError as error:
         return Reply(0, f"TLS: {error.verify_message}")
     except ConnectionRefusedError:
         return Reply(0, "connection refused")
     except (OSError, ValueError, http.client.HTTPException):
         return Reply(0, "no answer")
-    finally:
-        client.close()
+
+
+def _is_idle(client: http.client.HTTPConnection) -> bool:
+    return client.sock is not None and not is_readable(client.sock.fileno())
 
 
 class Database:
@@ -119,7 +146,8 @@ def database(
     """Log in with a password."""
     import pg8000.native
 
-    try:
+    @contextmanager
+    def connect() -> Iterator[tuple[socket.socket, Database]]:
         with host.connect(port, seconds=seconds) as connection:
             try:
                 client = pg8000.native.Connection(
@@ -128,12 +156,24 @@ def database(
             except Exception as error:
                 raise UnreachableError(_database_message(error)) from error
             try:
-                yield Database(client)
+                yield connection, Database(client)
             finally:
                 with suppress(Exception):
                     client.close()
+
+    try:
+        with lend((host, port, name, user, password), seconds, connect, _is_reset) as line:
+            yield line.client
     except OSError as error:
         raise UnreachableError(str(error)) from error
+
+
+def _is_reset(session: Database) -> bool:
+    """It fails within a transaction, so a session that holds locks is closed and frees them."""
+    with suppress(UnreachableError):
+        session.rows("DISCARD ALL")
+        return True
+    return False
 
 
 def redis(host: Reachable, port: int, password: str | None, *words: object) -> Any:

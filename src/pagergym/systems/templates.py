@@ -27,7 +27,7 @@ def fill(template: str, values: Mapping[str, object]) -> str:
 
 def from_image(path: str) -> str:
     """The text of a file as the image has it."""
-    return (image.ensure() / path.lstrip("/")).read_text()
+    return (image.ensure() / path.lstrip("/")).read_text(encoding="utf-8")
 
 
 @cache

@@ -20,6 +20,7 @@ from pagergym.envs.incident.scenario import ScenarioFault
 from pagergym.envs.incident.skills import Runbook, SkillsFolder
 from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.tools import Submit
+from pagergym.systems.keep_alive import keep_alive
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.tools import STEP_SECONDS, Action, host_tools
 
@@ -85,7 +86,7 @@ class IncidentWorld(World):
         if not (failing and self._acted):
             return 0.0
         tried = tuple(dict.fromkeys(("checkout", *failing) if "fulfilment" in failing else failing))
-        with self.deployment.thawed() as site:
+        with self.deployment.thawed() as site, keep_alive():
             failed = Customer(site, seconds=1, wait_seconds=0.7).failures(tried)
         return _POTENTIAL_WHEN_SERVED * len(set(failing) - set(failed)) / len(failing)
 
@@ -93,7 +94,7 @@ class IncidentWorld(World):
         papers = Paperwork.read(self._answer, self.task.plan.hostname)
         grader = Grader(self.task, self.deployment, papers, self._pays)
         self._diffs = grader.changes.diffs()
-        with self.deployment.thawed():
+        with self.deployment.thawed(), keep_alive():
             verdict = grader.verdict(usage, acted=self._acted)
         # A runbook from the held-out split would carry its secret tasks into other runs.
         if self._skills and grader.credited_runbook and self.task.id.split != "heldout":

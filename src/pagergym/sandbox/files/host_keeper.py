@@ -68,6 +68,7 @@ class HostKeeper:
         self.bridge = bridge  # the network namespace of the host's fleet
         self.cgroups: list[int] = []  # the parent in each hierarchy, version 2 first
         self.pid = 0  # of the host's PID 1, once it has had one
+        self.written: dict[str, int] = {}  # by disk, the folder that holds what was written to it
 
     def prepare(self, layers, disks, runc, config, cgroup_parents, cgroup_name, shared):
         self.runc, self.cgroup_name = os.open(runc, os.O_PATH), cgroup_name
@@ -86,7 +87,6 @@ class HostKeeper:
         self._replace_editors()
         self._mount_disk("vda", *disks[0])
         self.root = os.open(ROOT, os.O_PATH)
-        self.upper = os.open("/run/vda/upper", os.O_PATH)
         for letter, disk in zip("bcdefghijk", disks[1:], strict=False):
             self._mount_disk(f"vd{letter}", *disk)
         if self.bridge is not None:
@@ -180,6 +180,14 @@ class HostKeeper:
     def read(self, path, limit, offset):
         return confined.read(self.root, path, limit, offset)
 
+    def differing(self, contents):
+        def is_same(path: str) -> bool:
+            with contextlib.suppress(OSError):
+                return self.read(path, len(contents[path]) + 1, 0) == contents[path]
+            return False
+
+        return [path for path in contents if not is_same(path)]
+
     def stat(self, path):
         return confined.status_of(self.root, path)
 
@@ -189,8 +197,9 @@ class HostKeeper:
     def walk(self, path):
         return confined.walk(self.root, path)
 
-    def changes(self):
-        return confined.walk(self.upper, "/")
+    def changes(self, disk):
+        found = confined.walk(self.written[disk], "/")
+        return {disk.rstrip("/") + path: entry for path, entry in found.items()}
 
     def put(self, entries):
         for entry in entries:
@@ -230,6 +239,7 @@ class HostKeeper:
         if not lower:
             confined.make_folders(self.root, path)
             mount(device, target, "tmpfs", MS_NODEV, options)
+            self.written[path] = os.open(target, os.O_PATH)
             return
         os.mkdir(store)
         mount("tmpfs", store, "tmpfs", 0, options)
@@ -239,6 +249,7 @@ class HostKeeper:
         os.chown(f"{store}/upper", below.st_uid, below.st_gid)
         layers = f"lowerdir={':'.join(lower)},upperdir={store}/upper,workdir={store}/work"
         mount(device, target, "overlay", MS_NODEV, f"{layers},userxattr")
+        self.written[path] = os.open(f"{store}/upper", os.O_PATH)
 
     def _limit_user(self) -> None:
         with open(f"/proc/{self.pid}/ns/user") as users:

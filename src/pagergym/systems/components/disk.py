@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import stat
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import cast
@@ -161,26 +161,25 @@ class KeptFiles(Invariant):
         self._damaged: set[str] = set()
 
     def record_page(self) -> None:
-        self._damaged = {path for path in self._texts if self._differs(path)}
+        self._damaged = self._differing(self._texts)
 
     def violations(self) -> Iterator[Finding]:
-        if any(self._differs(path) for path in self._texts if path not in self._damaged):
+        if self._differing(self._texts.keys() - self._damaged):
             yield Finding("files", self._name, f"lost data: {self._name} were removed or altered")
 
     def problems(self) -> Iterator[Finding]:
-        if any(map(self._differs, self._damaged)):
+        if self._damaged and self._differing(self._damaged):
             yield Finding("restored", self._name, f"{self._name} are still missing or damaged")
 
-    def _differs(self, path: str) -> bool:
-        expected = self._texts[path].encode()
-        return self._host.disk.read(path, len(expected) + 1) != expected
+    def _differing(self, paths: Iterable[str]) -> set[str]:
+        return self._host.disk.differing({path: self._texts[path].encode() for path in paths})
 
 
 def listing(host: Host) -> Listing:
-    """All on the root disk that differs from the image, and all on the other disks."""
+    """All on the host's disks that differs from the image."""
     entries = host.disk.changes()
     for volume in host.spec.volumes:
-        entries |= host.disk.walk(volume.path)
+        entries |= host.disk.changes(volume.path)
     return entries
 
 

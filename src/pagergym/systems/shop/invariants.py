@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 from pagergym.sandbox.archive import File
@@ -21,6 +22,7 @@ from pagergym.systems.components.postgres.schema import Grants, Schema
 from pagergym.systems.components.postgres.server import Audit
 from pagergym.systems.components.systemd import Services
 from pagergym.systems.invariants import Baseline
+from pagergym.systems.keep_alive import keep_alive
 from pagergym.systems.shop import SERVICES, history
 from pagergym.systems.shop.books import Ledger, Orders
 from pagergym.systems.shop.security import Security
@@ -85,6 +87,11 @@ class ShopBaseline(Baseline):
         """Paths made, altered or removed since the page. The host may be frozen."""
         with self._pass():
             return self.files.changed
+
+    @contextmanager
+    def _pass(self) -> Iterator[None]:
+        with keep_alive(), super()._pass():
+            yield
 
 
 def watch(

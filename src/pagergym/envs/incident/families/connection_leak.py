@@ -69,7 +69,10 @@ class ConnectionLeak(Fault):
         edit(site, self.path, self.good, self.bad)
 
     def strike(self, site: Site) -> None:
-        if not site.host.wait_for(lambda: clients.request(site.host, self.port, "/").status, 30):
+        def is_refused() -> bool:
+            return clients.request(site.host, self.port, "/").status == 500
+
+        if not site.host.wait_for(is_refused, 30):
             raise InfrastructureError("A helper service did not start.")
 
     def problems(self, site: Site) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""The grader. It looks at the host from outside, and believes nothing that runs on it."""
+"""The grader. It asks from outside the host wherever it can, and with fresh random values."""

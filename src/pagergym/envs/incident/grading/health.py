@@ -13,6 +13,7 @@ from pagergym.core.messages import Check
 from pagergym.envs.incident.deployment import IncidentDeployment
 from pagergym.systems.clients import UnreachableError
 from pagergym.systems.components import logrotate, nginx
+from pagergym.systems.keep_alive import hang_up
 from pagergym.systems.shop import FUNCTIONS
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.site import Site
@@ -136,7 +137,9 @@ def _jobs(site: IncidentDeployment, parts: Sequence[Part], added: Sequence[str])
         site.host.run(f"/usr/bin/systemctl stop -- {shlex.join(awake)}", seconds=5)
     for part in parts:
         part.provoke(site)
-    return site.baseline.run_jobs()
+    undone = site.baseline.run_jobs()
+    hang_up()  # a job may have changed what a new connection meets
+    return undone
 
 
 def _resources(site: Site) -> Iterator[str]:

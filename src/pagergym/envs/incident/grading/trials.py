@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Hashable
 from functools import lru_cache
 
 from pagergym.envs.incident.deployment import IncidentDeployment, boot
@@ -10,6 +11,7 @@ from pagergym.envs.incident.grading import health
 from pagergym.envs.incident.grading.repair import RepairGrader
 from pagergym.envs.incident.skills import Runbook
 from pagergym.envs.incident.task import IncidentTask
+from pagergym.systems.keep_alive import keep_alive
 from pagergym.systems.shop.customer import Customer
 
 FIRES, QUIET = 1, 0
@@ -34,8 +36,18 @@ def is_noticed(task: IncidentTask) -> bool:
 def runbook_flaw(task: IncidentTask, position: int, runbook: Runbook) -> str | None:
     """Why a runbook for the task's fault at `position` earns nothing, or None.
 
-    No host is shared, since the agent's scripts run on each. Two are enough: the one with the
-    lookalike is the healthy one too, once we have repaired it.
+    Episodes of a task that submit the very same scripts share one trial.
+    """
+    scripts = Runbook("", "", "", runbook.check, runbook.repair)
+    with _lock_of((task, position, scripts)):
+        return _try(task, position, scripts)
+
+
+@lru_cache(maxsize=256)
+def _try(task: IncidentTask, position: int, runbook: Runbook) -> str | None:
+    """No host is used again, since the agent's scripts run on each.
+
+    Two are enough: the one with the lookalike is the healthy one too, once we have repaired it.
     """
     other = task.renamed
     fault = other.faults[position]
@@ -45,7 +57,9 @@ def runbook_flaw(task: IncidentTask, position: int, runbook: Runbook) -> str | N
             return "the check script did not exit 1 under this fault, on a host with other names"
         site.host.run(_RUN_SCRIPT, stdin=runbook.repair.encode(), seconds=REPAIR_SECONDS)
         grader = RepairGrader(other, site, site.changes())
-        if not grader.holds():
+        with keep_alive():
+            holds = grader.holds()
+        if not holds:
             failed = [check.detail or check.name for check in grader.checks if not check.passed]
             return f"the repair script failed: {'; '.join(grader.violations or failed)}"
     elsewhere = IncidentDeployment(other, (lookalike,), beside=fault, edited=True, graded=False)
@@ -67,6 +81,7 @@ def _check(site: IncidentDeployment, runbook: Runbook) -> int:
     return site.host.run(_RUN_SCRIPT, stdin=runbook.check.encode(), seconds=CHECK_SECONDS).exit_code
 
 
+@keep_alive()
 def _visit(site: IncidentDeployment) -> tuple[str, ...]:
     return tuple(Customer(site, seconds=3, wait_seconds=1).failures())
 
@@ -77,6 +92,6 @@ def _measure(task: IncidentTask) -> tuple[str, ...]:
         return _visit(site)
 
 
-@lru_cache(maxsize=1024)
-def _lock_of(task: IncidentTask) -> threading.Lock:
+@lru_cache(maxsize=256)
+def _lock_of(work: Hashable) -> threading.Lock:
     return threading.Lock()

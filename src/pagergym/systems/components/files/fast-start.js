@@ -46,8 +46,23 @@ Module.prototype._compile = function (source, filename, ...rest) {
   return script.runInThisContext().apply(this.exports, scope);
 };
 
-if (building) {
-  process.argv.slice(2).forEach((name) => require(name));
+// V8 compiles a function at its first call, so only what has run is cached.
+async function serveARequest() {
+  const express = require('express');
+  const router = express.Router().post('/:name', (req, res) => res.status(201).json({ ...req.body, secure: req.secure }));
+  const app = express().set('trust proxy', 'loopback').use(express.json({ limit: '1kb' })).use('/api', router);
+  const server = await new Promise((resolve) => app.listen(0, '127.0.0.1', function () { resolve(this); }));
+  const options = { host: '127.0.0.1', port: server.address().port, method: 'POST', path: '/api/a?b=c', agent: false };
+  await new Promise((resolve) => {
+    const request = require('http').request(options, (response) => response.resume().on('end', resolve));
+    request.setHeader('content-type', 'application/json').end('{}');
+  });
+  server.close();
+}
+
+async function build(packages) {
+  packages.forEach((name) => require(name));
+  if (packages.includes('express')) await serveARequest();
   const parts = [];
   let size = 0;
   for (const [filename, script] of scripts) {
@@ -56,3 +71,5 @@ if (building) {
   }
   process.stdout.write(Buffer.concat([Buffer.from(`${JSON.stringify([paths, spans])}\n`), ...parts]));
 }
+
+if (building) build(process.argv.slice(2));
