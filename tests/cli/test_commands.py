@@ -85,6 +85,10 @@ def test_play_jsonl_takes_lines_as_people_save_them(cli):
     assert seen[-1]["grade"]["solved"]
 
 
+def test_a_step_budget_may_come_as_an_option(cli):
+    assert cli(f"play {TASK} --jsonl --option max_steps=3").json_lines()[0]["budget_left"] == 3
+
+
 def test_play_jsonl_shows_every_role(cli):
     line = b'{"tool": "look", "role": "scout"}'
     seen = cli(f"play {TASK} --jsonl --roles keeper,scout", line).json_lines()

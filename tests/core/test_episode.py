@@ -127,6 +127,8 @@ def test_overrides_are_applied_and_recorded():
     ("overrides", "cause"),
     [
         ({"max_steps": 0}, "max_steps must be"),
+        ({"max_steps": True}, "max_steps must be"),
+        ({"max_steps": "2.5"}, "max_steps must be"),
         ({"reward_mode": "dense"}, "Unknown reward mode"),
         ({"roles": []}, "at least one role"),
         ({"budgte": 3}, "Did you mean 'budget'"),

@@ -109,7 +109,7 @@ def make(
     *,
     roles: str | Sequence[str] | None = None,
     reward_mode: RewardMode = "outcome",
-    max_steps: int | None = None,
+    max_steps: int | str | None = None,
     reward_fn: RewardFn | None = None,
     weights: Mapping[str, float] | str | None = None,
     **options: Any,
@@ -118,8 +118,7 @@ def make(
     resolved = resolve(task)
     env = environment(resolved.id.env)
     require_known("reward mode", str(reward_mode), get_args(RewardMode))
-    if max_steps is not None and not (type(max_steps) is int and 1 <= max_steps <= MAX_STEPS_LIMIT):
-        raise InputError(f"max_steps must be from 1 to {MAX_STEPS_LIMIT}, not {max_steps!r}.")
+    max_steps = None if max_steps is None else _step_budget(max_steps)
     if reward_fn is not None and not callable(reward_fn):
         raise InputError("reward_fn must be a function from a grade to a number.")
     played = None if roles is None else _role_names(roles)
@@ -162,6 +161,14 @@ def prefetch(ids: TaskRef | Iterable[TaskRef], copies: int = 1) -> None:
     references = [ids] if isinstance(ids, str | os.PathLike | TaskId | Task) else ids
     for task in [resolve(reference) for reference in references]:
         environment(task.id.env).prefetch(task, copies)
+
+
+def _step_budget(given: int | str) -> int:
+    """`--option` and config files give a number as text."""
+    text = str(given).strip()
+    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= MAX_STEPS_LIMIT):
+        raise InputError(f"max_steps must be from 1 to {MAX_STEPS_LIMIT}, not {given!r}.")
+    return int(text)
 
 
 def _role_names(roles: str | Sequence[str]) -> tuple[str, ...]:
