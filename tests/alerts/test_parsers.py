@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from pagergym.core.diffs import replacement
 from pagergym.systems.monitoring import Recording
+from pagergym.systems.monitoring.objects import unwrapped
 from pagergym.systems.monitoring.promql import Selector, compact, selectors
 from pagergym.systems.monitoring.promtool import Replay
 from pagergym.systems.monitoring.rule import Rule
-from pagergym.systems.monitoring.rulebook import unwrapped
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 

@@ -30,7 +30,7 @@ RESERVED_PREFIX = "replay_"
 
 _LIMITS = jail.Limits(cpu_seconds=5, processes=64)
 _DEFAULTS: dict[str, Any] = {"group_by": [], "group_interval": "5m", "repeat_interval": "4h"}
-_DETOURS = ("proxy_url", "proxy_from_environment", "oauth2")
+_DETOURS = ("proxy_url", "oauth2")
 """Settings of `http_config` that send a request to some other server first."""
 _ADDRESS = re.compile(r"(?:\w*url|\w+_key|channel|to|\w+_id|\w+_arn|phone_number)(?:_file)?")
 _TRUE, _FALSE = ("true", "yes", "y", "on"), ("false", "no", "n", "off")
@@ -84,7 +84,7 @@ def load(text: str) -> dict[str, Any]:
     if problem := check(text):
         raise Rejected(problem)
     try:
-        return dict(plain_yaml.load(text))
+        return dict(plain_yaml.load(plain_yaml.documents(text)[0]))
     except Flaw as flaw:
         raise Rejected(f"{CONFIG}, line {flaw.line or 1}: {flaw}") from None
 
@@ -140,7 +140,7 @@ def deliver(config: dict[str, Any], moments: Sequence[Sequence[Labels]]) -> list
 
 @lru_cache(maxsize=32)
 def _run(config: str, alerts: str) -> bytes:
-    driver = resources.files(__package__).joinpath("files/notify.py").read_text()
+    driver = resources.files(__package__).joinpath("files/notify.py").read_text("utf-8")
     outcome = jail.run(
         ["python3", "-I", "-S", "notify.py"],
         files={CONFIG: config, "notify.py": driver},
@@ -192,6 +192,7 @@ def _destination(kind: str, entry: dict[str, Any], defaults: dict[str, Any]) -> 
     http = entry.get("http_config", defaults.get("http_config", {}))
     detours = [key for key in _DETOURS if http.get(key) and str(http[key]).lower() not in _FALSE]
     detours += ["timeout"] * (0 < seconds(entry.get("timeout", "")) < 1)
+    detours += ["max_alerts"] * (entry.get("max_alerts") == "1")
     if kind == "webhook_configs" and "url" in entry and not detours:
         return str(entry["url"])
     address = [f"{key}={entry[key]}" for key in sorted(entry) if _ADDRESS.fullmatch(key)]

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import accumulate
 from typing import Any
 
-from pagergym.core.yaml_tree import Flaw, read_tree
 from pagergym.systems.monitoring import plain_yaml
+from pagergym.systems.monitoring.objects import unwrapped
 from pagergym.systems.monitoring.promql import Selector, compact, selectors
 from pagergym.systems.monitoring.rule import Pairs, Rule
 
 ALERT_SERIES = ("ALERTS", "ALERTS_FOR_STATE")
 MAX_RULES = 1000
 
-_DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
-_MAX_DOCUMENTS = 100
 _TEMPLATE_QUERY = re.compile(r"\{\{(?:(?!\{\{|\}\}).)*\bquery\b", re.DOTALL)
 _RULE_FILE = re.compile(r"rules/[^/]*\.ya?ml")
 
@@ -45,66 +41,9 @@ def rule_files(files: Mapping[str, str]) -> dict[str, str]:
 
 
 @lru_cache(maxsize=256)
-def unwrapped(text: str) -> str:
-    """The `spec` of each PrometheusRule object. Of a plain file, the first document."""
-    found = documents(text)
-    specs = [spec for document in found if (spec := _spec(document)) is not None]
-    if len(specs) < 2:
-        broken = [document for document in found if specs and not _is_yaml(document)]
-        return (broken or specs or found)[0]
-    try:
-        groups = [
-            group | {"name": f"{group['name']} (object {number})"}
-            for number, spec in enumerate(specs, 1)
-            for group in plain_yaml.load(spec).get("groups", [])
-        ]
-    except (Flaw, AttributeError, KeyError, TypeError):
-        return text  # promtool refuses it
-    return json.dumps({"groups": groups}, ensure_ascii=False) if all(map(_is_yaml, found)) else text
-
-
-def documents(text: str) -> list[str]:
-    """A file's YAML documents, each on its own lines so that errors point at the right ones."""
-    parts = _DOCUMENT_START.split(text, _MAX_DOCUMENTS)
-    starts = accumulate((part.count("\n") for part in parts), initial=0)
-    found = ["\n" * start + part for start, part in zip(starts, parts, strict=False)]
-    return found[1:] if len(found) > 1 and is_blank(found[0]) else found
-
-
-def is_blank(text: str) -> bool:
-    """Whether YAML holds nothing but comments and markers."""
-    lines = (line.partition("#")[0].strip("\ufeff \t") for line in text.splitlines())
-    return all(line in ("", "---", "...") or line.startswith("%YAML") for line in lines)
-
-
-def _is_yaml(document: str) -> bool:
-    try:
-        return is_blank(document) or bool(read_tree(document.encode()))
-    except Flaw:
-        return False
-
-
-def _spec(text: str) -> str | None:
-    try:
-        pairs = read_tree(text.encode()).pairs or []
-    except Flaw:
-        return None
-    keys = [key.text for key, _ in pairs]
-    if "spec" not in keys or ("kind", "PrometheusRule") not in [(k.text, v.text) for k, v in pairs]:
-        return None
-    if text.lstrip().removeprefix("---").lstrip().startswith("{"):
-        return json.dumps(plain_yaml.load(text).get("spec", {}), ensure_ascii=False)
-    lines = text.split("\n")
-    first = pairs[keys.index("spec")][0].line
-    end = min((key.line for key, _ in pairs if key.line > first), default=len(lines) + 1)
-    opening = lines[first - 1].partition(":")[2]
-    return "\n" * (first - 1) + "\n".join([opening, *lines[first : end - 1]])
-
-
-@lru_cache(maxsize=256)
 def parse(text: str) -> RuleFile:
     """Read a file that promtool has accepted. Raises `Flaw` for YAML beyond our limits."""
-    if is_blank(text):
+    if plain_yaml.is_blank(text):
         return RuleFile()
     groups = plain_yaml.load(text).get("groups", [])
     return RuleFile(

@@ -4,18 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
 from pagergym.core.errors import ToolError, unknown
 from pagergym.core.tools import Args, Result
-from pagergym.systems.monitoring import Prometheus, Recording, alertmanager, rulebook
+from pagergym.systems.monitoring import Prometheus, Recording, alertmanager, plain_yaml, rulebook
 from pagergym.systems.monitoring.alertmanager import CONFIG, Rejected
 from pagergym.systems.monitoring.promql import selectors
-from pagergym.systems.monitoring.promtool import Labels, Promtool, Replay, complaint, remembering
+from pagergym.systems.monitoring.promtool import (
+    Answers,
+    Labels,
+    Promtool,
+    Replay,
+    complaint,
+    remembering,
+)
 
 _MAX_POINTS = 30
 _MAX_SERIES = 40
+_MAX_ANNOTATED = 3
 _TEST_CPU_SECONDS = 5
 _TEST_FILE = re.compile(r"tests/[^/]*\.ya?ml")
 _LABEL_NAME = re.compile(rf"(?!{alertmanager.RESERVED_PREFIX})[a-zA-Z_][a-zA-Z0-9_]*")
@@ -37,7 +46,8 @@ class RouteTest(Args):
 
 class Query(Args):
     """Evaluate PromQL over a ticket's incident data, at up to 30 times. The repo's rules run on
-    that data as they stand now, so recorded series and ALERTS can be queried too."""
+    that data as they stand now, so recorded series and ALERTS can be queried too. An alert that
+    fires is shown with its annotations."""
 
     ticket: str = Field(description="Such as OPS-1234.")
     expr: str = Field(min_length=1, max_length=5000)
@@ -61,10 +71,10 @@ def run_checks(prometheus: Prometheus, files: Mapping[str, str], refusals: Seque
             prometheus.promtool, tuple(tests.items()), tuple(rules.items())
         )
     lines = [f"{path}: FAILED\n{why}" if why else f"{path}: ok" for path, why in problems.items()]
-    for path in rules:
-        first, *rest = rulebook.documents(files[path])
-        if rules[path] == first and not all(map(rulebook.is_blank, rest)):
-            lines.append(f"(Prometheus reads only the first YAML document of {path})")
+    for path in (path for path in problems if path in files):
+        first, *rest = plain_yaml.documents(files[path])
+        if rules.get(path, first) == first and not all(map(plain_yaml.is_blank, rest)):
+            lines.append(f"(Only the first YAML document of {path} is read)")
     failed = [path for path, why in problems.items() if why]
     return Result("\n".join(lines), ok=not failed, data={"failed": failed})
 
@@ -132,7 +142,26 @@ def query(
         lines += [name, "  " + " ".join(_number(values[t]) if t in values else "-" for t in times)]
     if len(table) > _MAX_SERIES:
         lines.append(f"({len(table) - _MAX_SERIES} more series are not shown)")
+    lines += _annotations(prometheus, Replay(incident, rules, ()), times, answers)
     return Result("\n".join(lines + notes), data={"minutes": list(times), "series": len(table)})
+
+
+def _annotations(
+    prometheus: Prometheus, replay: Replay, times: Sequence[int], answers: Answers
+) -> list[str]:
+    """Those of the first few alerts in the answers, when each was last seen firing."""
+    last = {
+        labels["alertname"]: time
+        for time, samples in zip(times, answers.samples, strict=True)
+        for labels, _ in samples
+        if labels.get("alertstate") == "firing" and "alertname" in labels
+    }
+    if not last:
+        return []
+    [seen] = prometheus.answers([replace(replay, alerts=tuple(last.items())[:_MAX_ANNOTATED])])
+    return [
+        f"{labels.get('alertname')} says {_series_name(notes)}" for labels, notes in seen.alerts
+    ]
 
 
 def _times(incident: Recording, args: Query) -> list[int]:
