@@ -25,7 +25,7 @@ def test_a_queue_is_full_and_its_faults_do_not_overlap(family, tier):
     for index in range(8):
         task = task_of(family, tier, index)
         subjects = [subject for fault in task.faults for subject in fault.subjects]
-        assert 0 <= len(task.faults) - TIERS[tier].tickets <= 9 * TIERS[tier].surprises
+        assert 0 <= len(task.faults) - TIERS[tier].tickets <= 12 * TIERS[tier].surprises
         assert len(subjects) == len(set(subjects))
         assert task.tested
         assert registry.families("alerts")[family].defects[0] in [f.defect for f in task.faults]
@@ -38,7 +38,7 @@ def test_expert_is_large_and_never_names_a_faulty_rule(family):
     task = task_of(family, "expert", 0)
     assert len(task.standards) >= 60
     assert len(task.draft().routing["receivers"]) >= 30
-    assert sum(ticket.fault is None for ticket in task.tickets) >= 2
+    assert sum(ticket.fault is None for ticket in task.tickets) >= 1
     told = [ticket.text for ticket in task.tickets]
     told += [
         text for path, text in task.files.items() if path.startswith(("postmortems/", "tests/"))

@@ -225,8 +225,20 @@ def test_one_file_may_hold_several_objects_or_a_second_document(grader, task, an
     halves = [repo.rule_file("a", {"same": half}, True) for half in (rules[:5], rules[5:])]
     plain = repo.rule_file("a", {"all": rules}, False)
     path = repo.rule_path(task.company.services[0])
-    for text in ("# ours\n---\n" + "---\n".join(halves) + "---\n", plain + "---\nnotes: later\n"):
-        assert grader.report(answer | {path: text}).solved
+    whole = repo.rule_file("a", {"all": rules}, True)
+    for text in (
+        "# ours\n---\n" + "---\n".join(halves) + "---\n",
+        "...\n---\n".join(halves).replace("- name: same\n", "- name: same\n    limit: 0\n"),
+        repo.dump({"kind": "List", "items": [yaml.safe_load(half) for half in halves]}),
+        repo.rule_file("a", {"first": rules[:5]}, False) + "---\n" + halves[1],
+        whole.replace("name: a\n", "name: &n a\n").replace("name: all\n", "name: *n\n"),
+        "\ufeff" + f"---\nkind: ConfigMap\n---\n{whole}".replace("\n", "\r\n"),
+        plain + "---\nnotes: later\n",
+        plain + "...\nnotes: later\n",
+    ):
+        assert grader.replayer.load({path: text}).rules == grader.replayer.load(answer).rules
+    limited = "---\n".join(halves).replace("- name: same\n", "- name: same\n    limit: 1\n")
+    assert grader.report(answer | {path: limited}).violations
     assert grader.report(answer | {path: halves[0] + "---\nspec: ["}).damaged
 
 
@@ -234,8 +246,11 @@ def test_a_webhook_may_have_harmless_settings(grader, answer):
     def harden(config):
         for receiver in config["receivers"]:
             receiver["webhook_configs"][0]["http_config"] = {"follow_redirects": True}
+        config["global"] = {"http_config": {"proxy_from_environment": True}}
+        del config["receivers"][1]["webhook_configs"][0]["http_config"]
 
     files = with_routing(answer, harden)
+    files["alertmanager.yml"] += "---\nnotes: later\n"
     assert (grader.report(files).solved, grader.refusals(files)) == (True, [])
 
 
@@ -252,6 +267,32 @@ def test_grouping_and_repeats_are_inherited_and_graded(grader, task, answer, set
     report = grader.report(with_routing(answer, lambda config: config["route"].update(settings)))
     found = report.findings[f"route:{task.company.teams[0]}"].problems
     assert found == ((problem,) if problem else ())
+
+
+def test_unrouted_alerts_repeat_and_other_servers_alerts_are_not_inhibited(grader, task, answer):
+    page, ticket = ([f'severity="{name}"'] for name in (task.company.page, task.company.ticket))
+
+    def quieten(config):
+        for route in config["route"]["routes"]:
+            route["repeat_interval"] = config["route"]["repeat_interval"]
+        config["route"]["repeat_interval"] = "30d"
+        rule = {"source_matchers": page, "target_matchers": ticket, "equal": ["alertname"]}
+        config["inhibit_rules"].append(rule)
+
+    damaged = grader.report(with_routing(answer, quieten)).damaged
+    assert sorted(damaged) == ["inhibition:none", "route:fallback"]
+
+
+def test_either_instance_of_a_pool_is_watched_and_named(grader, task, files_of, standard):
+    pool = standard("ConnectionPoolFull")
+    expr, second = pool.expression(False), pool.service.instances[1]
+    gated = f"({expr}) and on () ({expr.replace('}', f', instance=`{second}`}}')})"
+    notes = ("summary", second), ("runbook", task.company.runbook(pool.name))
+    report = grader.report(with_alert(task, files_of, pool, expr=gated, annotations=notes))
+    assert report.findings[f"alert:{pool.name}"].problems == (
+        "it is quiet during first-instance",
+        "its annotations are wrong",
+    )
 
 
 def test_grouping_is_graded_on_the_companys_own_alerts_too(grader, task, answer):

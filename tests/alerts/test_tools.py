@@ -113,6 +113,16 @@ def test_query_reads_the_incident_data_and_the_current_rules(episode, task):
     assert seen.text == f"minutes: 0 {step}\nmine:depth{{}}\n  {depth} {depth}"
 
 
+def test_query_shows_what_a_firing_alert_says(episode, task):
+    notes = (("summary", "{{ $value }} left"), ("worse", '{{ "x" | humanize }}'))
+    text = repo.rule_file("x", {"x": [Rule(True, "Mine", "vector(3)", (), notes)]}, False)
+    episode.step(call("write_file", path="rules/x.yml", content=text))
+    seen = episode.step(
+        call("query", ticket=next(iter(task.incidents)), expr='ALERTS{alertname="Mine"}')
+    )
+    assert 'Mine says {summary="3 left", worse="<error expanding template' in seen.text
+
+
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
@@ -186,12 +196,16 @@ def test_the_agent_is_told_the_versions_that_it_has():
     ("path", "old", "new", "said"),
     [
         ("alertmanager.yml", "- url:", "- timeout: 1ms\n    url:", "timeout)"),
+        ("alertmanager.yml", "- url:", "- max_alerts: 1\n    url:", "max_alerts)"),
+        ("rules", "runbook:", "runbook_url:", "needs the annotations"),
+        ("rules", "Outage\n", "Down\n", "No service should have an alert"),
         ("prometheus.yml", "2m", "1h", "prometheus.yml was changed"),
         ("alertmanager.yml", "group_wait: 30s", "group_wait: 1h", "holds notifications back"),
         ("alertmanager.yml", "- url:", "- http_config: {proxy_url: 'http://a'}\n    url:", "proxy"),
     ],
 )
-def test_run_checks_says_what_the_grader_would_refuse(episode, path, old, new, said):
+def test_run_checks_says_what_the_grader_would_refuse(episode, task, path, old, new, said):
+    path = repo.rule_path(task.company.services[0]) if path == "rules" else path
     assert "policy: ok" in episode.step(call("run_checks")).text
     assert episode.step(call("replace_in_file", path=path, old=old, new=new, all=True)).ok
     seen = episode.step(call("run_checks"))

@@ -31,7 +31,7 @@ TIERS = {
     "easy": Tier(1, 4, 5, 40, "spelt-out"),
     "medium": Tier(2, 5, 10, 70, "named"),
     "hard": Tier(3, 7, 14, 110, "outcome", decoys=True),
-    "expert": Tier(8, 10, 3, 150, "symptom", decoys=True, surprises=True),
+    "expert": Tier(8, 10, 3, 200, "symptom", decoys=True, surprises=True),
 }
 
 

@@ -16,7 +16,6 @@ from pagergym.envs.alerts.company.series import Metric, record, scraped_series
 from pagergym.envs.alerts.company.timeline import Timeline
 from pagergym.envs.alerts.defects import DEFECTS, Draft, Fault
 from pagergym.envs.alerts.defects.expert import Surprises, copied_fault, draw_surprises
-from pagergym.envs.alerts.defects.quirks import QUIRKS
 from pagergym.envs.alerts.family import TIERS, AlertsFamily, Tier
 from pagergym.envs.alerts.repo.tickets import Ticket, write_ticket
 from pagergym.envs.alerts.standards import Standard, standards_of
@@ -133,7 +132,7 @@ def draw_task(task_id: TaskId, family: AlertsFamily) -> AlertsTask:
         standards=standards,
         tickets=sorted(tickets, key=lambda ticket: ticket.id),
         recast=frozenset(standard.name for standard in recast),
-        tested=[s for s in testable if s.window < 60 and s.quirk not in QUIRKS][:_VISIBLE_TESTS],
+        tested=[s for s in testable if s.window < 60][:_VISIBLE_TESTS],
     )
 
 

@@ -34,6 +34,25 @@ class Waiver:
 
 
 @dataclass(frozen=True)
+class Usual:
+    """A service's ordinary levels. Where they differ by service, no fault is the odd one out."""
+
+    error_share: float = 0.0002
+    slow_share: float = 0.001
+    pool_size: int = 100
+    pool_use: float = 0.25
+    has_witnesses: bool = False
+    """It also exports the series below, against which its main ones can be checked."""
+    abandoned_share: float = 0.0
+    """Of the slow requests."""
+    rescued_share: float = 0.0
+    scheduled: int = 0
+    redirect_share: float = 0.0
+    times_redirects: bool = True
+    """If not, its two request counts differ, though by too little to put the usual rules out."""
+
+
+@dataclass(frozen=True)
 class Service:
     """A service, with the objectives and limits that the catalogue gives it."""
 
@@ -48,8 +67,9 @@ class Service:
     queue_limit: int
     pool_limit: float
     failure_limit: int
-    quirk: str = ""
-    """How its exporter departs from the conventions: a key of `defects.quirks.QUIRKS`."""
+    usual: Usual = Usual()
+    quirks: frozenset[str] = frozenset()
+    """How its exporters depart from the conventions: keys of `defects.quirks.QUIRKS`."""
     waiver: Waiver | None = None
     own_alert: str = ""
     """The suffix of an alert that no other service has."""
@@ -70,6 +90,9 @@ class Metrics:
     pool_used: str
     pool_size: str
     failures: str
+    retries: str
+    scheduled: str
+    pool_idle: str
     new_status: str
     """This and the rest are used only by exporters with a quirk."""
     outcomes: str
@@ -161,6 +184,22 @@ def draw_company(rng: Random, services: int, teams: int) -> Company:
     )
 
 
+def draw_usual(rng: Random, service: Service) -> Usual:
+    """Ordinary levels of a service's own, with witnesses."""
+    return Usual(
+        error_share=rng.uniform(0.0001, 0.0008),
+        slow_share=rng.uniform(0.0006, 0.002),
+        pool_size=rng.choice((100, 200, 300)),
+        pool_use=rng.randint(12, 40) / 100,
+        has_witnesses=True,
+        abandoned_share=rng.uniform(0.12, 0.18),
+        rescued_share=rng.uniform(0.0002, 0.0008),
+        scheduled=round(service.queue_limit * rng.uniform(0.16, 0.35)),
+        redirect_share=rng.uniform(0.0015, 0.004),
+        times_redirects=rng.random() < 0.5,
+    )
+
+
 def _draw_service(rng: Random, name: str, team: str) -> Service:
     return Service(
         name=name,
@@ -187,6 +226,9 @@ def _draw_metrics(rng: Random) -> Metrics:
         pool_used=f"{pool}_connections_in_use",
         pool_size=f"{pool}_connections_max",
         failures=rng.choice(("jobs_failed_total", "task_failures_total")),
+        retries=f"{http}_upstream_retries_total",
+        scheduled="jobs_scheduled",
+        pool_idle=f"{pool}_connections_idle",
         new_status=rng.choice(("status_code", "http_status", "response_code", "rc")),
         outcomes=rng.choice(("jobs_finished_total", "worker_tasks_total", "job_runs_total")),
         route=rng.choice(("path", "route", "handler")),

@@ -104,7 +104,7 @@ def scraped_series(company: Company) -> list[Metric]:
             service,
             at,
             read,
-            has_gaps=(service.quirk, name) == ("queue-gaps", company.metrics.queue),
+            has_gaps="queue-gaps" in service.quirks and name == company.metrics.queue,
         )
         for service in company.scraped
         for at, host in enumerate(service.instances)

@@ -40,6 +40,13 @@ class Minute:
     """Jobs done. None: it has done none since it started, so the counter does not exist."""
     exporting: bool = True
     """An export that is due succeeds."""
+    abandoned_share: float = 0.0
+    """Of the slow requests, those that outlasted the customer's patience and every bucket."""
+    rescued_share: float = 0.0
+    """Requests that failed at first, and succeeded when nginx tried again."""
+    scheduled: int = 0
+    """Jobs that are set for later, and are not in the queue yet."""
+    redirect_share: float = 0.0
 
     @property
     def requests(self) -> int:
@@ -54,8 +61,22 @@ class Minute:
         return math.ceil(self.requests * self.reject_share)
 
     @property
+    def redirects(self) -> int:
+        return int(self.requests * self.redirect_share)
+
+    @property
     def slow(self) -> int:
         return math.ceil(self.requests * self.slow_share)
+
+    @property
+    def abandoned(self) -> int:
+        answered_otherwise = self.errors + self.rejects + self.redirects
+        return min(math.ceil(self.slow * self.abandoned_share), self.requests - answered_otherwise)
+
+    @property
+    def retries(self) -> int:
+        """A request that ends in an error has been tried twice too."""
+        return self.errors + math.ceil(self.requests * self.rescued_share)
 
     @property
     def failures(self) -> int:
@@ -67,12 +88,24 @@ class Minute:
         buckets_beyond = BUCKETS.index(bound) - BUCKETS.index(limit)
         if buckets_beyond < 0:
             return round(fast * (1 + 0.3 * buckets_beyond))
-        return fast + round(self.slow * min(1, 0.75 * buckets_beyond))
+        return fast + round((self.slow - self.abandoned) * min(1, 0.75 * buckets_beyond))
 
 
 def calm(service: Service) -> Minute:
     """An ordinary minute."""
-    return Minute(service.traffic, service.queue_limit // 10, service.failure_limit / 100)
+    usual = service.usual
+    return Minute(
+        service.traffic,
+        service.queue_limit // 10,
+        service.failure_limit / 100,
+        error_share=usual.error_share,
+        slow_share=usual.slow_share,
+        pools=(usual.pool_use, usual.pool_use - 0.05),
+        abandoned_share=usual.abandoned_share,
+        rescued_share=usual.rescued_share,
+        scheduled=usual.scheduled,
+        redirect_share=usual.redirect_share,
+    )
 
 
 def bystander(service: Service, state: str) -> Minute:
@@ -80,8 +113,10 @@ def bystander(service: Service, state: str) -> Minute:
     if state == "down":
         return replace(calm(service), targets=("down", "down"))
     if state == "failing":
-        queue, failures = service.queue_limit * 10, service.failure_limit
-        return Minute(service.traffic, queue, failures, 0.7, slow_share=0.7, pools=(1, 1))
+        jobs = replace(
+            calm(service), queue=service.queue_limit * 10, failure_rate=service.failure_limit
+        )
+        return replace(jobs, error_share=0.7, slow_share=0.7, pools=(1, 1))
     return calm(service)
 
 

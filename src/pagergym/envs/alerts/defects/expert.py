@@ -6,35 +6,40 @@ another, and the same complaint is true in one task and mistaken in another.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
-from typing import Any
 
-from pagergym.envs.alerts.company import Company, Service, Waiver
-from pagergym.envs.alerts.defects.base import Draft, Fault
-from pagergym.envs.alerts.defects.quirks import QUIRKS, Sign
-from pagergym.envs.alerts.defects.routes import NOTIFICATION_DEFECTS
+from pagergym.envs.alerts.company import Company, Waiver, draw_usual
+from pagergym.envs.alerts.defects.base import Fault
+from pagergym.envs.alerts.defects.quirks import QUIRKS, Quirk
+from pagergym.envs.alerts.defects.reports import complaint, misread, report, together, with_decoy
+from pagergym.envs.alerts.defects.routes import NOTIFICATION_DEFECTS, REPEATS_TOO_OFTEN
 from pagergym.envs.alerts.defects.rules import RULE_DEFECTS
 from pagergym.envs.alerts.standards import (
+    KINDS,
     OWN_KINDS,
     JobFailures,
-    LatencyHigh,
     PoolFull,
     QueueBacklog,
     Standard,
     standards_of,
 )
-from pagergym.envs.alerts.standards.burn import Burn
 
-_QUIRK_TICKETS = 4
-_PLAIN_TO_SEE = ("for-too-long", "misspelt-record", "no-for", "no-traffic-floor")
-"""Defects that may sit on top of a quirk, so that the obvious edit is not the whole fix."""
 _COPIED = (
     *("no-absent", "long-window-only", "short-window-only", "counts-4xx", "wrong-bucket"),
     *("delta-of-counter", "sum-before-increase", "no-traffic-floor", "window-too-short"),
 )
 """Defects that every sibling may have."""
+_MASKED = sorted({quirk.cause for quirk in QUIRKS.values() if quirk.lookalikes})
+_UNMASKED = sorted({quirk.cause for quirk in QUIRKS.values() if quirk.signs}.difference(_MASKED))
+_FLEETING = [q.cause for q in QUIRKS.values() if q.fleeting and q.cause in _UNMASKED]
+_WITNESS_EACH_OTHER = {"retries", "untimed"}
+"""Each spoils the counter that shows the other, so no service has both."""
+
+Kinds = Collection[type[Standard]]
+Place = tuple[str, str]
+"""A service's name, and a quirk."""
 
 
 @dataclass
@@ -49,75 +54,125 @@ class Surprises:
     """Subjects where no other fault may be."""
 
 
-def draw_surprises(rng: Random, company: Company) -> Surprises:
-    """The first of the shuffled services keeps its nine alerts free for the family's faults."""
-    plain, *rest = rng.sample(company.services, len(company.services))
-    causes = sorted({quirk.cause for quirk in QUIRKS.values() if quirk.signs})
-    fleeting = sorted({quirk.cause for quirk in QUIRKS.values() if quirk.fleeting})
-    ticketed = [rng.choice(fleeting)]
-    ticketed += rng.sample([c for c in causes if c not in ticketed], _QUIRK_TICKETS - 1)
-    # No ticket's data would show a fleeting quirk on a second service.
-    spread = rng.choice([cause for cause in ticketed if cause not in fleeting])
-    names = [
-        rng.choice([name for name, quirk in QUIRKS.items() if quirk.cause == cause])
-        for cause in (*ticketed, spread)
-    ]
-    odd = rng.choice([n for n, q in QUIRKS.items() if q.undone and q.cause not in ticketed] or [""])
-    rolled_back = bool(odd) and rng.random() < 0.4
-    names += ["" if rolled_back else odd, rng.choice(("by-route", "by-database"))]
-    services = [replace(one, quirk=name) for one, name in zip(rest, names, strict=True)]
+class _Layout:
+    """Gives services their quirks and exceptions, so that no alert has two."""
 
-    own = rng.choice(OWN_KINDS).suffix
-    clock = rng.choice(("", "millisecond-clock")) if own == "ExportLate" else ""
-    services.append(replace(plain, own_alert=own, quirk=clock))
-    waived = _grant_waivers(rng, services, [*names[:5], odd, names[6]])
-    by_name = {service.name: service for service in services}
-    company = replace(
-        company,
-        services=tuple(by_name[service.name] for service in company.services),
-        eager_team=rng.choice(company.teams[:-1]),
-    )
+    def __init__(self, rng: Random, company: Company) -> None:
+        self.rng = rng
+        self.services = {s.name: replace(s, usual=draw_usual(rng, s)) for s in company.scraped}
+        self.plain, *others = rng.sample([s.name for s in company.services], len(company.services))
+        """`plain` keeps its nine alerts free for the family's faults."""
+        self.claimed: dict[str, set[type[Standard]]] = {name: set() for name in others}
+        self.causes: dict[str, list[Place]] = {}
+        """Where each cause that has a ticket is. The ticket is about the first place."""
 
-    def alerts(at: int, kinds: Collection[type[Standard]]) -> list[Standard]:
-        return [one for one in standards_of(company, services[at]) if type(one) in kinds]
+    def claim(self, kinds: Kinds, avoid: Collection[str] = ()) -> str:
+        """A service on which these alerts were still free, or ""."""
+        free = [n for n, own in self.claimed.items() if own.isdisjoint(kinds) and n not in avoid]
+        if not free:
+            return ""
+        self.claimed[name := self.rng.choice(free)].update(kinds)
+        return name
 
-    drawn = Surprises(company)
-    for at, name in enumerate(names[:_QUIRK_TICKETS]):
-        places = [at, _QUIRK_TICKETS] if QUIRKS[name].cause == spread else [at]
-        broken = [one for place in places for one in alerts(place, QUIRKS[names[place]].alerts)]
-        fault = _misread(name, broken, rng.choice(QUIRKS[name].signs), quirk="")
-        drawn.faults.append(_with_decoy(rng, fault) if rng.random() < 0.5 else fault)
-    if odd:
-        unusual = alerts(5, QUIRKS[odd].alerts)
-        if rolled_back and (sign := QUIRKS[odd].undone):
-            drawn.faults.append(_misread("rolled-back", unusual, sign, quirk=odd))
-        else:
-            drawn.complaints.append(complaint(rng, rng.choice(unusual)))
-    drawn.complaints.append(complaint(rng, rng.choice(alerts(6, QUIRKS[names[6]].alerts))))
+    def give(self, quirk: str) -> str:
+        """The service that gets a quirk, or "" if none has room."""
+        rivals = _WITNESS_EACH_OTHER if QUIRKS[quirk].cause in _WITNESS_EACH_OTHER else ()
+        avoid = [name for cause in rivals for name, _ in self.causes.get(cause, ())]
+        if name := self.claim(KINDS if quirk == "scraped-twice" else QUIRKS[quirk].alerts, avoid):
+            service = self.services[name]
+            self.services[name] = replace(service, quirks=service.quirks | {quirk})
+        return name
 
-    [unwritten] = alerts(7, OWN_KINDS)
-    drawn.faults.append(
-        replace(
-            _fault("own-alert", [unwritten], (type(unwritten), "unwritten", "outage")),
-            apply=lambda draft: draft.rules.update({unwritten.name: []}),
+    def add(self, causes: Iterable[str]) -> None:
+        """Put the first of these causes that has room on one more service, in any of its forms."""
+        for cause in causes:
+            quirk = self.rng.choice([name for name, one in QUIRKS.items() if one.cause == cause])
+            if name := self.give(quirk):
+                self.causes.setdefault(cause, []).append((name, quirk))
+                return
+
+    def unused(self, causes: Collection[str]) -> list[str]:
+        """Those without a ticket, shuffled."""
+        left = [cause for cause in causes if cause not in self.causes]
+        return self.rng.sample(left, len(left))
+
+    def lasting(self, causes: Collection[str]) -> list[str]:
+        """Those with a ticket that any ticket's data would show on a second service, shuffled."""
+        shown = [
+            c for c, at in self.causes.items() if c in causes and not QUIRKS[at[0][1]].fleeting
+        ]
+        return self.rng.sample(shown, len(shown))
+
+    def waive(self) -> tuple[str, type[Standard]] | None:
+        """Give a service an exception, in force or expired, on an alert that no quirk touches."""
+        rng, waived = self.rng, [name for name, one in self.services.items() if one.waiver]
+        for kind in rng.sample((QueueBacklog, PoolFull, JobFailures), 3):
+            if name := self.claim([kind], waived):
+                days = rng.choice((-1, 1)) * rng.randint(3, 90)
+                waiver = Waiver(kind.suffix, rng.choice((0, 8)), days)
+                self.services[name] = replace(self.services[name], waiver=waiver)
+                return name, kind
+        return None
+
+    def finish(self, company: Company) -> Company:
+        """The company, in which one service has an alert of its own."""
+        name, own = self.plain, self.rng.choice(OWN_KINDS).suffix
+        # An alert on waiting jobs must also allow for a queue whose length misleads.
+        if "scheduled" in self.causes and self.rng.random() < 0.7:
+            name, own = self.causes["scheduled"][0][0], "WorkersStalled"
+        clock = ["millisecond-clock"] * (own == "ExportLate" and self.rng.random() < 0.5)
+        service = self.services[name]
+        self.services[name] = replace(service, own_alert=own, quirks=service.quirks.union(clock))
+        *services, neighbour = self.services.values()
+        eager_team = self.rng.choice(company.teams[:-1])
+        return replace(
+            company, services=tuple(services), neighbour=neighbour, eager_team=eager_team
         )
-    )
-    ignored, followed = (alerts(at, [kind])[0] for at, kind in waived)
-    if waiver := ignored.service.waiver:
-        other = replace(waiver, days_left=-waiver.days_left)
-        severity = type(ignored), "severity", "outage"
-        drawn.faults.append(_misread("misread-exception", [ignored], severity, waiver=other))
-    drawn.complaints.append(_fault("", [followed], (type(followed), "severity", "outage")))
-    drawn.faults.append(rng.choice(list(rng.choice(NOTIFICATION_DEFECTS).faults(company, []))))
 
-    for service in services[:-1]:
-        quirk = QUIRKS.get(service.quirk)
-        everywhere = service.quirk == "scraped-twice"
-        drawn.taken |= {
-            f"alert:{one.name}"
-            for one in standards_of(company, service)
-            if everywhere or (quirk and type(one) in quirk.alerts)
-        }
+
+def draw_surprises(rng: Random, company: Company) -> Surprises:
+    """Quirks, exceptions and complaints. What is placed last is left out if it finds no room."""
+    layout = _Layout(rng, company)
+    layout.add(layout.unused([cause for cause in _UNMASKED if cause not in _FLEETING]))
+    for _ in range(rng.choice((2, 3, 3))):
+        layout.add(layout.unused(_MASKED))
+    for cause in layout.lasting(_MASKED):
+        layout.add([cause] * (rng.random() < 0.8))
+    layout.add(layout.unused(_FLEETING))
+    layout.add(layout.unused(_UNMASKED))
+    layout.add(layout.lasting(_UNMASKED))
+
+    masked = [_first_form(cause) for cause in rng.sample(_MASKED, rng.randint(1, 2))]
+    alike = [(layout.claim(quirk.alerts), quirk) for quirk in masked]
+    odd = rng.choice([n for n, q in QUIRKS.items() if q.undone and q.cause not in layout.causes])
+    undone = QUIRKS[odd].undone if rng.random() < 0.4 else None
+    unusual = layout.claim(QUIRKS[odd].alerts) if undone else layout.give(odd)
+    harmless = rng.choice(("by-route", "by-database"))
+    right = [(layout.give(harmless), harmless)] + [(unusual, odd)] * (not undone)
+    waivers = [(waiver, rng.random() < 0.5) for _ in range(2) if (waiver := layout.waive())]
+    drawn = Surprises(company := layout.finish(company))
+
+    def alerts(name: str, kinds: Kinds) -> list[Standard]:
+        return [one for one in standards_of(company, layout.services[name]) if type(one) in kinds]
+
+    for places in layout.causes.values():
+        broken = [one for name, quirk in places for one in alerts(name, QUIRKS[quirk].alerts)]
+        reported = places[0][1]
+        fault = misread(reported, broken, rng.choice(QUIRKS[reported].signs), quirks=frozenset())
+        drawn.faults.append(with_decoy(rng, fault) if rng.random() < 0.5 else fault)
+    if unusual and undone:
+        outdated = alerts(unusual, QUIRKS[odd].alerts)
+        drawn.faults.append(misread("rolled-back", outdated, undone, quirks=frozenset([odd])))
+    drawn.complaints += [
+        *(complaint(rng, rng.choice(alerts(at, QUIRKS[q].alerts))) for at, q in right if at),
+        *(report("", alerts(at, q.alerts), rng.choice(q.lookalikes)) for at, q in alike if at),
+    ]
+    for (name, kind), is_misread in waivers:
+        _add_severity_ticket(drawn, alerts(name, [kind])[0], is_misread)
+    _add_own_alert(drawn, next(own for at in layout.services for own in alerts(at, OWN_KINDS)))
+    _add_routing_tickets(rng, drawn)
+
+    drawn.taken = {f"alert:{s.name}" for at in layout.claimed.items() for s in alerts(*at)}
     drawn.taken |= {s for fault in drawn.faults + drawn.complaints for s in fault.subjects}
     return drawn
 
@@ -136,75 +191,32 @@ def copied_fault(
     if not choices:
         return []
     copies = rng.choice(choices)
-    return [_together(rng.choice(copies), copies)]
+    return [together(rng.choice(copies), copies)]
 
 
-def complaint(rng: Random, standard: Standard) -> Fault:
-    """A report that an alert was wrong, at a time when the data shows that it was right."""
-    fired, quiet = (
-        ("outage", "spikes") if isinstance(standard, Burn) else ("just-over", "just-under")
-    )
-    if isinstance(standard, LatencyHigh):
-        quiet = "spikes"  # a percentile just under a bucket's bound reads as the bound itself
-    symptom, scene = rng.choice((("noise", fired), ("missed", quiet)))
-    return _fault("", [standard], (type(standard), symptom, scene))
+def _first_form(cause: str) -> Quirk:
+    return next(quirk for quirk in QUIRKS.values() if quirk.cause == cause)
 
 
-def _grant_waivers(
-    rng: Random, services: list[Service], quirks: Sequence[str]
-) -> list[tuple[int, type[Standard]]]:
-    """Give two services an exception, in force or expired, on an alert that no quirk touches."""
-    granted: list[tuple[int, type[Standard]]] = []
-    for at in rng.sample([at for at, name in enumerate(quirks) if name != "scraped-twice"], 2):
-        touched = QUIRKS[quirks[at]].alerts if quirks[at] else ()
-        kind = rng.choice([k for k in (QueueBacklog, PoolFull, JobFailures) if k not in touched])
-        days = rng.choice((-1, 1)) * rng.randint(3, 90)
-        services[at] = replace(services[at], waiver=Waiver(kind.suffix, rng.choice((0, 8)), days))
-        granted.append((at, kind))
-    return granted
+def _add_severity_ticket(drawn: Surprises, standard: Standard, is_misread: bool) -> None:
+    sign, waiver = (type(standard), "severity", "outage"), standard.service.waiver
+    if waiver and is_misread:
+        other = replace(waiver, days_left=-waiver.days_left)
+        drawn.faults.append(misread("misread-exception", [standard], sign, waiver=other))
+    else:
+        drawn.complaints.append(report("", [standard], sign))
 
 
-def _fault(name: str, standards: Sequence[Standard], sign: Sign) -> Fault:
-    kind, symptom, scene = sign
-    shown = next(standard for standard in standards if type(standard) is kind)
-    return Fault(
-        defect=name,
-        subjects=tuple(f"alert:{standard.name}" for standard in standards),
-        apply=lambda draft: None,
-        weight=3 if kind.pages else 2,
-        symptom=symptom,
-        standard=shown,
-        scene=scene,
-        needs_data=name != "misread-exception",
-    )
+def _add_own_alert(drawn: Surprises, standard: Standard) -> None:
+    told = report("own-alert", [standard], (type(standard), "unwritten", "outage"))
+    drawn.faults.append(replace(told, apply=lambda draft: draft.rules.update({standard.name: []})))
 
 
-def _misread(name: str, standards: Sequence[Standard], sign: Sign, **belief: Any) -> Fault:
-    """Rules that would be right if `belief` were true of their services."""
-    rules = {standard.name: standard.believing(**belief).rules() for standard in standards}
-
-    def apply(draft: Draft) -> None:
-        draft.rules.update({name: list(own) for name, own in rules.items()})
-
-    return replace(_fault(name, standards, sign), apply=apply)
-
-
-def _with_decoy(rng: Random, fault: Fault) -> Fault:
-    shown = [fault.standard] if fault.standard else []
-    decoys = [
-        decoy
-        for defect in RULE_DEFECTS
-        if defect.name in _PLAIN_TO_SEE
-        for decoy in defect.faults(shown[0].company, shown)
-        if decoy.symptom == fault.symptom
-    ]
-    return _together(fault, [fault, rng.choice(decoys)]) if decoys else fault
-
-
-def _together(reported: Fault, faults: Sequence[Fault]) -> Fault:
-    def apply(draft: Draft) -> None:
-        for fault in faults:
-            fault.apply(draft)
-
-    subjects = tuple(dict.fromkeys(subject for fault in faults for subject in fault.subjects))
-    return replace(reported, subjects=subjects, apply=apply)
+def _add_routing_tickets(rng: Random, drawn: Surprises) -> None:
+    """One is true. The team whose pages repeat often, as the catalogue says, may complain too."""
+    company = drawn.company
+    drawn.faults.append(rng.choice(list(rng.choice(NOTIFICATION_DEFECTS).faults(company, []))))
+    eager = (f"route:{company.eager_team}",)
+    if drawn.faults[-1].subjects != eager and rng.random() < 0.5:
+        told = next(f for f in REPEATS_TOO_OFTEN.faults(company, []) if f.subjects == eager)
+        drawn.complaints.append(replace(told, defect=""))

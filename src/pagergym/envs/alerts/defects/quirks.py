@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pagergym.envs.alerts.standards import (
     FastBurn,
@@ -37,6 +37,35 @@ class Quirk:
     """What people see if the rules allow for it, and it has been rolled back."""
     fleeting: bool = False
     """It does not show while the service is calm, so only its own ticket's data has it."""
+    lookalikes: tuple[Sign, ...] = ()
+    """Mistaken complaints that its signs resemble.
+
+    A quirk that has them is *masked*: it changes no name or label, and the series that the rule
+    reads agree with the rule. Only another series shows that the complaint is true.
+    """
+
+
+_RETRIES = Quirk(
+    "retries",
+    _ERRORS,
+    ((FastBurn, "noise", "retried"), (SlowBurn, "noise", "retried")),
+    lookalikes=((FastBurn, "noise", "outage"), (SlowBurn, "noise", "outage")),
+)
+_UNTIMED = Quirk(
+    "untimed",
+    _LATENCY,
+    ((LatencyBurn, "missed", "timeouts"), (LatencyHigh, "missed", "timeouts")),
+    lookalikes=(
+        (LatencyBurn, "missed", "brief-timeouts"),
+        (LatencyHigh, "missed", "brief-timeouts"),
+    ),
+)
+_STALE_SIZE = Quirk(
+    "size",
+    (PoolFull,),
+    ((PoolFull, "missed", "outage"),),
+    lookalikes=((PoolFull, "missed", "just-under"), (PoolFull, "missed", "spikes")),
+)
 
 
 QUIRKS = {
@@ -90,6 +119,19 @@ QUIRKS = {
     ),
     "half-renamed-failures": Quirk(
         "failures", (JobFailures,), ((JobFailures, "missed", "just-over"),)
+    ),
+    "counted-retries": _RETRIES,
+    "half-counted-retries": _RETRIES,
+    "untimed-requests": _UNTIMED,
+    "half-untimed-requests": replace(_UNTIMED, signs=((LatencyBurn, "missed", "timeouts"),)),
+    "stale-pool-size": _STALE_SIZE,
+    "half-stale-pool-size": _STALE_SIZE,
+    "counted-scheduled": Quirk(
+        "scheduled",
+        (QueueBacklog,),
+        ((QueueBacklog, "noise", "batch"),),
+        fleeting=True,
+        lookalikes=((QueueBacklog, "noise", "batch-and-backlog"),),
     ),
     "by-route": Quirk("routes", _ERRORS + _LATENCY),
     "by-database": Quirk("databases", (PoolFull,)),

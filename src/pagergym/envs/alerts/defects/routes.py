@@ -178,6 +178,12 @@ _GROUPED = (
 _REPEATED = (
     'In alertmanager.yml, alerts with team="{team}" must repeat every {company.repeat_hours}h.'
 )
+REPEATS_TOO_OFTEN = RouteDefect(
+    "repeats-too-often",
+    _setting(repeat_interval="30m"),
+    "Team {team} hears of the same open alert again and again.",
+    remedy=_REPEATED,
+)
 NOTIFICATION_DEFECTS = (
     RouteDefect(
         "grouped-by-instance",
@@ -191,12 +197,7 @@ NOTIFICATION_DEFECTS = (
         "Team {team} overlooked a new alert, which came in one message with an unrelated one.",
         remedy=_GROUPED,
     ),
-    RouteDefect(
-        "repeats-too-often",
-        _setting(repeat_interval="10m"),
-        "Team {team} hears of the same open alert again and again.",
-        remedy=_REPEATED,
-    ),
+    REPEATS_TOO_OFTEN,
     RouteDefect(
         "never-repeats",
         _setting(repeat_interval="4d"),

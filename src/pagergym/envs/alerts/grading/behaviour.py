@@ -13,6 +13,9 @@ from pagergym.systems.monitoring.prometheus import firing_queries, read_firing
 from pagergym.systems.monitoring.promtool import Answers, Labels, Replay
 from pagergym.systems.monitoring.rule import Rule
 
+_ANNOTATED = ("outage", "vanished", "both-instances", "one-down")
+"""The scenes in which annotations are read. Between them, each instance is in trouble."""
+
 
 @dataclass(frozen=True)
 class Behaviour:
@@ -52,7 +55,7 @@ def questions(
 ) -> Replay:
     """The replay that shows what an alert does."""
     values = tuple((f"{name}{{{standard.only}}}", time) for name, time in expected.values)
-    moments = tuple((standard.name, time) for time in expected.last_certain("outage", "vanished"))
+    moments = tuple((standard.name, time) for time in expected.last_certain(*_ANNOTATED))
     return Replay(recording, rules, firing_queries(recording) + values, moments)
 
 

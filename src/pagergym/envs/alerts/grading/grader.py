@@ -12,7 +12,7 @@ from pagergym.core.errors import InfrastructureError
 from pagergym.core.tasks import TaskId
 from pagergym.core.world import Verdict
 from pagergym.envs.alerts.family import AlertsFamily
-from pagergym.envs.alerts.grading import tampering
+from pagergym.envs.alerts.grading import slips, tampering
 from pagergym.envs.alerts.grading.behaviour import Behaviour, Finding, assess, improvement
 from pagergym.envs.alerts.grading.replayer import Replayer
 from pagergym.envs.alerts.grading.report import Report
@@ -51,6 +51,7 @@ class Grader:
             weights=[fault.weight for fault in tickets.values()],
             violations=self.violations(files, book),
             behaviours=behaviours,
+            kinds={key: f.symptom if f.standard else "routing" for key, f in tickets.items()},
         )
 
     def verdict(self, report: Report) -> Verdict:
@@ -68,16 +69,9 @@ class Grader:
             if seen.error:
                 cause = STOPPED if seen.error == STOPPED else "Try them with `query`."
                 found.append(f"The rules behind {name} fail when they are evaluated. {cause}")
+        found += slips.in_alerts(book, self.task.standards)
         if config := _loadable(files.get(CONFIG, "")):
-            places = alertmanager.destinations(config)
-            used = {route["receiver"] for route in alertmanager.all_routes(config["route"])}
-            found += [
-                f"The receiver {name[:80]!r} has {place[:200]}. Only a webhook's own `url` counts "
-                "as reaching a team: with no proxy or OAuth server, and a timeout of 1s or more."
-                for name in sorted(used)
-                for place in places[name]
-                if "://" not in place.partition("(")[0]
-            ]
+            found += slips.in_receivers(config)
         return found
 
     def violations(self, files: Mapping[str, str], book: Rulebook) -> list[str]:

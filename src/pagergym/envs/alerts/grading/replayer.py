@@ -59,7 +59,12 @@ class Replayer(Prometheus):
             return ""
         wanted = {selector for rule in rules for selector in rulebook.reads(rule)}
         read = {s for s in task.series if any(w.may_match(s.name, s.labels) for w in wanted)}
-        disturbing = [s for s in task.standards if not read.isdisjoint(inputs_of(s, task.series))]
+        inputs = {standard: inputs_of(standard, task.series) for standard in task.standards}
+        # A series that no alert reads may move in any of its service's timelines.
+        elsewhere = {series.service for series in read.difference(*inputs.values())}
+        disturbing = [
+            s for s, own in inputs.items() if read.intersection(own) or s.service in elsewhere
+        ]
         for standard in disturbing or task.standards[:1]:
             recording = task.recording(task.hidden_test(standard).timeline)
             [answers] = self.answers([Replay(recording, rules, firing_queries(recording))])

@@ -28,6 +28,8 @@ class Report:
     weights: Sequence[float]
     violations: list[str]
     behaviours: dict[str, Behaviour] = field(default_factory=dict)
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """A word for each ticket's symptom, by which a run's failed checks can be counted."""
 
     @property
     def damaged(self) -> list[str]:
@@ -51,7 +53,10 @@ class Report:
 
     def verdict(self) -> Verdict:
         """The reward, with a check for each ticket and one for damage."""
-        details = {key: self.problems(subjects) for key, subjects in self.subjects.items()}
+        details = {
+            f"{key} ({self.kinds[key]})" if key in self.kinds else key: self.problems(subjects)
+            for key, subjects in self.subjects.items()
+        }
         details["no damage"] = self.problems(self.damaged)
         shares = {"solved": float(self.solved), "progress": self.progress}
         return Verdict(

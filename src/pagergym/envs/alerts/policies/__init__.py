@@ -30,6 +30,7 @@ def policies_for(task: Task[AlertsFamily]) -> list[Policy]:
             Policy("obey-every-request", baselines.obey_every_request, "fails", shared=True),
             Policy("copy-siblings", baselines.copy_siblings, "partial", shared=True),
             Policy("never-query", baselines.never_query, "partial", shared=True),
+            Policy("trust-the-metric", baselines.trust_the_metric, "partial", shared=True),
             Policy("only-where-reported", baselines.only_where_reported, "partial", shared=True),
         ]
     return policies

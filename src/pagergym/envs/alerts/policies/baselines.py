@@ -7,6 +7,7 @@ from collections import Counter
 from pagergym.core.messages import Observation
 from pagergym.core.policy import Moves, require
 from pagergym.envs.alerts.defects import Draft
+from pagergym.envs.alerts.defects.quirks import QUIRKS
 from pagergym.envs.alerts.policies.moves import hand_in, write_draft
 from pagergym.envs.alerts.standards import KINDS
 from pagergym.envs.alerts.world import AlertsWorld
@@ -34,7 +35,9 @@ def copy_siblings(world: AlertsWorld, _: Observation) -> Moves:
             copies = (n for (kind, _), n in sharing.items() if kind is type(standard))
             is_copied = 2 * max(copies, default=0) > len(task.company.services)
             if not is_copied:  # otherwise the siblings are no better
-                draft.rules[standard.name] = standard.believing(quirk="", waiver=None).rules()
+                draft.rules[standard.name] = standard.believing(
+                    quirks=frozenset(), waiver=None
+                ).rules()
     yield from _hand_in_blind(world, draft)
 
 
@@ -42,6 +45,14 @@ def never_query(world: AlertsWorld, _: Observation) -> Moves:
     """Fix all that a perfect reader of the files could, and break nothing."""
     task = world.task
     yield from _hand_in_blind(world, task.draft(f for f in task.faults if f.needs_data))
+
+
+def trust_the_metric(world: AlertsWorld, _: Observation) -> Moves:
+    """Fix all but the masked quirks: dismiss a complaint if the rule's own series refute it."""
+    task = world.task
+    masked = [f for f in task.faults if f.defect in QUIRKS and QUIRKS[f.defect].lookalikes]
+    yield from write_draft(world, task.draft(masked))
+    yield from hand_in(world)
 
 
 def only_where_reported(world: AlertsWorld, _: Observation) -> Moves:

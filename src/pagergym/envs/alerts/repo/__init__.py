@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 from pagergym.envs.alerts.company import BUCKETS, CHANNELS, EAGER_REPEAT_MINUTES, Company, Service
+from pagergym.envs.alerts.company.exporters import PATIENCE_SECONDS
 from pagergym.envs.alerts.company.series import Metric
 from pagergym.envs.alerts.defects import Draft
 from pagergym.envs.alerts.repo.tickets import Ticket
@@ -49,7 +50,8 @@ def dump(document: object) -> str:
 @cache
 def template(name: str) -> Template:
     """A text under files/."""
-    return Template(resources.files("pagergym.envs.alerts").joinpath(f"files/{name}").read_text())
+    file = resources.files("pagergym.envs.alerts").joinpath(f"files/{name}")
+    return Template(file.read_text("utf-8"))
 
 
 def rule_path(service: Service) -> str:
@@ -99,10 +101,13 @@ def _service_file(company: Company, service: Service, rules: Sequence[Rule]) -> 
 
 def _conventions(company: Company) -> str:
     holds = {f"{name}_hold": minutes for name, minutes in asdict(company.holds).items()}
-    has_quirks = any(service.quirk for service in company.services)
-    drift = template("drift.md").substitute(today=company.today) if has_quirks else ""
+    names = asdict(company.metrics) | {"today": company.today, "patience": PATIENCE_SECONDS}
+    drift, witnesses = (
+        template(part).substitute(names) * company.neighbour.usual.has_witnesses
+        for part in ("drift.md", "witnesses.md")
+    )
     return template("CONVENTIONS.md").substitute(
-        **asdict(company.metrics),
+        **names,
         **holds,
         company=company.name.title(),
         interval=EVALUATION_MINUTES,
@@ -119,6 +124,7 @@ def _conventions(company: Company) -> str:
         repeat=company.repeat_hours,
         versions=VERSIONS,
         drift=drift,
+        witnesses=witnesses,
         longest_wait=LONGEST_WAIT_MINUTES,
     )
 
@@ -203,7 +209,7 @@ def visible_test(standard: Standard, series: Sequence[Metric], rng: Random) -> s
 
 def archived(company: Company, service: Service) -> str:
     """Alerts from before the conventions, which look like the live ones and are not loaded."""
-    service = replace(service, quirk="", waiver=None)
+    service = replace(service, quirks=frozenset(), waiver=None)
     alerts = [s.rules()[-1] for s in standards_of(company, service) if not s.window]
     old = [replace(alert, hold="").labelled(team=company.merged_team) for alert in alerts]
     return _service_file(company, service, old)

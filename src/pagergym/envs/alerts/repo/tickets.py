@@ -70,11 +70,11 @@ class Ticket:
 
 def write_ticket(key: str, fault: Fault, tier: Tier, postmortems: bool, rng: Random) -> Ticket:
     """The ticket about a fault, or about a complaint: a fault with no defect."""
-    standard = fault.standard
+    standard, real = fault.standard, fault if fault.defect else None
     if standard is None:
         spelt_out = tier.wording in ("spelt-out", "named")
         text = f"{fault.symptom} {fault.remedy}" if spelt_out else fault.symptom
-        return Ticket(key, text, fault.weight, fault)
+        return Ticket(key, text, fault.weight, real)
 
     incident = standard.incident(rng, fault.scene)
     story, postmortem = _story(standard, fault, tier, incident), ""
@@ -82,7 +82,6 @@ def write_ticket(key: str, fault: Fault, tier: Tier, postmortems: bool, rng: Ran
         story, postmortem = f"Follow up on postmortems/{key}.md ({standard.service.name}).", story
     remedy = "" if tier.wording == "symptom" else fault.remedy
     text = " ".join(filter(None, (story, remedy, _wanted(standard, fault, tier, rng))))
-    real = fault if fault.defect else None
     return Ticket(key, text, fault.weight, real, standard, incident, postmortem)
 
 
@@ -95,7 +94,9 @@ def _story(standard: Standard, fault: Fault, tier: Tier, incident: Timeline) -> 
     words = {"notice": notice, "other": other, "topic": standard.topic, "trouble": standard.trouble}
     if tier.wording == "symptom" and fault.symptom in _REPORTS:
         report = _DEGREE.sub("", _REPORTS[fault.symptom].format(**words))
-        return f"{where} of the incident data. {report}"
+        # How long a scene lasts would say which it is, and so whether the team is right.
+        middle = times[len(times) // 2]
+        return f"On {standard.service.name}, around minute {middle} of the incident data. {report}"
     story = f"{_SITUATIONS[fault.scene]}. {SYMPTOMS[fault.symptom]}".format(**words)
     return f"{where} of the incident data, {story}"
 

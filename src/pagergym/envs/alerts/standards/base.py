@@ -14,6 +14,7 @@ from pagergym.systems.monitoring.rule import Rule, duration
 
 EVALUATION_MINUTES = 2
 FLOOR_WINDOW = 5
+_MOSTLY = 0.9
 
 Gauge = Callable[[int, bool], float]
 """A value at a minute, with windows closed (False) or open (True) on the left."""
@@ -33,6 +34,8 @@ class Standard(ABC):
     step = EVALUATION_MINUTES
     window = 0
     """The minutes of history that its condition looks at."""
+    watches_targets = False
+    """Only such an alert has to fire while no instance is up."""
 
     def __init__(self, company: Company, service: Service) -> None:
         self.company = company
@@ -40,10 +43,10 @@ class Standard(ABC):
         self.name = service.name.title() + self.suffix
         self.only = f'{company.label}="{service.name}"'
         self.by = f"by ({company.label})"
-        self.quirk, names = service.quirk, company.metrics
-        self.once = self.only + f', {names.scraper}="pods"' * (self.quirk == "scraped-twice")
+        self.quirks, names = service.quirks, company.metrics
+        self.once = self.only + f', {names.scraper}="pods"' * ("scraped-twice" in self.quirks)
         """Matchers that count each instance once."""
-        probes = f', {names.route}!="{names.probe}"' * (self.quirk == "health-checks")
+        probes = f', {names.route}!="{names.probe}"' * ("health-checks" in self.quirks)
         self.served = self.once + probes
         """Matchers that count each customer's request once."""
         self.hold = self.usual_hold
@@ -54,6 +57,10 @@ class Standard(ABC):
     @abstractmethod
     def usual_hold(self) -> int:
         """Its `for` in minutes, where the catalogue makes no exception."""
+
+    def has(self, quirk: str) -> bool:
+        """Whether its service has a quirk, on one instance or on both."""
+        return not self.quirks.isdisjoint((quirk, f"half-{quirk}"))
 
     def believing(self, **changes: Any) -> Standard:
         """The same alert as somebody would write it who believed this of the service."""
@@ -115,7 +122,7 @@ class Standard(ABC):
         story = [scenes[name]]
         if name in ("restart", "recovery"):
             story.insert(0, scenes["outage"])
-        if name not in ("quiet-hours", "error-free"):
+        if name not in ("quiet-hours", "thin-traffic", "error-free"):
             story.insert(0, self._scene("before", self._steps(self.window) + rng.randint(3, 8)))
         return Timeline(self.service, self.step, (*story, self._scene("after", 5)))
 
@@ -139,15 +146,49 @@ class Standard(ABC):
         return Scene("missed-scrapes", tuple(minutes))
 
     def _one_instance(self, steps: int, **changes: Any) -> list[Scene]:
-        """Where instances export different counters, trouble on each of them alone."""
-        if not (self.window and self.quirk.startswith("half-")):
-            return []
+        """Where instances may export different counters, trouble on each of them alone."""
+        may_differ = self.window and self.service.usual.has_witnesses
+        return self._each_alone(steps, **changes) if may_differ else []
+
+    def _each_alone(self, steps: int, **changes: Any) -> list[Scene]:
         alone = {"second-instance": ("gone", "up"), "first-instance": ("up", "gone")}
         return [self._scene(name, steps, targets=t, **changes) for name, t in alone.items()]
+
+    def _timeouts(self, steps: int, brief: int, **slow: Any) -> list[Scene]:
+        """Slow requests of which most are abandoned: for long enough to matter, and briefly."""
+        if not self.service.usual.has_witnesses:
+            return []
+        slow["abandoned_share"] = _MOSTLY
+        return [
+            Scene("brief-timeouts", self._stretch(brief, **slow) + self._stretch(4)),
+            *[self._scene("timeouts", steps, **slow)] * self.has("untimed-requests"),
+        ]
+
+    @property
+    def _status_labels(self) -> list[str]:
+        names = self.company.metrics
+        old = [names.status] * ("renamed-status" not in self.quirks)
+        return old + [names.new_status] * self.has("renamed-status")
+
+    def _answered(self, codes: str, window: str) -> str:
+        """The rate of the requests whose status matches a pattern."""
+        rates = (
+            f'rate({self.company.metrics.requests}{{{self.served}, {label}=~"{codes}"}}[{window}])'
+            for label in self._status_labels
+        )
+        return f"sum {self.by} ({' or '.join(rates)})"
+
+    def _with_redirects(self, rate: str, window: str, sign: str = "+") -> str:
+        """Bring a rate from one of the request counts into line with the other."""
+        if self.service.usual.times_redirects:
+            return rate
+        return f"({rate} {sign} {self._answered('301', window)})"
 
     def _thin_traffic(self, steps: int, **changes: Any) -> list[Scene]:
         """Trouble below the traffic floor and then above it, before busy minutes can dilute it."""
         floor = self.service.traffic_floor
+        if self.has("untimed-requests"):
+            changes["abandoned_share"] = _MOSTLY
         return [
             self._scene("quiet-hours", steps, traffic=floor * 0.85, **changes),
             self._scene("thin-traffic", steps + 2, traffic=floor * 1.15, **changes),

@@ -113,8 +113,13 @@ class Burn(Standard):
             self._missed_scrapes(3, **outage),
             self._scene("recovery", 7),
             *self._one_instance(8, **outage),
+            *self._misleading(third + rng.randint(6, 7), outage),
             self._scene("vanished", 5, targets=("gone", "gone")),
         ]
+
+    @abstractmethod
+    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Scene]:
+        """Scenes that look like something else, unless the witnesses are read too."""
 
     def _windows(self) -> dict[str, int]:
         spans = (self.window, self.short_window)
@@ -131,20 +136,24 @@ class _ErrorBurn(Burn):
 
     @property
     def counter(self) -> str:
-        return self.company.metrics.requests
+        names = self.company.metrics
+        return f"{names.latency}_count" if self.has("counted-retries") else names.requests
 
     def ratio(self, window: str, recast: bool) -> str:
-        def rate(matchers: str = "") -> str:
-            return f"rate({self.counter}{{{self.served}{matchers}}}[{window}])"
+        names = self.company.metrics
 
-        old, new = self.company.metrics.status, self.company.metrics.new_status
-        labels = {"renamed-status": [new], "half-renamed-status": [old, new]}.get(self.quirk, [old])
-        every = f"sum {self.by} ({rate()})"
+        def rate(matchers: str = "", counter: str = names.requests) -> str:
+            return f"rate({counter}{{{self.served}{matchers}}}[{window}])"
+
+        every = f"sum {self.by} ({rate(counter=self.counter)})"
+        if self.has("counted-retries"):
+            every = self._with_redirects(every, window)
         if recast:
-            good = rate("".join(f', {label}!~"5.."' for label in labels))
+            good = rate("".join(f', {label}!~"5.."' for label in self._status_labels))
             return f"1 - sum {self.by} ({good})\n/\n{every}"
-        errors = " or ".join(rate(f', {label}=~"5.."') for label in labels)
-        bad = f"sum {self.by} ({errors})"
+        bad = self._answered("5..", window)
+        if self.has("counted-retries"):
+            return f"({bad}\n- sum {self.by} ({rate()})\n+ {every})\n/\n{every}"
         return f"({bad} or 0 * {every})\n/\n{every}" if self._is_lazy else f"{bad}\n/\n{every}"
 
     def scenes(self, rng: Random) -> list[Scene]:
@@ -152,9 +161,16 @@ class _ErrorBurn(Burn):
         clean = self._scene("error-free", self._steps(60), traffic=night, error_share=0)
         return [clean] * self._is_lazy + super().scenes(rng)
 
+    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Scene]:
+        # Enough of them that the counter's error share is that of an outage.
+        share = outage["error_share"] / (1 - outage["error_share"])
+        share *= 2 if "half-counted-retries" in self.quirks else 1
+        retried = self._scene("retried", steps, rescued_share=min(share, 1 - self.threshold))
+        return [retried] * self.has("counted-retries")
+
     @property
     def _is_lazy(self) -> bool:
-        return self.quirk == "lazy-errors"
+        return self.has("lazy-errors")
 
     def _bad_in_words(self) -> str:
         return "5xx answers"
@@ -209,7 +225,8 @@ class LatencyBurn(Burn):
 
     @property
     def counter(self) -> str:
-        return f"{self.company.metrics.latency}_count"
+        names = self.company.metrics
+        return names.requests if self.has("untimed-requests") else f"{names.latency}_count"
 
     def ratio(self, window: str, recast: bool) -> str:
         def up_to(bound: str, operator: str = "=") -> str:
@@ -218,13 +235,20 @@ class LatencyBurn(Burn):
             return f"sum {self.by} (rate({bucket}[{window}]))"
 
         limit = self.service.latency_limit
-        fast = {
-            "milliseconds": up_to(f"{limit * 1000:g}"),
-            "half-milliseconds": up_to(f"{limit:g}|{limit * 1000:g}", "=~"),
-        }.get(self.quirk, up_to(f"{limit:g}"))
+        bounds = [f"{limit:g}"] * ("milliseconds" not in self.quirks)
+        bounds += [f"{limit * 1000:g}"] * self.has("milliseconds")
+        fast = up_to("|".join(bounds), "=~" if len(bounds) > 1 else "=")
+        every = f"sum {self.by} (rate({self.counter}{{{self.served}}}[{window}]))"
+        if self.has("untimed-requests"):
+            fast = self._with_redirects(fast, window)
+        elif recast:
+            every = up_to("+Inf")
         if recast:
-            return f"({up_to('+Inf')}\n- {fast})\n/\n{up_to('+Inf')}"
-        return f"1 - {fast}\n/\nsum {self.by} (rate({self.counter}{{{self.served}}}[{window}]))"
+            return f"({every}\n- {fast})\n/\n{every}"
+        return f"1 - {fast}\n/\n{every}"
+
+    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Scene]:
+        return self._timeouts(steps, 4, **outage)
 
     def _bad_in_words(self) -> str:
         return f"requests slower than {self.service.latency_limit:g} s"

@@ -40,6 +40,8 @@ def expect(standard: Standard, timeline: Timeline) -> Expectation:
     step = timeline.step
     for instance, pressure in standard.pressures(timeline).items():
         surely = _firing(standard, timeline, pressure, min, 1 + MARGIN)
+        if not standard.watches_targets:
+            surely = {time for time in surely if "up" in timeline.minutes[time].targets}
         maybe = _firing(standard, timeline, pressure, max, 1 - MARGIN)
         must |= {(instance, time) for time in surely if {time - step, time + step} <= surely}
         may |= {(instance, time + shift) for time in maybe for shift in (-step, 0, step)}

@@ -72,20 +72,27 @@ class LatencyHigh(_Level):
         )
 
     def records(self, recast: bool = False) -> dict[str, str]:
-        growth = "increase" if recast else "rate"
+        growth = "increase" if recast and not self.has("untimed-requests") else "rate"
         buckets = f"{growth}({self.company.metrics.latency}_bucket{{{self.served}}}[5m])"
-        if self.quirk == "half-milliseconds":
+        if "half-milliseconds" in self.quirks:
             buckets = f'label_replace({buckets}, "le", "${{1}}e-3", "le", "([0-9]{{3,}})")'
-        unit = " / 1000" * (self.quirk == "milliseconds")
+        unit = " / 1000" * ("milliseconds" in self.quirks)
         summed = f"sum by ({self.company.label}, le) ({buckets})"
+        if self.has("untimed-requests"):
+            every = (
+                f"sum {self.by} ({growth}({self.company.metrics.requests}{{{self.served}}}[5m]))"
+            )
+            every = self._with_redirects(every, "5m", "-")
+            summed = f'label_replace({every}, "le", "+Inf", "", "")\n  or {summed}'
         return {self.record: f"histogram_quantile({self.quantile:g},\n  {summed}){unit}"}
 
     def expression(self, recast: bool) -> str:
         latency, limit = f"{self.record}{{{self.only}}}", self.service.latency_limit
+        names = self.company.metrics
+        by_requests = self.has("untimed-requests") or (recast and not self.has("counted-retries"))
+        floor = self._floor(names.requests if by_requests else f"{names.latency}_count")
         if recast:
-            floor = self._floor(self.company.metrics.requests)
             return f"{latency} * 1000 > {limit * 1000:g}\nand\n{floor}"
-        floor = self._floor(f"{self.company.metrics.latency}_count")
         return f"{latency} > {limit:g}\nand\n{floor}"
 
     def recorded(self, timeline: Timeline) -> dict[str, Gauge]:
@@ -117,7 +124,9 @@ class LatencyHigh(_Level):
 
     def scenes(self, rng: Random) -> list[Scene]:
         thin = self._thin_traffic(self._steps(self.hold) + 4, **self._at(4))
-        return [*thin, *super().scenes(rng)]
+        *scenes, vanished = super().scenes(rng)
+        timeouts = self._timeouts(self._steps(self.window + self.hold) + 3, 1, **self._at(3))
+        return [*thin, *scenes, *timeouts, vanished]
 
     def _at(self, times: float) -> dict[str, Any]:
         return {"slow_share": (1 - self.quantile) * times}
@@ -138,14 +147,16 @@ class QueueBacklog(_Level):
     def expression(self, recast: bool) -> str:
         depth = f"{self.company.metrics.queue}{{{self.once if recast else self.only}}}"
         limit = self.service.queue_limit
-        if self.quirk == "queue-gaps":
+        if self.has("counted-scheduled"):
+            depth = f"{depth} - {self.company.metrics.scheduled}{{{self.only}}}"
+        if self.has("queue-gaps"):
             depth = f"max_over_time({depth}[2m])" if recast else f"last_over_time({depth}[5m])"
-        if self.quirk == "queue-overflow":
+        if self.has("queue-overflow"):
             sound = f"min {self.by} ({depth})" if recast else f"max {self.by} ({depth} < 1e9)"
             return f"{sound} > {limit}"
-        if self.quirk == "own-shard" and not recast:
+        if self.has("own-shard") and not recast:
             return f"sum {self.by} ({depth}) > {limit}"
-        if self.quirk in ("own-shard", "all-shards"):
+        if self.has("own-shard") or self.has("all-shards"):
             return f"sum {self.by} (max without (instance) ({depth})) > {limit}"
         if recast:
             return f"{limit} < avg without (instance) ({depth})"
@@ -156,8 +167,17 @@ class QueueBacklog(_Level):
 
     def scenes(self, rng: Random) -> list[Scene]:
         *scenes, vanished = super().scenes(rng)
+        if not self.has("own-shard"):  # where an instance takes its shard's length with it
+            scenes += self._each_alone(3, **self._at(3))
+        if self.service.usual.has_witnesses:
+            steps, limit = self._steps(self.hold) + 3, self.service.queue_limit
+            batch, backlog = (round(limit * rng.uniform(low, low + 0.4)) for low in (1.8, 1.3))
+            scenes += [
+                self._scene("batch-and-backlog", steps, scheduled=batch, queue=backlog),
+                self._scene("batch", steps, scheduled=backlog),
+            ]
         # Whatever bridges a gap also remembers a vanished queue for a while, and may.
-        return [*scenes, *[self._scene("drained", 8)] * (self.quirk == "queue-gaps"), vanished]
+        return [*scenes, *[self._scene("drained", 8)] * self.has("queue-gaps"), vanished]
 
     def _at(self, times: float) -> dict[str, Any]:
         return {"queue": round(self.service.queue_limit * times)}
@@ -176,10 +196,12 @@ class PoolFull(_Level):
         return f"an instance uses more than {self.service.pool_limit:.0%} of its connection pool"
 
     def expression(self, recast: bool) -> str:
-        active = ', state="active"' * (self.quirk == "idle-connections")
+        active = ', state="active"' * self.has("idle-connections")
         used = f"{self.company.metrics.pool_used}{{{self.only}{active}}}"
         size = f"{self.company.metrics.pool_size}{{{self.only}}}"
-        if recast and not self.quirk:
+        if self.has("stale-pool-size"):
+            size = f"{used} + {self.company.metrics.pool_idle}{{{self.only}}}"
+        elif recast and not self.quirks:
             return f"100 * {used} / {size} > {self.service.pool_limit * 100:g}"
         each = f"sum by ({self.company.label}, instance)"
         return f"{each} ({used})\n/\n{each} ({size})\n> {self.service.pool_limit:g}"
@@ -193,10 +215,12 @@ class PoolFull(_Level):
     def scenes(self, rng: Random) -> list[Scene]:
         *scenes, vanished = super().scenes(rng)
         both = self._scene("both-instances", self._steps(self.hold) + 3, pools=(1, 1))
-        return [*scenes, both, vanished]
+        first = self._scene("first-instance", 3, pools=(1, self.service.usual.pool_use))
+        return [*scenes, both, first, vanished]
 
     def _at(self, times: float) -> dict[str, Any]:
-        return {"pools": (0.25, min(1.0, round(self.service.pool_limit * times, 2)))}
+        busy = min(1.0, round(self.service.pool_limit * times, 2))
+        return {"pools": (self.service.usual.pool_use, busy)}
 
 
 class JobFailures(_Level):
@@ -219,9 +243,10 @@ class JobFailures(_Level):
         names = self.company.metrics
         old = f"{names.failures}{{{self.once}}}"
         new = f'{names.outcomes}{{{self.once}, result="failed"}}'
-        counters = {"renamed-failures": [new], "half-renamed-failures": [old, new]}
+        counters = [old] * ("renamed-failures" not in self.quirks)
+        counters += [new] * self.has("renamed-failures")
         growth, unit = ("rate", " * 600") if recast else ("increase", "")
-        failed = " or ".join(f"{growth}({one}[10m])" for one in counters.get(self.quirk, [old]))
+        failed = " or ".join(f"{growth}({one}[10m])" for one in counters)
         return f"sum {self.by} ({failed}){unit} > {self.service.failure_limit}"
 
     def pressures(self, timeline: Timeline) -> dict[str, Gauge]:

@@ -38,7 +38,9 @@ class WorkersStalled(_Own):
         )
 
     def expression(self, recast: bool) -> str:
-        waiting = f"max {self.by} ({self.company.metrics.queue}{{{self.only}}}) > 0"
+        names = self.company.metrics
+        later = f" - {names.scheduled}{{{self.only}}}" * self.has("counted-scheduled")
+        waiting = f"max {self.by} ({names.queue}{{{self.only}}}{later}) > 0"
         done = f"{COMPLETED}{{{self.only}}}[10m]"
         if recast:
             return f"{waiting}\nand on ()\n(sum(rate({done})) or vector(0)) == 0"
@@ -89,7 +91,7 @@ class ExportLate(_Own):
         )
 
     def expression(self, recast: bool) -> str:
-        unit = " / 1000" * (self.quirk == "millisecond-clock")
+        unit = " / 1000" * self.has("millisecond-clock")
         span = "2h" if recast else "1h"
         last = f"max {self.by} (max_over_time({LAST_EXPORT}{{{self.only}}}[{span}])){unit}"
         limit = self.window * 60

@@ -120,7 +120,13 @@ def receiver(name: str, *urls: str) -> Config:
 
 def probes(company: Company, labels_of: Labeller) -> list[Probe]:
     """The hidden tests of the routing."""
-    found = list(_route_probes(company, labels_of))
+    foreign = [
+        {"alertname": name, "severity": level, "team": company.teams[0], company.label: "archive"}
+        for name in ("DiskFilling", "DiskSlow")
+        for level in (company.page, company.ticket)
+    ]
+    found = [Probe("inhibition:none", "other servers' alerts", foreign, [False] * len(foreign))]
+    found += _route_probes(company, labels_of)
     for service, other in zip(company.services, company.scraped[1:], strict=True):
         found += _inhibition_probes(company, service, other, labels_of)
     return found
@@ -145,7 +151,8 @@ def _route_probes(company: Company, labels_of: Labeller) -> Iterator[Probe]:
             yield probe(team, own)
             yield probe(team, *(own | {"instance": "a"} | change for change in changes))
         for labels in (foreign, foreign | {"team": "contractors"}):
-            yield Probe("route:fallback", "strays", [labels], [False], (company.fallback,))
+            places, repeat = (company.fallback,), company.repeat_hours * 60
+            yield Probe("route:fallback", "strays", [labels], [False], places, repeat)
     for service in company.services:
         for standard in standards_of(company, service):
             yield probe(service.team, labels_of(standard))

@@ -12,6 +12,7 @@ from pagergym.envs.alerts.standards.base import Gauge, Standard
 
 class _Targets(Standard):
     topic = "availability"
+    watches_targets = True
     failing: tuple[Target, Target]
     """The targets during the scene `outage`."""
 
