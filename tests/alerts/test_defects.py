@@ -11,9 +11,9 @@ from pagergym.envs.alerts.standards.expectation import expect
 from pagergym.systems.monitoring import rulebook
 
 WHAT_IS_SEEN = {
-    "missed": "it is quiet during {scene}",
-    "noise": "it fires during {scene}",
-    "lingers": "it fires during {scene}",
+    "missed": "it is quiet during {phase}",
+    "noise": "it fires during {phase}",
+    "lingers": "it fires during {phase}",
     "duplicates": "it fires more than once for the same thing",
     "severity": "its labels are wrong",
     "team": "its labels are wrong",
@@ -57,7 +57,7 @@ def test_a_defect_put_back_into_the_answer_is_caught(grader, task, files_of, nam
 @pytest.mark.parametrize("defect", RULE_DEFECTS, ids=lambda defect: defect.name)
 def test_the_incident_data_shows_what_the_ticket_says(grader, task, defect):
     faults = list(defect.faults(task.company, task.standards))
-    incidents = [fault.standard.incident(task.rng(defect.name), fault.scene) for fault in faults]
+    incidents = [fault.standard.incident(task.rng(defect.name), fault.phase) for fault in faults]
     replays, tests = [], []
     for fault, incident in zip(faults, incidents, strict=True):
         tests.append(expect(fault.standard, incident))
@@ -69,7 +69,7 @@ def test_the_incident_data_shows_what_the_ticket_says(grader, task, defect):
     for fault, test, answered in zip(faults, tests, answers, strict=True):
         seen = behaviour.observe(fault.standard, test, task.recording(test.timeline), answered)
         problems = behaviour.assess(fault.standard, test, seen, True).problems
-        assert WHAT_IS_SEEN[fault.symptom].format(scene=fault.scene) in problems, fault.subjects
+        assert WHAT_IS_SEEN[fault.symptom].format(phase=fault.phase) in problems, fault.subjects
 
 
 def test_verdicts_agree_with_plain_promtool(grader, task, answer):

@@ -70,21 +70,21 @@ def test_a_quirk_has_two_right_answers_and_breaks_just_the_alerts_that_it_lists(
     broken = {type(s) for s, found in zip(near, usual, strict=True) if found}
     assert broken == (set(quirk.alerts) if quirk.signs else set())
 
-    for kind, symptom, scene in quirk.signs:
+    for kind, symptom, phase in quirk.signs:
         standard = of_kind(task, kind)
-        incident = standard.incident(task.rng(name), scene)
+        incident = standard.incident(task.rng(name), phase)
         [found] = problems(task, [(standard, standard.believing(quirks=NONE).rules(), incident)])
-        assert SHOWN[symptom].format(scene) in found
+        assert SHOWN[symptom].format(phase) in found
 
 
 @pytest.mark.parametrize("name", [name for name, quirk in QUIRKS.items() if quirk.undone])
 def test_allowing_for_a_quirk_is_wrong_where_there_is_none(task, name):
     task, belief = with_service(task), frozenset([name])
-    kind, symptom, scene = QUIRKS[name].undone
+    kind, symptom, phase = QUIRKS[name].undone
     shown, listed = of_kind(task, kind), [of_kind(task, one) for one in QUIRKS[name].alerts]
-    trials = [(shown, shown.incident(task.rng(name), scene)), *((one, None) for one in listed)]
+    trials = [(shown, shown.incident(task.rng(name), phase)), *((one, None) for one in listed)]
     seen, *hidden = problems(task, [(s, s.believing(quirks=belief).rules(), t) for s, t in trials])
-    assert SHOWN[symptom].format(scene) in seen
+    assert SHOWN[symptom].format(phase) in seen
     assert all(hidden)
 
 
@@ -116,10 +116,10 @@ def test_an_own_alerts_data_shows_what_its_hidden_test_catches(task, suffix, qui
 def test_a_masked_quirk_changes_no_name_and_its_lookalikes_are_mistaken(task, name):
     usual, odd = with_service(task), with_service(task, quirk=name)
     assert [(s.name, s.labels) for s in usual.series] == [(s.name, s.labels) for s in odd.series]
-    for kind, symptom, scene in QUIRKS[name].lookalikes:
+    for kind, symptom, phase in QUIRKS[name].lookalikes:
         standard = of_kind(usual, kind)
-        incident = standard.incident(task.rng(name), scene)
-        expected, times = expect(standard, incident), dict(incident.spans())[scene]
+        incident = standard.incident(task.rng(name), phase)
+        expected, times = expect(standard, incident), dict(incident.spans())[phase]
         firing = expected.must if symptom == "noise" else expected.may
         assert any(time in times for _, time in firing) == (symptom == "noise")
 
@@ -171,11 +171,11 @@ def test_a_mistaken_complaint_is_refuted_by_its_data(task):
     task, rng = with_service(task), task.rng("complaints")
     for standard in [standard for standard in task.standards[2:] for _ in range(6)]:
         told = complaint(rng, standard)
-        incident = standard.incident(rng, told.scene)
-        expected, times = expect(standard, incident), dict(incident.spans())[told.scene]
+        incident = standard.incident(rng, told.phase)
+        expected, times = expect(standard, incident), dict(incident.spans())[told.phase]
         firing = expected.must if told.symptom == "noise" else expected.may
         assert any(time in times for _, time in firing) == (told.symptom == "noise")
-        assert (standard.suffix, told.scene) != ("LatencyHigh", "just-under")
+        assert (standard.suffix, told.phase) != ("LatencyHigh", "just-under")
 
 
 def test_the_conventions_state_the_longest_run_of_missed_scrapes(task):

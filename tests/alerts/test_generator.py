@@ -70,7 +70,7 @@ def test_a_task_is_the_same_in_every_process():
         "episode = pagergym.make('alerts/team-reorg/hard/public/0')\n"
         "print(episode.reset().text, episode.world.files)\n"
         "task = episode.world.task\n"
-        "print([task.hidden_test(standard).timeline.scenes for standard in task.standards[:9]])"
+        "print([task.hidden_test(standard).timeline.phases for standard in task.standards[:9]])"
     )
     outputs = {
         subprocess.check_output(

@@ -121,7 +121,7 @@ def bystander(service: Service, state: str) -> Minute:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Phase:
     """A named stretch of time, such as an outage."""
 
     name: str
@@ -130,15 +130,15 @@ class Scene:
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Scenes on one clock. Rules are evaluated every `step` minutes, from minute 0."""
+    """Phases on one clock. Rules are evaluated every `step` minutes, from minute 0."""
 
     service: Service
     step: int
-    scenes: tuple[Scene, ...]
+    phases: tuple[Phase, ...]
 
     @cached_property
     def minutes(self) -> tuple[Minute, ...]:
-        return tuple(minute for scene in self.scenes for minute in scene.minutes)
+        return tuple(minute for phase in self.phases for minute in phase.minutes)
 
     @cached_property
     def runs(self) -> list[tuple[Minute, int]]:
@@ -150,11 +150,11 @@ class Timeline:
         return range(0, len(self.minutes), self.step)
 
     def spans(self) -> Iterator[tuple[str, range]]:
-        """Each scene's name, and the times of the evaluations that fall in it."""
+        """Each phase's name, and the times of the evaluations that fall in it."""
         start = 0
-        for scene in self.scenes:
-            yield scene.name, range(start, start + len(scene.minutes), self.step)
-            start += len(scene.minutes)
+        for phase in self.phases:
+            yield phase.name, range(start, start + len(phase.minutes), self.step)
+            start += len(phase.minutes)
 
     def tally(self, count: Callable[[Minute], int]) -> Tally:
         counts: list[int] = []

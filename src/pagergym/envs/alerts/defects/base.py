@@ -39,8 +39,8 @@ class Fault:
     remedy: str = ""
     """What is wanted, spelt out."""
     standard: Standard | None = None
-    scene: str = "outage"
-    """For a fault in a standard alert, the scene that shows it."""
+    phase: str = "outage"
+    """For a fault in a standard alert, the phase that shows it."""
     excludes: tuple[str, ...] = ()
     """Further places where no other fault may be."""
     needs_data: bool = False

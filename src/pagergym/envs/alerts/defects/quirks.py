@@ -17,7 +17,7 @@ from pagergym.envs.alerts.standards import (
 )
 
 Sign = tuple[type[Standard], str, str]
-"""An alert, its symptom, and the scene that shows it."""
+"""An alert, its symptom, and the phase that shows it."""
 
 _ERRORS = (FastBurn, SlowBurn)
 _LATENCY = (LatencyBurn, LatencyHigh)

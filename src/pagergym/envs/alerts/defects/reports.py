@@ -23,13 +23,13 @@ def complaint(rng: Random, standard: Standard) -> Fault:
     # A percentile just under a bucket's bound reads as the bound itself, so that is no near miss.
     if isinstance(standard, Burn | LatencyHigh):
         fired, quiet = rng.choice(("outage", "thin-traffic")), "spikes"
-    symptom, scene = rng.choice((("noise", fired), ("missed", quiet)))
-    return report("", [standard], (type(standard), symptom, scene))
+    symptom, phase = rng.choice((("noise", fired), ("missed", quiet)))
+    return report("", [standard], (type(standard), symptom, phase))
 
 
 def report(name: str, standards: Sequence[Standard], sign: Sign) -> Fault:
     """A fault that changes nothing yet. Without a name, it is a mistaken complaint."""
-    kind, symptom, scene = sign
+    kind, symptom, phase = sign
     shown = next(standard for standard in standards if type(standard) is kind)
     return Fault(
         defect=name,
@@ -38,7 +38,7 @@ def report(name: str, standards: Sequence[Standard], sign: Sign) -> Fault:
         weight=3 if kind.pages else 2,
         symptom=symptom,
         standard=shown,
-        scene=scene,
+        phase=phase,
         needs_data=name != "misread-exception",
     )
 

@@ -50,14 +50,14 @@ class RuleDefect(Defect):
     name: str
     edit: Edit
     signs: Mapping[type[Standard], tuple[str, str]]
-    """For each standard that it can befall, its symptom and the scene that shows it."""
+    """For each standard that it can befall, its symptom and the phase that shows it."""
     background: bool = True
     remedy: str = ""
 
     def faults(self, company: Company, standards: Sequence[Standard]) -> Iterator[Fault]:
         for standard in standards:
             if type(standard) in self.signs:
-                symptom, scene = self.signs[type(standard)]
+                symptom, phase = self.signs[type(standard)]
                 yield Fault(
                     defect=self.name,
                     subjects=(f"alert:{standard.name}",),
@@ -66,7 +66,7 @@ class RuleDefect(Defect):
                     symptom=symptom,
                     remedy=self.remedy,
                     standard=standard,
-                    scene=scene,
+                    phase=phase,
                     excludes=(f"owner:{standard.name}",) if symptom == "team" else (),
                 )
 
@@ -74,8 +74,8 @@ class RuleDefect(Defect):
         draft.rules[standard.name] = self.edit(standard, draft.rules[standard.name])
 
 
-def _sign(symptom: str, scene: str, *kinds: type[Standard]) -> Signs:
-    return dict.fromkeys(kinds, (symptom, scene))
+def _sign(symptom: str, phase: str, *kinds: type[Standard]) -> Signs:
+    return dict.fromkeys(kinds, (symptom, phase))
 
 
 def _missed(*kinds: type[Standard]) -> Signs:

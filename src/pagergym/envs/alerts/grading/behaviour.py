@@ -14,7 +14,7 @@ from pagergym.systems.monitoring.promtool import Answers, Labels, Replay
 from pagergym.systems.monitoring.rule import Rule
 
 _ANNOTATED = ("outage", "vanished", "both-instances", "one-down")
-"""The scenes in which annotations are read. Between them, each instance is in trouble."""
+"""The phases in which annotations are read. Between them, each instance is in trouble."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Finding:
     score: float
     problems: tuple[str, ...] = ()
     missed: frozenset[str] = frozenset()
-    """The scenes in which an alert was quiet when it had to fire."""
+    """The phases in which an alert was quiet when it had to fire."""
 
     @classmethod
     def all_or_nothing(cls, problems: Sequence[str]) -> Finding:
@@ -101,13 +101,13 @@ def assess(
     counts = fired(standard, behaviour)
     late, false = expected.must - set(counts), set(counts) - expected.may
     spans = dict(expected.timeline.spans())
-    missed = frozenset(scene for scene, times in spans.items() if _during(late, times))
-    noisy = {scene for scene, times in spans.items() if _during(false, times)}
+    missed = frozenset(phase for phase, times in spans.items() if _during(late, times))
+    noisy = {phase for phase, times in spans.items() if _during(false, times)}
 
     checks = {
-        f"it {'is quiet' if scene in missed else 'fires'} during {scene}": scene
+        f"it {'is quiet' if phase in missed else 'fires'} during {phase}": phase
         not in missed | noisy
-        for scene in spans
+        for phase in spans
     }
     wanted = {k: v for k, v in standard.labels.items() if with_team or k != "team"}
     checks |= {

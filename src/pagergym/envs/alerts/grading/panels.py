@@ -38,7 +38,7 @@ def replays(task: AlertsTask, report: Report) -> list[Panel]:
 def _lanes(standard: Standard, expected: Expectation, behaviour: Behaviour) -> Lanes:
     timeline, seen = expected.timeline, set(fired(standard, behaviour))
     lanes = {
-        "scenes": [Span(start=t.start, end=t.stop, label=name) for name, t in timeline.spans()]
+        "phases": [Span(start=t.start, end=t.stop, label=name) for name, t in timeline.spans()]
     }
     for instance in standard.service.instances if standard.per_instance else ("",):
         due, actual = [], []

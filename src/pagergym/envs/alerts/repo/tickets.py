@@ -76,7 +76,7 @@ def write_ticket(key: str, fault: Fault, tier: Tier, postmortems: bool, rng: Ran
         text = f"{fault.symptom} {fault.remedy}" if spelt_out else fault.symptom
         return Ticket(key, text, fault.weight, real)
 
-    incident = standard.incident(rng, fault.scene)
+    incident = standard.incident(rng, fault.phase)
     story, postmortem = _story(standard, fault, tier, incident), ""
     if postmortems and fault.symptom == "missed":
         story, postmortem = f"Follow up on postmortems/{key}.md ({standard.service.name}).", story
@@ -86,7 +86,7 @@ def write_ticket(key: str, fault: Fault, tier: Tier, postmortems: bool, rng: Ran
 
 
 def _story(standard: Standard, fault: Fault, tier: Tier, incident: Timeline) -> str:
-    times = dict(incident.spans())[fault.scene]
+    times = dict(incident.spans())[fault.phase]
     where = f"On {standard.service.name}, from minute {times.start} to {times.stop}"
     # A complaint about an alert's severity asks for the one that it does not have.
     wants_page = standard.pages == bool(fault.defect or fault.symptom != "severity")
@@ -94,10 +94,10 @@ def _story(standard: Standard, fault: Fault, tier: Tier, incident: Timeline) -> 
     words = {"notice": notice, "other": other, "topic": standard.topic, "trouble": standard.trouble}
     if tier.wording == "symptom" and fault.symptom in _REPORTS:
         report = _DEGREE.sub("", _REPORTS[fault.symptom].format(**words))
-        # How long a scene lasts would say which it is, and so whether the team is right.
+        # How long a phase lasts would say which it is, and so whether the team is right.
         middle = times[len(times) // 2]
         return f"On {standard.service.name}, around minute {middle} of the incident data. {report}"
-    story = f"{_SITUATIONS[fault.scene]}. {SYMPTOMS[fault.symptom]}".format(**words)
+    story = f"{_SITUATIONS[fault.phase]}. {SYMPTOMS[fault.symptom]}".format(**words)
     return f"{where} of the incident data, {story}"
 
 

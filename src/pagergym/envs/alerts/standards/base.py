@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from pagergym.envs.alerts.company import Company, Service
-from pagergym.envs.alerts.company.timeline import Minute, Scene, Timeline, calm
+from pagergym.envs.alerts.company.timeline import Minute, Phase, Timeline, calm
 from pagergym.systems.monitoring.rule import Rule, duration
 
 EVALUATION_MINUTES = 2
@@ -79,8 +79,8 @@ class Standard(ABC):
         """The signal over its threshold, by instance ("" for the service). Above 1, it holds."""
 
     @abstractmethod
-    def scenes(self, rng: Random) -> list[Scene]:
-        """Its hidden test. It always has the scenes `calm`, `outage` and `recovery`."""
+    def phases(self, rng: Random) -> list[Phase]:
+        """Its hidden test. It always has the phases `calm`, `outage` and `recovery`."""
 
     def records(self, recast: bool = False) -> dict[str, str]:
         """The PromQL of the series that must be recorded for it, by name."""
@@ -114,54 +114,54 @@ class Standard(ABC):
         return [*records, Rule(True, self.name, expr, labels, annotations, duration(self.hold))]
 
     def timeline(self, rng: Random) -> Timeline:
-        return Timeline(self.service, self.step, tuple(self.scenes(rng)))
+        return Timeline(self.service, self.step, tuple(self.phases(rng)))
 
     def incident(self, rng: Random, name: str) -> Timeline:
-        """A short recording that has the named scene last but one, in calm surroundings."""
-        scenes = {scene.name: scene for scene in self.scenes(rng)}
-        story = [scenes[name]]
+        """A short recording that has the named phase last but one, in calm surroundings."""
+        phases = {phase.name: phase for phase in self.phases(rng)}
+        story = [phases[name]]
         if name in ("restart", "recovery"):
-            story.insert(0, scenes["outage"])
+            story.insert(0, phases["outage"])
         if name not in ("quiet-hours", "thin-traffic", "error-free"):
-            story.insert(0, self._scene("before", self._steps(self.window) + rng.randint(3, 8)))
-        return Timeline(self.service, self.step, (*story, self._scene("after", 5)))
+            story.insert(0, self._phase("before", self._steps(self.window) + rng.randint(3, 8)))
+        return Timeline(self.service, self.step, (*story, self._phase("after", 5)))
 
     def _steps(self, minutes: int) -> int:
         return -(-minutes // self.step)
 
-    def _scene(self, name: str, steps: int, **changes: Any) -> Scene:
-        return Scene(name, self._stretch(steps, **changes))
+    def _phase(self, name: str, steps: int, **changes: Any) -> Phase:
+        return Phase(name, self._stretch(steps, **changes))
 
     def _stretch(self, steps: int, **changes: Any) -> tuple[Minute, ...]:
         return (replace(calm(self.service), **changes),) * (steps * self.step)
 
-    def _restart(self, name: str, steps: int, **changes: Any) -> Scene:
+    def _restart(self, name: str, steps: int, **changes: Any) -> Phase:
         first, *rest = self._stretch(steps, **changes)
-        return Scene(name, (replace(first, restarted=True), *rest))
+        return Phase(name, (replace(first, restarted=True), *rest))
 
-    def _missed_scrapes(self, steps: int, **changes: Any) -> Scene:
+    def _missed_scrapes(self, steps: int, **changes: Any) -> Phase:
         minutes = list(self._stretch(steps, **changes))
         for lost in (self.step - 1, self.step):
             minutes[lost] = replace(minutes[lost], missed=True)
-        return Scene("missed-scrapes", tuple(minutes))
+        return Phase("missed-scrapes", tuple(minutes))
 
-    def _one_instance(self, steps: int, **changes: Any) -> list[Scene]:
+    def _one_instance(self, steps: int, **changes: Any) -> list[Phase]:
         """Where instances may export different counters, trouble on each of them alone."""
         may_differ = self.window and self.service.usual.has_witnesses
         return self._each_alone(steps, **changes) if may_differ else []
 
-    def _each_alone(self, steps: int, **changes: Any) -> list[Scene]:
+    def _each_alone(self, steps: int, **changes: Any) -> list[Phase]:
         alone = {"second-instance": ("gone", "up"), "first-instance": ("up", "gone")}
-        return [self._scene(name, steps, targets=t, **changes) for name, t in alone.items()]
+        return [self._phase(name, steps, targets=t, **changes) for name, t in alone.items()]
 
-    def _timeouts(self, steps: int, brief: int, **slow: Any) -> list[Scene]:
+    def _timeouts(self, steps: int, brief: int, **slow: Any) -> list[Phase]:
         """Slow requests of which most are abandoned: for long enough to matter, and briefly."""
         if not self.service.usual.has_witnesses:
             return []
         slow["abandoned_share"] = _MOSTLY
         return [
-            Scene("brief-timeouts", self._stretch(brief, **slow) + self._stretch(4)),
-            *[self._scene("timeouts", steps, **slow)] * self.has("untimed-requests"),
+            Phase("brief-timeouts", self._stretch(brief, **slow) + self._stretch(4)),
+            *[self._phase("timeouts", steps, **slow)] * self.has("untimed-requests"),
         ]
 
     @property
@@ -184,14 +184,14 @@ class Standard(ABC):
             return rate
         return f"({rate} {sign} {self._answered('301', window)})"
 
-    def _thin_traffic(self, steps: int, **changes: Any) -> list[Scene]:
+    def _thin_traffic(self, steps: int, **changes: Any) -> list[Phase]:
         """Trouble below the traffic floor and then above it, before busy minutes can dilute it."""
         floor = self.service.traffic_floor
         if self.has("untimed-requests"):
             changes["abandoned_share"] = _MOSTLY
         return [
-            self._scene("quiet-hours", steps, traffic=floor * 0.85, **changes),
-            self._scene("thin-traffic", steps + 2, traffic=floor * 1.15, **changes),
+            self._phase("quiet-hours", steps, traffic=floor * 0.85, **changes),
+            self._phase("thin-traffic", steps + 2, traffic=floor * 1.15, **changes),
         ]
 
     def _floor(self, counter: str) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from pagergym.envs.alerts.company.timeline import Minute, Scene, Timeline
+from pagergym.envs.alerts.company.timeline import Minute, Phase, Timeline
 from pagergym.envs.alerts.standards.base import Gauge, Standard, just_over, just_under
 from pagergym.systems.monitoring.rule import duration
 
@@ -93,33 +93,33 @@ class Burn(Standard):
 
         return {"": pressure}
 
-    def scenes(self, rng: Random) -> list[Scene]:
+    def phases(self, rng: Random) -> list[Phase]:
         third = self._steps(self.window) // 3
         outage = self._burning(rng.uniform(2.8, 3.2))
         not_ours = [
-            self._scene("client-errors", third, reject_share=self.threshold * 6),
-            self._scene("others", third, others="failing"),
+            self._phase("client-errors", third, reject_share=self.threshold * 6),
+            self._phase("others", third, others="failing"),
         ]
         rng.shuffle(not_ours)
         return [
             *self._thin_traffic(6, **self._burning(4)),
-            self._scene("just-over", rng.randint(4, 6), **self._burning(just_over(rng))),
-            self._scene("just-under", rng.randint(6, 7), **self._burning(just_under(rng))),
-            self._scene("calm", rng.randint(3, 5)),
+            self._phase("just-over", rng.randint(4, 6), **self._burning(just_over(rng))),
+            self._phase("just-under", rng.randint(6, 7), **self._burning(just_under(rng))),
+            self._phase("calm", rng.randint(3, 5)),
             *not_ours,
-            Scene("spikes", self._stretch(4, **outage) + self._stretch(4)),
-            self._scene("outage", third + rng.randint(6, 7), **outage),
+            Phase("spikes", self._stretch(4, **outage) + self._stretch(4)),
+            self._phase("outage", third + rng.randint(6, 7), **outage),
             self._restart("restart", 4, **outage),
             self._missed_scrapes(3, **outage),
-            self._scene("recovery", 7),
+            self._phase("recovery", 7),
             *self._one_instance(8, **outage),
             *self._misleading(third + rng.randint(6, 7), outage),
-            self._scene("vanished", 5, targets=("gone", "gone")),
+            self._phase("vanished", 5, targets=("gone", "gone")),
         ]
 
     @abstractmethod
-    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Scene]:
-        """Scenes that look like something else, unless the witnesses are read too."""
+    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Phase]:
+        """Phases that look like something else, unless the witnesses are read too."""
 
     def _windows(self) -> dict[str, int]:
         spans = (self.window, self.short_window)
@@ -156,16 +156,16 @@ class _ErrorBurn(Burn):
             return f"({bad}\n- sum {self.by} ({rate()})\n+ {every})\n/\n{every}"
         return f"({bad} or 0 * {every})\n/\n{every}" if self._is_lazy else f"{bad}\n/\n{every}"
 
-    def scenes(self, rng: Random) -> list[Scene]:
+    def phases(self, rng: Random) -> list[Phase]:
         night = self.service.traffic_floor * 0.7
-        clean = self._scene("error-free", self._steps(60), traffic=night, error_share=0)
-        return [clean] * self._is_lazy + super().scenes(rng)
+        clean = self._phase("error-free", self._steps(60), traffic=night, error_share=0)
+        return [clean] * self._is_lazy + super().phases(rng)
 
-    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Scene]:
+    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Phase]:
         # Enough of them that the counter's error share is that of an outage.
         share = outage["error_share"] / (1 - outage["error_share"])
         share *= 2 if "half-counted-retries" in self.quirks else 1
-        retried = self._scene("retried", steps, rescued_share=min(share, 1 - self.threshold))
+        retried = self._phase("retried", steps, rescued_share=min(share, 1 - self.threshold))
         return [retried] * self.has("counted-retries")
 
     @property
@@ -247,7 +247,7 @@ class LatencyBurn(Burn):
             return f"({every}\n- {fast})\n/\n{every}"
         return f"1 - {fast}\n/\n{every}"
 
-    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Scene]:
+    def _misleading(self, steps: int, outage: dict[str, Any]) -> list[Phase]:
         return self._timeouts(steps, 4, **outage)
 
     def _bad_in_words(self) -> str:

@@ -26,10 +26,10 @@ class Expectation:
     values: dict[tuple[str, int], tuple[float, float]]
     """For a recorded series and a minute, the lowest and the highest right value."""
 
-    def last_certain(self, *scenes: str) -> list[int]:
-        """For each of these scenes in which the alert must fire, the last such minute."""
+    def last_certain(self, *phases: str) -> list[int]:
+        """For each of these phases in which the alert must fire, the last such minute."""
         due = {time for _, time in self.must}
-        spans = (times for name, times in self.timeline.spans() if name in scenes)
+        spans = (times for name, times in self.timeline.spans() if name in phases)
         return [max(certain) for times in spans if (certain := due.intersection(times))]
 
 
@@ -48,8 +48,8 @@ def expect(standard: Standard, timeline: Timeline) -> Expectation:
 
     values = {}
     for name, gauge in standard.recorded(timeline).items():
-        for scene, times in timeline.spans():
-            if scene != "vanished":
+        for phase, times in timeline.spans():
+            if phase != "vanished":
                 low, high = sorted(gauge(times[-1], open_left) for open_left in (False, True))
                 values[name, times[-1]] = low * (1 - MARGIN) - _NOISE, high * (1 + MARGIN) + _NOISE
     return Expectation(timeline, must, may, values)

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from pagergym.envs.alerts.company import BUCKETS
-from pagergym.envs.alerts.company.timeline import Minute, Scene, Timeline
+from pagergym.envs.alerts.company.timeline import Minute, Phase, Timeline
 from pagergym.envs.alerts.standards.base import Gauge, Standard, just_over, just_under
 
 
@@ -23,28 +23,28 @@ class _Level(Standard):
     def usual_hold(self) -> int:
         return self.company.holds.level
 
-    def scenes(self, rng: Random) -> list[Scene]:
+    def phases(self, rng: Random) -> list[Phase]:
         window, hold = self._steps(self.window), self._steps(self.hold)
         enough = window + hold + 3
         outage = self._at(rng.uniform(2.8, 3.2))
         spike = self._stretch(max(1, hold - window - 1), **outage) + self._stretch(window + 2)
         harmless = [
-            self._scene("others", hold + 2, others="failing"),
-            Scene("spikes", spike * 2),
+            self._phase("others", hold + 2, others="failing"),
+            Phase("spikes", spike * 2),
             self._restart("deploy", hold + 2 if window else 1),
         ]
         rng.shuffle(harmless)
         return [
-            self._scene("calm", enough + rng.randint(-2, 0)),
+            self._phase("calm", enough + rng.randint(-2, 0)),
             *harmless,
-            self._scene("outage", enough + rng.randint(0, 2), **outage),
+            self._phase("outage", enough + rng.randint(0, 2), **outage),
             self._restart("restart", 3, **outage),
             self._missed_scrapes(3, **outage),
-            self._scene("recovery", window + 3),
-            self._scene("just-under", enough - 1, **self._at(just_under(rng))),
-            self._scene("just-over", enough, **self._at(just_over(rng))),
+            self._phase("recovery", window + 3),
+            self._phase("just-under", enough - 1, **self._at(just_under(rng))),
+            self._phase("just-over", enough, **self._at(just_over(rng))),
             *self._one_instance(enough, **outage),
-            self._scene("vanished", enough - 1, targets=("gone", "gone")),
+            self._phase("vanished", enough - 1, targets=("gone", "gone")),
         ]
 
 
@@ -122,11 +122,11 @@ class LatencyHigh(_Level):
 
         return {"": pressure}
 
-    def scenes(self, rng: Random) -> list[Scene]:
+    def phases(self, rng: Random) -> list[Phase]:
         thin = self._thin_traffic(self._steps(self.hold) + 4, **self._at(4))
-        *scenes, vanished = super().scenes(rng)
+        *phases, vanished = super().phases(rng)
         timeouts = self._timeouts(self._steps(self.window + self.hold) + 3, 1, **self._at(3))
-        return [*thin, *scenes, *timeouts, vanished]
+        return [*thin, *phases, *timeouts, vanished]
 
     def _at(self, times: float) -> dict[str, Any]:
         return {"slow_share": (1 - self.quantile) * times}
@@ -165,19 +165,19 @@ class QueueBacklog(_Level):
     def pressures(self, timeline: Timeline) -> dict[str, Gauge]:
         return {"": lambda time, _: timeline.minutes[time].queue / self.service.queue_limit}
 
-    def scenes(self, rng: Random) -> list[Scene]:
-        *scenes, vanished = super().scenes(rng)
+    def phases(self, rng: Random) -> list[Phase]:
+        *phases, vanished = super().phases(rng)
         if not self.has("own-shard"):  # where an instance takes its shard's length with it
-            scenes += self._each_alone(3, **self._at(3))
+            phases += self._each_alone(3, **self._at(3))
         if self.service.usual.has_witnesses:
             steps, limit = self._steps(self.hold) + 3, self.service.queue_limit
             batch, backlog = (round(limit * rng.uniform(low, low + 0.4)) for low in (1.8, 1.3))
-            scenes += [
-                self._scene("batch-and-backlog", steps, scheduled=batch, queue=backlog),
-                self._scene("batch", steps, scheduled=backlog),
+            phases += [
+                self._phase("batch-and-backlog", steps, scheduled=batch, queue=backlog),
+                self._phase("batch", steps, scheduled=backlog),
             ]
         # Whatever bridges a gap also remembers a vanished queue for a while, and may.
-        return [*scenes, *[self._scene("drained", 8)] * self.has("queue-gaps"), vanished]
+        return [*phases, *[self._phase("drained", 8)] * self.has("queue-gaps"), vanished]
 
     def _at(self, times: float) -> dict[str, Any]:
         return {"queue": round(self.service.queue_limit * times)}
@@ -212,11 +212,11 @@ class PoolFull(_Level):
 
         return {name: partial(pressure, at) for at, name in enumerate(self.service.instances)}
 
-    def scenes(self, rng: Random) -> list[Scene]:
-        *scenes, vanished = super().scenes(rng)
-        both = self._scene("both-instances", self._steps(self.hold) + 3, pools=(1, 1))
-        first = self._scene("first-instance", 3, pools=(1, self.service.usual.pool_use))
-        return [*scenes, both, first, vanished]
+    def phases(self, rng: Random) -> list[Phase]:
+        *phases, vanished = super().phases(rng)
+        both = self._phase("both-instances", self._steps(self.hold) + 3, pools=(1, 1))
+        first = self._phase("first-instance", 3, pools=(1, self.service.usual.pool_use))
+        return [*phases, both, first, vanished]
 
     def _at(self, times: float) -> dict[str, Any]:
         busy = min(1.0, round(self.service.pool_limit * times, 2))

@@ -7,7 +7,7 @@ from itertools import accumulate
 from random import Random
 
 from pagergym.envs.alerts.company.exporters import COMPLETED, LAST_EXPORT
-from pagergym.envs.alerts.company.timeline import EXPORT_MINUTES, Scene, Timeline
+from pagergym.envs.alerts.company.timeline import EXPORT_MINUTES, Phase, Timeline
 from pagergym.envs.alerts.standards.base import Gauge, Standard
 
 
@@ -17,7 +17,7 @@ class _Own(Standard):
         return 4
 
     def incident(self, rng: Random, name: str) -> Timeline:
-        """Every scene, since nothing else shows how its metric behaves."""
+        """Every phase, since nothing else shows how its metric behaves."""
         return self.timeline(rng)
 
 
@@ -56,21 +56,21 @@ class WorkersStalled(_Own):
 
         return {"": pressure}
 
-    def scenes(self, rng: Random) -> list[Scene]:
+    def phases(self, rng: Random) -> list[Phase]:
         harmless = [
-            Scene("idle", self._stretch(11, queue=0, completed=0) + self._stretch(3)),
-            Scene("spikes", self._stretch(3, completed=0) + self._stretch(3)),
-            Scene("deploy", self._stretch(3, completed=None) + self._stretch(3)),
+            Phase("idle", self._stretch(11, queue=0, completed=0) + self._stretch(3)),
+            Phase("spikes", self._stretch(3, completed=0) + self._stretch(3)),
+            Phase("deploy", self._stretch(3, completed=None) + self._stretch(3)),
         ]
         rng.shuffle(harmless)
         return [
-            self._scene("calm", rng.randint(5, 8)),
+            self._phase("calm", rng.randint(5, 8)),
             *harmless,
-            self._scene("vanished", 11, targets=("gone", "gone")),
-            self._scene("back", 4),
-            self._scene("outage", rng.randint(11, 13), completed=0),
-            self._scene("restart", rng.randint(9, 11), completed=None),
-            self._scene("recovery", 5),
+            self._phase("vanished", 11, targets=("gone", "gone")),
+            self._phase("back", 4),
+            self._phase("outage", rng.randint(11, 13), completed=0),
+            self._phase("restart", rng.randint(9, 11), completed=None),
+            self._phase("recovery", 5),
         ]
 
 
@@ -104,12 +104,12 @@ class ExportLate(_Own):
         )
         return {"": lambda time, _: (time - last[time]) / self.window}
 
-    def scenes(self, rng: Random) -> list[Scene]:
+    def phases(self, rng: Random) -> list[Phase]:
         # Each deploy comes two minutes after a round ten, so that one follows an export.
         deploy = self._stretch(1) + self._restart("", 4).minutes
         return [
-            self._scene("calm", 5 * rng.randint(5, 7)),
-            Scene("deploy", deploy * 4 + self._stretch(10)),
-            self._scene("outage", rng.randint(28, 32), exporting=False),
-            self._scene("recovery", 16),
+            self._phase("calm", 5 * rng.randint(5, 7)),
+            Phase("deploy", deploy * 4 + self._stretch(10)),
+            self._phase("outage", rng.randint(28, 32), exporting=False),
+            self._phase("recovery", 16),
         ]

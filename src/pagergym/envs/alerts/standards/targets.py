@@ -6,7 +6,7 @@ import math
 from functools import partial
 from random import Random
 
-from pagergym.envs.alerts.company.timeline import Scene, Target, Timeline
+from pagergym.envs.alerts.company.timeline import Phase, Target, Timeline
 from pagergym.envs.alerts.standards.base import Gauge, Standard
 
 
@@ -14,19 +14,19 @@ class _Targets(Standard):
     topic = "availability"
     watches_targets = True
     failing: tuple[Target, Target]
-    """The targets during the scene `outage`."""
+    """The targets during the phase `outage`."""
 
-    def scenes(self, rng: Random) -> list[Scene]:
+    def phases(self, rng: Random) -> list[Phase]:
         hold = self._steps(self.hold)
         flap = self._stretch(hold - 1, targets=self.failing) + self._stretch(2)
 
-        def lasting(name: str, *targets: Target) -> Scene:
+        def lasting(name: str, *targets: Target) -> Phase:
             trouble = self._stretch(hold + rng.randint(3, 5), targets=targets)
-            return Scene(name, trouble + self._stretch(2))
+            return Phase(name, trouble + self._stretch(2))
 
         variations = [
-            Scene("flapping", flap * 3),
-            self._scene("others", hold + 2, others="down"),
+            Phase("flapping", flap * 3),
+            self._phase("others", hold + 2, others="down"),
             lasting("vanished", "gone", "gone"),
             lasting("one-down", "down", "up"),
             lasting("scaled-in", "up", "gone"),
@@ -34,10 +34,10 @@ class _Targets(Standard):
         ]
         rng.shuffle(variations)
         return [
-            self._scene("calm", hold + rng.randint(2, 4)),
-            self._scene("outage", hold + rng.randint(3, 5), targets=self.failing),
+            self._phase("calm", hold + rng.randint(2, 4)),
+            self._phase("outage", hold + rng.randint(3, 5), targets=self.failing),
             self._missed_scrapes(3, targets=self.failing),
-            self._scene("recovery", 4),
+            self._phase("recovery", 4),
             *variations,
         ]
 
