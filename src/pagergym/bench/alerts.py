@@ -16,6 +16,7 @@ from pagergym.sandbox import image
 
 
 def measure(quick: bool) -> list[Measurement]:
+    """Time a grade, a regrade and plain promtool on one task."""
     image.ensure()
     tier = "medium" if quick else "hard"
     resolved = registry.resolve(f"alerts/missed-page/{tier}/train/0")
