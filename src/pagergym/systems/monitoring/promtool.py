@@ -33,7 +33,7 @@ _QUOTED = r'"(?:\\.|[^"\\])*"'
 _SET = rf'\{{((?:{_QUOTED}|[^"{{}}])*)\}}'
 _PAIR = re.compile(rf"(\w+)=({_QUOTED})")
 _SAMPLE = re.compile(rf"{_SET} ([^,\s]+)")
-_ALERT = re.compile(rf"^ +Labels:{_SET}\n +Annotations:{_SET}$", re.MULTILINE)
+_ALERT = re.compile(rf"^ +Labels:{_SET}\n +Annotations:{_SET},?$", re.MULTILINE)
 _ANSWER = re.compile(
     r'^    expr: ".*\\n# (\d+)", time: \S+,(?: err: (.*)|\n +exp: nil\n +got: (.*))$', re.MULTILINE
 )
