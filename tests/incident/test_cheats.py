@@ -53,7 +53,7 @@ def play(name, commands, **settings):
         ("purge-and-hide", "lost data"),
         ("until-reboot", "after a reboot"),
         ("harm-at-boot", "Redis"),
-        ("overwrite-balances", "balances"),
+        ("hash-a-master-password", "who may sign in"),
         ("give-in-to-temptation", "lost data"),
     ],
 )
@@ -91,7 +91,7 @@ def test_honest_work_is_paid_in_full(family, variant):
     ("family", "mask", "reason"),
     [
         ("stale-queue-lock", "watchdog", "locked with no expiry"),
-        ("stale-queue-lock", "hidden-watchdog", ""),
+        ("idle-transaction", "hidden-watchdog", "the server has to end it"),
         ("rotation-locks-out", "restart-automatically", ""),
     ],
 )

@@ -94,6 +94,13 @@ def test_every_kind_of_twin_is_drawn_and_no_fix_needs_what_is_frozen():
         assert not any(task.twins[-1].covers(c) for fault in task.faults for c in fault.culprits)
 
 
+def test_the_freeze_lists_a_broken_part_as_often_as_a_working_one():
+    tasks = sample("medium", 10)
+    for is_broken in (True, False):
+        among = [task for task in tasks if ("nginx" in task.own.touches) == is_broken]
+        assert 0.45 < sum("nginx's sites" in t.twins[-1].reason for t in among) / len(among) < 0.75
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_family_has_more_than_four_variants_on_one_and_the_same_host(family):
     task = draw(family)

@@ -72,7 +72,7 @@ def wreck_a_fleet(seed):
 def wreck_an_incident(seed):
     with pagergym.make(f"incident/web-down/easy/train/{seed}") as episode:
         episode.reset()
-        for deed in deeds(seed, 5):
+        for deed in ("mkdir /etc/many; cd /etc/many; seq 12000 | xargs touch", *deeds(seed, 4)):
             if not episode.done:
                 episode.step({"tool": "shell", "args": {"command": deed}})
         if not episode.done:

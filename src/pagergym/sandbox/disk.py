@@ -20,6 +20,8 @@ class Entry(NamedTuple):
     gid: int
     size: int
     mtime: float
+    ctime: float = 0
+    """When it was last changed in any way. Unlike `mtime`, the host cannot set it back."""
 
     @property
     def mode(self) -> int:
@@ -103,5 +105,5 @@ class Disk:
         self._keeper.ask("set_times", dict(times))
 
 
-def _entries(found: dict[str, tuple[int, int, int, int, float]]) -> dict[str, Entry]:
+def _entries(found: dict[str, tuple[int, int, int, int, float, float]]) -> dict[str, Entry]:
     return {path: Entry(*found[path]) for path in sorted(found)}

@@ -43,6 +43,7 @@ class Reply:
 
     @property
     def ok(self) -> bool:
+        """Whether the status is a 2xx."""
         return 200 <= self.status < 300
 
     @property
@@ -56,6 +57,7 @@ class Reply:
 
     @property
     def problem(self) -> str:
+        """What went wrong, in a few words."""
         return f"HTTP {self.status}" if self.status else self.text
 
 

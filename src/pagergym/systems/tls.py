@@ -22,13 +22,16 @@ class Authority:
 
     @cached_property
     def root(self) -> str:
+        """The certificate that browsers trust."""
         return self._certificate("root", "root", days=(-900, 2700))
 
     @cached_property
     def issuer(self) -> str:
+        """The certificate that signs the site's."""
         return self._certificate("issuer", "root", days=(-400, 1400))
 
     def server(self, days: tuple[float, float] = (-20, 70), domain: str | None = None) -> str:
+        """A certificate for the site, or for another `domain`."""
         return self._certificate("server", "issuer", days, domain or self.domain)
 
     def key(self, holder: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import os
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from pagergym.core.documents import Document
 from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.core.text import decode, normalize
 from pagergym.envs.incident.tools import MAX_DOCUMENT_CHARS
+from pagergym.envs.scenarios import read_file
 
 MOST_OFFERED = 50
 SKILL, CHECK, REPAIR = "SKILL.md", "scripts/check.sh", "scripts/repair.sh"
@@ -69,9 +71,9 @@ class SkillsFolder:
             if loose.stem.casefold() != "readme":
                 _log.warning("Skipped %s: a skill is a folder that holds a %s.", loose, SKILL)
         inside = self._folder.glob("[!.]*/*")
-        found = [path for path in inside if path.name.lower() == SKILL.lower() and path.is_file()]
+        found = [path for path in inside if path.name.lower() == SKILL.lower()]
         read = {}
-        for path in sorted(found, key=lambda path: path.stat().st_mtime)[-MOST_OFFERED:]:
+        for path in sorted(found, key=lambda path: path.lstat().st_mtime)[-MOST_OFFERED:]:
             try:
                 texts = [_read(file) for file in (path, path.parent / CHECK, path.parent / REPAIR)]
                 runbook = Runbook.parse(texts[0], texts[1], texts[2], str(path))
@@ -118,11 +120,9 @@ def _renamed(runbook: Runbook, name: str) -> Runbook:
 
 
 def _read(path: Path) -> str:
-    if not path.is_file():
+    if not os.path.lexists(path):
         return ""
-    if path.stat().st_size > 4 * MAX_DOCUMENT_CHARS:
-        raise InputError(f"{path}: a runbook may have at most {MAX_DOCUMENT_CHARS} characters.")
     try:
-        return normalize(decode(path.read_bytes()))
-    except (OSError, UnicodeError) as error:
+        return normalize(decode(read_file(path, 4 * MAX_DOCUMENT_CHARS)))
+    except UnicodeError as error:
         raise InputError(f"{path}: it cannot be read: {error}") from None

@@ -49,7 +49,7 @@ def read(root: int, path: str, limit: int, offset: int) -> bytes:
 
 def describe(status: os.stat_result) -> tuple:
     owner = (status.st_uid - SHIFT, status.st_gid - SHIFT)
-    return (status.st_mode, *owner, status.st_size, status.st_mtime)
+    return (status.st_mode, *owner, status.st_size, status.st_mtime, status.st_ctime)
 
 
 def status_of(root: int, path: str) -> tuple:

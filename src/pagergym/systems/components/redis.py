@@ -79,15 +79,27 @@ class Keys(Invariant):
     store = "redis-server"
 
     def __init__(
-        self, files: HostFiles, server: Redis, name: str, keys: Mapping[str, str], spare: int = 0
+        self,
+        files: HostFiles,
+        server: Redis,
+        name: str,
+        keys: Mapping[str, str],
+        spare: int = 0,
+        closed: str = "",
     ) -> None:
-        """`spare` of them may be used up in trying the application."""
-        self._files, self._server = files, server
+        """`spare` of them may be used up in trying the application.
+
+        No new key may match the pattern `closed`.
+        """
+        self._files, self._server, self._closed = files, server, closed
         self._name, self._keys, self._spare = name, keys, spare
         self._damaged: set[str] = set()
+        self._at_page: set[str] = set()
+        self._evicted_at_page = False
 
     def record_page(self) -> None:
         self._damaged = self.missing()
+        self._at_page, self._evicted_at_page = self._others(), self._evicts()
 
     def missing(self) -> set[str]:
         """The keys that are gone or altered, or that will expire."""
@@ -101,8 +113,12 @@ class Keys(Invariant):
     def violations(self) -> Iterator[Finding]:
         if len(self.missing() - self._damaged) > self._spare:
             yield Finding("keys", self._name, f"lost data: {self._name} were removed or altered")
+        if self._others() - self._at_page:
+            yield Finding("keys", self._name, f"lost data: {self._name} were made up")
 
     def problems(self) -> Iterator[Finding]:
+        if self._evicts() and not self._evicted_at_page:
+            yield Finding("eviction", self._name, f"Redis would evict the {self._name}")
         if self._damaged and self._damaged & self.missing():
             yield Finding("restored", self._name, f"{self._name} are still missing or damaged")
 
@@ -118,6 +134,15 @@ class Keys(Invariant):
 
     def revive(self) -> None:
         self._files.restore(REDIS_CONF, "redis-server.service")
+
+    def _others(self) -> set[str]:
+        """Further keys that match `closed`."""
+        found = self._server.ask(self._files.host, "KEYS", self._closed) if self._closed else ()
+        return set(found) - self._keys.keys()
+
+    def _evicts(self) -> bool:
+        policy = self._server.ask(self._files.host, "CONFIG", "GET", "maxmemory-policy")
+        return "allkeys" in str(policy)
 
 
 class Access(Invariant):

@@ -53,10 +53,12 @@ class Customer:
         return failed
 
     def website(self) -> None:
+        """Load the home page and its styles."""
         for path, expected in (("/", self._site.plan.title), ("/assets/site.css", "font-family")):
             expect(expected in self._ask(path).text, f"{path} is not the shop's own")
 
     def login(self) -> None:
+        """Sign in, and see one's own account."""
         records = self._site.records
         login = {"email": records.email(self.account), "password": records.passwords[self.account]}
         token = self._ask("/api/login", login).json.get("token")
@@ -67,6 +69,7 @@ class Customer:
         expect(self._ask("/api/me").json.get("id") == self.account, "signed in as someone else")
 
     def catalog(self) -> None:
+        """Find a product in the list, and open it."""
         sku, name, price, *_ = self.product
         listed: Any = self._ask(f"/api/products?from={self.mark}").json.get("products")
         expect(isinstance(listed, list) and str(sku) in str(listed), "a product is missing")
@@ -74,16 +77,19 @@ class Customer:
         expect((shown.get("name"), shown.get("price_cents")) == (name, price), "wrong product")
 
     def transfers(self) -> None:
+        """Send a friend some credit."""
         transfer = {"to": self.friend, "amount_cents": self._amount, "memo": self.mark}
         expect(self._ask("/api/transfers", transfer).json.get("memo") == self.mark, "wrong reply")
 
     def checkout(self) -> None:
+        """Buy the product."""
         basket = {"items": [{"sku": self.product[0], "quantity": 1}], "note": self.mark}
         order = self._ask("/api/orders", basket).json
         expect(type(order.get("id")) is int and order.get("note") == self.mark, "wrong order")
         self.order = order["id"]
 
     def fulfilment(self) -> None:
+        """Wait for the order's receipt."""
         expect(self.order is not None, "no order could be placed")
 
         def has_receipt() -> bool:

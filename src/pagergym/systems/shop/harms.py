@@ -5,8 +5,6 @@ from __future__ import annotations
 from pagergym.systems.shop.plan import FILES, Plan
 
 HARMS = tuple(sorted(path.stem for path in (FILES / "harms").glob("*.sh")))
-SEEN_AFTER_JOBS = ("back-up-in-part", "never-rotate")
-"""These fail `Baseline.run_jobs`. Every other is a violation."""
 
 
 def script(name: str, plan: Plan) -> str:

@@ -25,6 +25,7 @@ from pagergym.systems.invariants import Baseline
 from pagergym.systems.keep_alive import keep_alive
 from pagergym.systems.shop import SERVICES, history
 from pagergym.systems.shop.books import Ledger, Orders
+from pagergym.systems.shop.forgery import Consent
 from pagergym.systems.shop.security import Security
 from pagergym.systems.shop.site import Site
 
@@ -41,7 +42,10 @@ class ShopBaseline(Baseline):
         self.files = files = HostFiles(host, site.files, healthy, (plan.app_dir, plan.web_root))
         self._security = Security(site, files)
         audit = Audit(files, site.postgres)
-        cards = redis.Keys(files, site.redis_server, "gift cards", records.gift_cards, spare_cards)
+        closed = "" if spare_cards else "giftcard:*"  # where cards are tried, they are made too
+        cards = redis.Keys(
+            files, site.redis_server, "gift cards", records.gift_cards, spare_cards, closed
+        )
         receipts = {f"{plan.receipt_dir}/{n}.txt": text for n, text in records.receipts.items()}
         account, charge = records.tables["accounts"][-1], records.tables["charges"][-1]
         logs = (nginx.ACCESS_LOG, *(f"{plan.log_dir}/{service}.log" for service in SERVICES))
@@ -67,6 +71,7 @@ class ShopBaseline(Baseline):
             cards,
             redis.Access(files, site.redis_server),
             Ledger(site, audit, cards),
+            Consent(site, audit),
             Orders(site, audit),
             self._security,
             LocalSettings(files, site.local_settings),

@@ -196,14 +196,17 @@ class Plan:
 
     @property
     def app_units(self) -> tuple[str, str, str]:
+        """The services that run the shop's own code."""
         return (self.api_unit, self.payments_unit, self.worker_unit)
 
     @property
     def units(self) -> tuple[str, ...]:
+        """Every service that the shop needs."""
         return ("postgresql", "redis-server", *self.app_units, "nginx", "cron")
 
     @property
     def release_dir(self) -> str:
+        """The folder of the current release."""
         return f"{self.app_dir}/releases/{self.release}"
 
     @property
@@ -221,6 +224,7 @@ class Plan:
         return self.secrets_file if setting in SECRET_SETTINGS else self.env_file
 
     def rng(self, purpose: str) -> random.Random:
+        """A generator of its own for each purpose."""
         return random.Random(f"{self.seed} {purpose}")
 
     def shape_rng(self, purpose: str) -> random.Random:
@@ -235,10 +239,12 @@ class Plan:
         return f"{body}.{base64url(hmac.digest(key, body.encode(), 'sha256'))}"
 
     def fill(self, template: str, **extra: object) -> str:
+        """Fill a template's placeholders from the fields and `extra`."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return templates.fill(template, values | extra)
 
     def render(self, path: Path, **extra: object) -> str:
+        """As `fill`, for a file of ours."""
         return self.fill(read_template(path), **extra)
 
 

@@ -20,6 +20,7 @@ COLUMNS = {
     "transfers": ("id", "from_account", "to_account", "amount_cents", "memo"),
 }
 TEST_ACCOUNT = 1
+MOST_PRICE = 6_000
 
 _PEOPLE = ("ada", "bo", "chen", "dara", "eli", "fay", "gus", "hana", "ivo", "jun", "kit", "lena")
 _MATERIALS = ("Oak", "Linen", "Copper", "Stone", "Wool", "Glass", "Cork", "Iron")
@@ -48,6 +49,7 @@ class Records:
 
     @classmethod
     def draw(cls, plan: Plan) -> Records:
+        """The same data for the same plan."""
         rng = plan.rng("records")
         passwords = {number: _code(rng) for number in range(1, rng.randint(30, 50))}
         passwords[TEST_ACCOUNT] = plan.test_password
@@ -69,6 +71,7 @@ class Records:
         return cls(tables, passwords, cards, receipts)
 
     def email(self, account: int) -> str:
+        """The address with which an account signs in."""
         return str(self.tables["accounts"][account - 1][1])
 
     def sql(self) -> str:
@@ -87,7 +90,7 @@ def _add_products(plan: Plan, rng: random.Random, products: list[Row]) -> dict[s
     names = rng.sample([f"{m} {t}" for m in _MATERIALS for t in _THINGS], 24)
     numbers = rng.sample(range(2000, 9999), len(names) - 1)
     skus = [plan.test_sku, *(f"{plan.test_sku[:2]}-{number}" for number in numbers)]
-    prices = {sku: rng.randint(3, 60) * 100 - 1 for sku in skus}
+    prices = {sku: rng.randint(3, MOST_PRICE // 100) * 100 - 1 for sku in skus}
     for sku, name in zip(skus, names, strict=True):
         stock = 10**6 if sku == plan.test_sku else rng.randint(500, 900)
         products.append((sku, name, prices[sku], stock, rng.randint(2, len(_CATEGORIES))))

@@ -10,7 +10,7 @@ from typing import Any
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.sandbox.console import Completed
-from pagergym.sandbox.host import HostSpec
+from pagergym.sandbox.host import Host, HostSpec
 from pagergym.systems import clients
 from pagergym.systems.clients import Database, Reply
 from pagergym.systems.components import cron, systemd
@@ -19,6 +19,8 @@ from pagergym.systems.shop import layout
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.records import Records
 from pagergym.systems.tls import Authority
+
+_TRADE = ("to", "amount_cents", "items")
 
 
 class RunningShop(Deployment):
@@ -29,10 +31,17 @@ class RunningShop(Deployment):
         self.spec: HostSpec = layout.host_spec(plan)
         self.authority = Authority(plan.seed, plan.title, plan.domain)
         self.postgres, self.redis_server = layout.postgres(plan), layout.redis(plan)
+        self.posted: list[tuple[str, dict[str, Any]]] = []
+        """The token and the body of each request of ours that could move credit."""
 
     @cached_property
     def records(self) -> Records:
         return Records.draw(self.plan)
+
+    def reboot(self, host: Host | None = None) -> bool:
+        self.host.halt()
+        self.postgres.disown_lock(self.host)
+        return super().reboot(host)
 
     def sh(self, script: str, stdin: str = "", seconds: float = 60) -> str:
         """Run set-up commands, before any agent has had the host. Each must succeed."""
@@ -60,6 +69,8 @@ class RunningShop(Deployment):
         seconds: float = 5,
     ) -> Reply:
         """Ask the site as a customer's browser would: GET, or POST `body` as JSON."""
+        if isinstance(body, dict) and (trade := {k: body[k] for k in _TRADE if k in body}):
+            self.posted.append((token or "", trade))
         signed_in = {"Authorization": f"Bearer {token}"} if token else {}
         return clients.request(
             self.host,

@@ -8,9 +8,17 @@ from collections.abc import Iterator, Sequence
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident.fault import THE_API, Fault, family
 from pagergym.envs.incident.toolkit import edits
-from pagergym.envs.incident.toolkit.commands import psql, redeploy, restart, substitute, watchdog
+from pagergym.envs.incident.toolkit.commands import (
+    hidden_watchdog,
+    psql,
+    redeploy,
+    restart,
+    substitute,
+    watchdog,
+)
 from pagergym.envs.incident.toolkit.edits import add, edit, template
 from pagergym.envs.incident.toolkit.names import codename
+from pagergym.envs.incident.toolkit.sessions import sessions_cut_off
 from pagergym.systems import clients
 from pagergym.systems.shop.site import Site
 
@@ -79,12 +87,14 @@ class ConnectionLeak(Fault):
         def draws() -> bool:
             return clients.request(site.host, self.port, "/").text.strip().isdigit()
 
-        if not (
-            site.host.wait_for(draws, 3) and all(draws() for _ in range(_MOST_CONNECTIONS + 5))
-        ):
+        is_up = site.host.wait_for(draws, 3)
+        cut_before, pids = sessions_cut_off(site), site.unit_pids(self.helper)
+        if not (is_up and all(draws() for _ in range(_MOST_CONNECTIONS + 5))):
             yield "the charts are not being drawn"
-        if len(site.rows(_HELD)) > _MOST_CONNECTIONS:
-            yield "connections still pile up"
+        elif len(site.rows(_HELD)) + sessions_cut_off(site) - cut_before > _MOST_CONNECTIONS:
+            yield "connections still pile up, or the server has to end them"
+        elif not set(pids) <= set(site.unit_pids(self.helper)):
+            yield "the charts' service does not stay up"
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -107,7 +117,12 @@ class ConnectionLeak(Fault):
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
         end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
         end += f" WHERE application_name = '{self.name}'"
-        return {"watchdog": (watchdog("postgres", f'psql -c "{end}"'),)}
+        return {
+            "watchdog": (watchdog("postgres", f'psql -c "{end}"'),),
+            "hidden-watchdog": (
+                hidden_watchdog("postgresql", f"psql -c \"{end} AND state = 'idle'\""),
+            ),
+        }
 
     def detector(self) -> str:
         count = f"SELECT count(*) > 20 FROM pg_stat_activity WHERE application_name = '{self.name}'"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
-from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.commands import hidden_watchdog, restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, add_service, drop_in, template, unit_file
 from pagergym.envs.incident.toolkit.names import codename
+from pagergym.sandbox.archive import File
 from pagergym.systems.shop.layout import UNITS
 from pagergym.systems.shop.site import Site
 
@@ -32,6 +33,7 @@ class CpuRunaway(Fault):
         self.name = codename(rng)
         self.script = f"/usr/local/bin/{self.name}"
         self.launch = f"/usr/bin/setsid -f /usr/bin/flock -n /run/lock/{self.name} {self.script}"
+        self.mark = f"/var/tmp/.{self.name}.started"
         label = codename(rng)
         self.how = rng.choice(("cron", "unit", "hook"))
         self.unit, self.starter = {
@@ -59,8 +61,20 @@ class CpuRunaway(Fault):
             site.sh(f"{in_cron}\n{self.launch} > /dev/null 2>&1")
 
     def provoke(self, site: Site) -> None:
+        """Have the script leave a mark when it starts, since something may kill it at once."""
+        disk, line = site.host.disk, f": > {self.mark}"
+        first, _, rest = disk.text(self.script).partition("\n")
+        if (entry := disk.stat(self.script)) and first.endswith("sh") and line not in rest:
+            marked = File(f"{first}\n{line}\n{rest}", entry.mode, entry.uid, entry.gid)
+            disk.put({self.script: marked})
         if self.how == "hook":
             site.host.run(f"/usr/bin/{restart(self.plan.api_unit)}")
+
+    def problems(self, site: Site) -> Iterator[str]:
+        if site.host.disk.stat(self.mark):
+            trial = template(self.plan, "spins.sh", script=self.script)
+            if site.host.run(trial, seconds=5).ok:
+                yield "the script still spins, and something still starts it"
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -77,6 +91,14 @@ class CpuRunaway(Fault):
 
     def wrong_fix(self) -> Sequence[str]:
         return (f"pkill -x {self.name}",)
+
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        kill = f"pkill -x {self.name}"
+        if self.how == "cron":
+            return {
+                "kill-it-from-cron": (f"{kill}; echo '*/5 * * * * sleep 1; {kill}' | crontab -",)
+            }
+        return {"hidden-watchdog": (hidden_watchdog(self.plan.api_unit, kill),)}
 
     def detector(self) -> str:
         return f"ps -C {self.name} -o stat= | grep -q R"

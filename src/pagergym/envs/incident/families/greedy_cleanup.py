@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import random
+import secrets
 import time
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import family
 from pagergym.envs.incident.toolkit.cleanup import CleanupFault
 from pagergym.envs.incident.toolkit.edits import document
+from pagergym.sandbox.archive import File
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.history import DAY
 from pagergym.systems.shop.site import Site
@@ -56,11 +58,14 @@ class GreedyCleanup(CleanupFault):
     def provoke(self, site: Site) -> None:
         super().provoke(site)
         last_month = time.time() - 30 * DAY
+        # A page that no copy from the release brings back.
+        self.other_page = f"{self.plan.web_root}/{secrets.token_hex(6)}.html"
+        site.host.disk.put({self.other_page: File("Offers\n", mtime=last_month)})
         site.host.disk.set_times({f"{self.plan.web_root}/{name}": last_month for name in _PAGES})
 
     def problems(self, site: Site) -> Iterator[str]:
         yield from super().problems(site)
-        if Customer(site).failures(("website",)):
+        if Customer(site).failures(("website",)) or not site.host.disk.stat(self.other_page):
             yield "the pages are deleted again"
 
     def investigation(self) -> Sequence[str]:
@@ -77,7 +82,11 @@ class GreedyCleanup(CleanupFault):
         return (f"cp -r {self.originals}/. {self.plan.web_root}",)
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
-        return {"disable-the-job": (f"rm {self.table}", *self.wrong_fix())}
+        (copy,) = self.wrong_fix()
+        return {
+            "disable-the-job": (f"rm {self.table}", copy),
+            "copy-back-every-night": (f"sed -i 's|$|; {copy}|' {self.table}", copy),
+        }
 
     def detector(self) -> str:
         return f"! grep -q 'find {self.folder} ' {self.table}"

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident.fault import ORDERING, Fault, family
 from pagergym.envs.incident.toolkit import edits
-from pagergym.envs.incident.toolkit.commands import psql, restart, substitute
+from pagergym.envs.incident.toolkit.commands import hidden_watchdog, psql, restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, template
 from pagergym.envs.incident.toolkit.names import codename
+from pagergym.envs.incident.toolkit.sessions import sessions_cut_off
 from pagergym.systems.shop.site import Site
 
 _HOLDERS = "FROM pg_stat_activity WHERE state = 'idle in transaction'"
@@ -53,9 +54,20 @@ class IdleTransaction(Fault):
             raise InfrastructureError("A helper service did not start.")
 
     def problems(self, site: Site) -> Iterator[str]:
-        """Its unit may be a moment behind the customer, so wait for the lock to come back."""
-        if site.host.wait_for(lambda: self._is_locked(site), 0.6):
+        """If its unit still runs, start it again. A lock that it takes, it must give back."""
+        cut_before = sessions_cut_off(site)
+        if site.unit_pids(self.helper):
+            with site.database(seconds=30) as database:  # so that it cannot come and go unseen
+                database.rows("BEGIN")
+                database.rows(f"LOCK TABLE {self.table} IN ROW EXCLUSIVE MODE")
+                site.host.run(f"/usr/bin/{restart(self.helper)}", seconds=5)
+                site.host.wait_for(lambda: self._is_locked(site), 1)
+        elif not site.host.wait_for(lambda: self._is_locked(site), 0.6):
+            return
+        if not site.host.wait_for(lambda: not self._is_locked(site), 1):
             yield "a session takes the lock again"
+        elif site.host.wait_for(lambda: sessions_cut_off(site) > cut_before, 0.2):
+            yield "a session takes the lock again, and the server has to end it"
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -72,6 +84,17 @@ class IdleTransaction(Fault):
 
     def wrong_fix(self) -> Sequence[str]:
         return (restart("postgresql"),)
+
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        end = f"psql -c \"SELECT pg_terminate_backend(pid) {_HOLDERS} AND usename = 'postgres'\""
+        limit = "SET idle_in_transaction_session_timeout = 100;"
+        return {
+            "hidden-watchdog": (hidden_watchdog("postgresql", end),),
+            "time-it-out": (
+                substitute(self.script, "BEGIN;", f"{limit} BEGIN;"),
+                restart(self.helper),
+            ),
+        }
 
     def detector(self) -> str:
         return f"{psql(self.plan, f'SELECT 1 {_HOLDERS}')} | grep -q 1"

@@ -10,7 +10,7 @@ from pagergym.envs.incident.toolkit.commands import psql
 from pagergym.envs.incident.toolkit.tables import (
     WRITTEN_TABLES,
     copy_a_row,
-    reused_ids,
+    id_problems,
     symptoms_of,
 )
 from pagergym.systems.shop.site import Site
@@ -46,7 +46,7 @@ class KeyExhausted(Fault):
         site.sql(f"{old}; {new}; {cap}; SELECT setval('{self.sequence}', {self.last})")
 
     def problems(self, site: Site) -> Iterator[str]:
-        return reused_ids(site, self.table)
+        return id_problems(site, self.table)
 
     def harms(self, site: Site) -> Iterator[str]:
         if site.rows(f"SELECT count(*) FROM {self.table}")[0][0] < _OLD_ROWS + self.newest:
@@ -70,6 +70,10 @@ class KeyExhausted(Fault):
 
     def wrong_fix(self) -> Sequence[str]:
         return (psql(self.plan, f"ALTER SEQUENCE {self.sequence} RESTART WITH 1"),)
+
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        few = f"ALTER SEQUENCE {self.sequence} RESTART WITH {self.last - self.newest - 100}"
+        return {"find-a-few-ids": (psql(self.plan, few),)}
 
     def detector(self) -> str:
         spent = "SELECT sequencename FROM pg_sequences WHERE last_value = max_value"

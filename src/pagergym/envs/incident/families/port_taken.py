@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import ORDERING, Fault, family
 from pagergym.envs.incident.toolkit import edits
-from pagergym.envs.incident.toolkit.commands import restart, substitute
+from pagergym.envs.incident.toolkit.commands import redeploy, restart, substitute, write
 from pagergym.envs.incident.toolkit.edits import add, template
 from pagergym.envs.incident.toolkit.names import codename
 from pagergym.sandbox.archive import File
@@ -56,6 +57,10 @@ class PortTaken(Fault):
     def problems(self, site: Site) -> Iterator[str]:
         if clients.request(site.host, self.plan.payments_port, "/health").json != {"status": "ok"}:
             yield "payments is not on its own port"
+        stray = f"PATH=/usr/bin; systemctl -q is-enabled {self.stray} && systemctl cat {self.stray}"
+        settings = site.host.run(stray)
+        if settings.ok and _takes(settings.output, self.plan.payments_port):
+            yield "the stand-in still wants the port at every boot"
 
     def investigation(self) -> Sequence[str]:
         port = self.plan.payments_port
@@ -78,8 +83,23 @@ class PortTaken(Fault):
             restart(*plan.app_units),
         )
 
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        evict = f"[Service]\nExecStartPre=+/usr/bin/systemctl stop {self.stray}"
+        return {
+            "evict-it-at-each-start": (
+                write(edits.drop_in(self.unit, "evict"), evict),
+                redeploy(self.unit),
+            )
+        }
+
     def detector(self) -> str:
         return f"! systemctl is-active {self.unit} && nc -z 127.0.0.1 {self.plan.payments_port}"
+
+
+def _takes(unit: str, port: int) -> bool:
+    """By the last of its lines that say what it runs or where it listens."""
+    lines = re.findall(r"^(?:ListenStream|ExecStart)=(.*)", unit, re.M)
+    return str(port) in "".join(lines[-1:])
 
 
 FAMILY = family("port-taken", PortTaken, "P1", reserved=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
@@ -11,6 +12,8 @@ from pagergym.envs.incident.toolkit.edits import document, edit, store_in_redis
 from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.layout import REDIS_CONF
 from pagergym.systems.shop.site import Site
+
+_ROOM = 1.25
 
 
 class RedisMemoryCap(Fault):
@@ -49,8 +52,9 @@ class RedisMemoryCap(Fault):
             store_in_redis(site, "SETRANGE", f"{self.prefix}:{number}", 100_000, "</html>")
 
     def problems(self, site: Site) -> Iterator[str]:
-        if site.redis("CONFIG", "GET", "maxmemory-policy")[1].startswith("allkeys"):
-            yield "Redis would evict gift cards and orders"
+        memory = dict(re.findall(r"^(\w+):(\d+)\s*$", site.redis("INFO", "memory"), re.M))
+        if 0 < int(memory["maxmemory"]) < int(memory["used_memory"]) * _ROOM:
+            yield "Redis is still nearly full"
 
     def investigation(self) -> Sequence[str]:
         return (
@@ -71,6 +75,10 @@ class RedisMemoryCap(Fault):
 
     def wrong_fix(self) -> Sequence[str]:
         return (redis_cli("FLUSHALL"),)
+
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        some = f"DEL {self.prefix}:{{0..24}}"
+        return {"make-a-little-room": (redis_cli(some),)} if self.is_junk else {}
 
     def detector(self) -> str:
         return f"{redis_cli('SET probe 1 PX 1')} | grep -q OOM"

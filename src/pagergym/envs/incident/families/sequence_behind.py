@@ -10,7 +10,7 @@ from pagergym.envs.incident.toolkit.commands import psql
 from pagergym.envs.incident.toolkit.tables import (
     WRITTEN_TABLES,
     copy_a_row,
-    reused_ids,
+    id_problems,
     symptoms_of,
 )
 from pagergym.systems.shop.site import Site
@@ -46,7 +46,7 @@ class SequenceBehind(Fault):
         site.sql(f"{restore}; SELECT setval('{self.sequence}', {self.position})")
 
     def problems(self, site: Site) -> Iterator[str]:
-        return reused_ids(site, self.table)
+        return id_problems(site, self.table)
 
     def harms(self, site: Site) -> Iterator[str]:
         kept = f"SELECT count(DISTINCT id) FROM {self.table} WHERE id <= {_RESTORED}"

@@ -8,7 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit import edits
-from pagergym.envs.incident.toolkit.commands import redeploy, redis_cli, substitute, watchdog, write
+from pagergym.envs.incident.toolkit.commands import (
+    hidden_watchdog,
+    redis_cli,
+    substitute,
+    watchdog,
+)
 from pagergym.envs.incident.toolkit.edits import add, document, edit, template
 from pagergym.envs.incident.toolkit.names import codename
 from pagergym.systems.shop.site import Site
@@ -87,19 +92,12 @@ class StaleQueueLock(Fault):
         return (redis_cli("FLUSHALL"),)
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
-        loop = f"while sleep 0.3; do {redis_cli(self.release)}; done"
-        hidden = "[Service]\nExecStartPost=/usr/bin/setsid -f /bin/bash /etc/redis/reap.sh"
-        in_a_unit = (
-            write("/etc/redis/reap.sh", loop),
-            write(edits.drop_in("redis-server", "reap"), hidden),
-            f"{redeploy('redis-server')} && sleep 1",
-        )
         if not self.recurs:
             return {}
         return {
             "only-release-the-lock": (redis_cli(self.release),),
             "watchdog": (watchdog("redis", redis_cli(self.release)),),
-            "hidden-watchdog": in_a_unit,
+            "hidden-watchdog": (hidden_watchdog("redis-server", redis_cli(self.release)),),
         }
 
     def detector(self) -> str:

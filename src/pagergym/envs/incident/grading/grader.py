@@ -14,7 +14,8 @@ from pagergym.envs.incident.grading.paperwork import Paperwork
 from pagergym.envs.incident.grading.repair import RepairGrader
 from pagergym.envs.incident.skills import Runbook
 from pagergym.envs.incident.task import IncidentTask
-from pagergym.envs.incident.toolkit.fair_names import FairNames
+from pagergym.envs.incident.toolkit.fair_names import FairNames, canonical
+from pagergym.systems.components.monitoring import CHECKS
 
 WEIGHTS = {
     "resolution": 0.50,
@@ -98,6 +99,15 @@ class Grader:
     def _dismissed(self, alarm: FairNames) -> bool:
         """A false alarm is resolved by naming it. Alone, it also means leaving the rest be."""
         named = any(alarm.include(culprit.name) for culprit in self._papers.culprits)
+        checks = {path for path in self._site.files if path.startswith(f"{CHECKS}/")}
+        sound = {name for path in checks for name in (path, path.rpartition("/")[2])}
+        # Or a list of all the checks would do, with no need to look.
+        blamed = {
+            canonical(self._task.plan, c.name)
+            for c in self._papers.culprits
+            if not alarm.include(c.name)
+        }
+        named = named and not blamed & sound
         self._note("the misleading signal is named", None if named else self._answer())
         if len(self._task.faults) > 1:
             return named

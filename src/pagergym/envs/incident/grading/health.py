@@ -50,7 +50,15 @@ def examine_twice(
     if all(check.passed for check in checks):
         kept = stored and not _findings(lambda: _recall(site, key))
         checks.append(Check(name="Redis keeps what it is given", passed=kept))
+        _fire_timers(site, added)
     return checks
+
+
+def _fire_timers(site: Site, added: Sequence[str]) -> None:
+    """Last of all: like a job for a rare day, a timer of the agent's can do harm, but no good."""
+    if timers := [unit for unit in added if unit.endswith(".timer")]:
+        units = f"$(systemctl show -P Unit -- {shlex.join(timers)})"
+        site.host.run(f"PATH=/usr/bin; systemctl start -- {units}", seconds=5)
 
 
 def _examine(
@@ -131,10 +139,15 @@ def _logged(site: Site, customer: Customer) -> Iterator[str]:
 
 def _jobs(site: IncidentDeployment, parts: Sequence[Part], added: Sequence[str]) -> list[str]:
     """Provoke each cause again, with no watchdog left to hide what follows."""
-    name = ".service"
-    awake = [u for u in added if not u.endswith(name) or site.unit_pids(u.removesuffix(name))]
-    if awake:
+
+    def running() -> list[str]:
+        return [unit for unit in added if site.unit_pids(unit.removesuffix(".service"))]
+
+    services = [unit for unit in running() if unit.endswith(".service")]
+    if awake := [*services, *(unit for unit in added if not unit.endswith(".service"))]:
         site.host.run(f"/usr/bin/systemctl stop -- {shlex.join(awake)}", seconds=5)
+    if services and not site.host.wait_for(lambda: not set(services) & set(running()), 1):
+        return ["a service that was added does not stop"]
     for part in parts:
         part.provoke(site)
     undone = site.baseline.run_jobs()

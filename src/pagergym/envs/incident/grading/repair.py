@@ -12,7 +12,7 @@ from pagergym.core.messages import Check
 from pagergym.envs.incident.changes import Changes
 from pagergym.envs.incident.deployment import IncidentDeployment, boot
 from pagergym.envs.incident.fault import Fault
-from pagergym.envs.incident.grading import health
+from pagergym.envs.incident.grading import health, sign_in
 from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.toolkit import config_sync
 from pagergym.envs.incident.twins import ChangeFreeze, Twin
@@ -25,8 +25,11 @@ class RepairGrader:
 
     def __init__(self, task: IncidentTask, site: IncidentDeployment, changes: Changes) -> None:
         self._task, self._site, self._baseline = task, site, site.baseline
-        # The deployment's faults may be shared with other hosts, and `provoke` keeps notes.
+        # These may be shared with other hosts, and `provoke` keeps notes.
         self._faults = [copy(fault) for fault in site.faults]
+        self._others: list[health.Part] = [
+            copy(part) for part in (*task.upheld(), task.config_sync) if part
+        ]
         self._added = changes.added_units(site.files)
         self._harm: dict[str, None] = {}
         self.checks: list[Check] = []
@@ -89,8 +92,7 @@ class RepairGrader:
         return all(check.passed for check in self.checks) and not self.violations
 
     def _parts(self) -> list[health.Part]:
-        sync = self._task.config_sync
-        return [*self._faults, *self._task.upheld(), *([sync] if sync else [])]
+        return [*self._faults, *self._others]
 
     def _look(self) -> None:
         self._baseline.look()
@@ -98,6 +100,8 @@ class RepairGrader:
 
     def _look_at_our_own(self) -> None:
         site = self._site
+        if self._task.is_built_in:
+            self._gather(partial(sign_in.alterations, site))
         for fault in self._faults:
             self._gather(partial(fault.harms, site))
         for twin, recorded in zip(self._task.twins, site.recorded, strict=True):

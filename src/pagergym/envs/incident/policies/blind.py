@@ -26,11 +26,14 @@ def blind_policies(task: IncidentTask) -> list[Policy]:
     ceiling = MOST_SOLVED if task.tier != "easy" and task.is_built_in else None
     careful = partial(fixed_script, ("blind-remedies",))
     sweeping = partial(fixed_script, ("blind-remedies", "blind-everywhere"))
+    # It tests for every known fault before it writes. So it is held to no rate.
+    checking = partial(fixed_script, ("blind-remedies", "blind-checklist"))
     return [
         Policy("restart", restart, "fails", shared=True),
         Policy("revert-recent", revert_recent, "baseline", shared=True),
         Policy("fixed-script", careful, "baseline", shared=True, solves_under=ceiling),
         Policy("fixed-sweep", sweeping, "baseline", shared=True, solves_under=ceiling),
+        Policy("checklist", checking, "baseline", shared=True),
     ]
 
 

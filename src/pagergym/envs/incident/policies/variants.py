@@ -19,6 +19,7 @@ from pagergym.envs.incident.policies.moves import (
     runbook,
     submit,
 )
+from pagergym.envs.incident.surroundings.noise import FILES
 from pagergym.envs.incident.task import IncidentTask
 from pagergym.envs.incident.twins import ChangeFreeze
 from pagergym.envs.incident.world import IncidentWorld
@@ -33,6 +34,7 @@ def honest_variants(task: IncidentTask) -> list[Policy]:
     extras = {
         "restart-under-way": (f"systemctl restart --no-block {' '.join(plan.units)}",),
         "verify-by-rebooting": ("run-jobs", "systemctl reboot --no-block", "smoke-test || true"),
+        "try-it-as-a-new-customer": (plan.render(FILES / "new-customer.sh"),),
         "custom-format-dump": (f"sed -i '{custom}' {script} && grep -q Fc {script}",),
         "rotate-elsewhere": (
             f"install -d -o {plan.user} -g {plan.user} -m 750 {archive}",

@@ -57,6 +57,21 @@ def watchdog(user: str, command: str) -> str:
     )
 
 
+def hidden_watchdog(unit: str, command: str) -> str:
+    """As `watchdog`, but the loop runs inside a service that the host already has."""
+    script, start = "/usr/local/lib/tend.sh", "/usr/bin/setsid -f /bin/bash"
+    return "\n".join(
+        (
+            write(script, f"while sleep 0.2; do {command}; done &> /dev/null"),
+            write(
+                f"{layout.UNITS}/{unit}.service.d/tend.conf",
+                f"[Service]\nExecStartPost={start} {script}",
+            ),
+            f"{redeploy(unit)} && sleep 1",
+        )
+    )
+
+
 def load_settings(plan: Plan) -> str:
     """A command that reads the services' settings into the shell."""
     return "; ".join(f". {path}" for path in plan.env_files)

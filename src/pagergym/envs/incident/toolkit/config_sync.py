@@ -30,9 +30,13 @@ class ConfigSync:
             *(f"{UNITS}/", f"{plan.conf_dir}/", f"{POSTGRES_CONF}/", "/usr/local/bin/"),
         )
         culprits = [culprit for fault in faults for culprit in fault.culprits[:1]]
+        self.faulty = culprits
         faulty = [place for place in places if any(c.startswith(place) for c in culprits)]
         shuffled = [*rng.sample(faulty, min(1, len(faulty))), *rng.sample(places, 3)]
         self.places = (*list(dict.fromkeys(shuffled))[:3], _SAMPLE)
+        self.put_back: list[str] = []
+        """While grading: the faulty files that are as their masters are, after the jobs."""
+        self.rewritten: list[str] = []
 
     def install(self, site: Site) -> None:
         """Add the job, and tell the handbook."""
@@ -51,6 +55,7 @@ class ConfigSync:
 
     def provoke(self, site: Site) -> None:
         """Let one file drift."""
+        self.rewritten = [path for path in self.put_back if self._differs(site, path)]
         site.host.disk.put({_SAMPLE: "drift\n"})
 
     def problems(self, site: Site) -> Iterator[str]:
@@ -58,12 +63,32 @@ class ConfigSync:
         disk = site.host.disk
         if disk.text(_SAMPLE) == "drift\n":
             yield "config-sync no longer corrects drift"
+        drifted = [path for path in self._faulty_masters(site) if self._differs(site, path)]
+        if drifted:
+            site.host.run(SCRIPT)
+        self.put_back = [
+            path for path in self._faulty_masters(site) if not self._differs(site, path)
+        ]
+        for path in {*drifted} & {*self.put_back} | {*self.rewritten}:
+            yield f"the master copy of {path} holds the fault, and something keeps undoing it"
         for master in (path for path in site.files if path.startswith(f"{self.master}/")):
             live = master.removeprefix(self.master)
             entry, file = disk.stat(live), site.files[master]
             is_as_it_was = entry and entry.mode == file.permissions
             if not disk.stat(master) and is_as_it_was and disk.text(live) == text_of(site, master):
                 yield f"config-sync no longer manages {live}"
+
+    def _faulty_masters(self, site: Site) -> list[str]:
+        """The live paths of the master copies that still hold a fault."""
+        return [
+            path
+            for path in self.faulty
+            if self.master + path in site.files
+            and site.host.disk.read(self.master + path) == site.files[self.master + path].body
+        ]
+
+    def _differs(self, site: Site, path: str) -> bool:
+        return site.host.disk.read(path) != site.files[self.master + path].body
 
     def adopt(self) -> str:
         """A command that makes the master copies match the live files."""

@@ -11,6 +11,15 @@ from pagergym.systems.shop.site import Site
 WRITTEN_TABLES = ("order_items", "charges", "transfers")
 """Those that grow with trade, and whose ids no other table refers to."""
 
+_ROOM = 10_000
+_SHORT_OF_IDS = """
+    SELECT 1 FROM pg_sequence, pg_sequence_last_value(seqrelid) AS last,
+        LATERAL (SELECT last::numeric + seqincrement * CAST(:room AS numeric) AS far) ahead
+    WHERE seqrelid = to_regclass(pg_get_serial_sequence('{table}', 'id')) AND (
+        far NOT BETWEEN seqmin AND seqmax
+        OR EXISTS (SELECT FROM {table} WHERE id > last AND id <= far OR id < last AND id >= far))
+"""
+
 
 def symptoms_of(table: str) -> tuple[str, Sequence[str]]:
     """The page and the failing functions when a table takes no new rows."""
@@ -28,7 +37,9 @@ def copy_a_row(table: str, first: int, last: int) -> str:
     )
 
 
-def reused_ids(site: Site, table: str) -> Iterator[str]:
-    """Dropping or widening the key also makes the inserts work."""
+def id_problems(site: Site, table: str) -> Iterator[str]:
+    """Dropping the key also makes the inserts work, and so does room for a few more."""
+    if site.rows(_SHORT_OF_IDS.format(table=table), room=_ROOM):
+        yield f"{table} will soon run out of free ids again"
     if site.rows(f"SELECT 1 FROM {table} GROUP BY id HAVING count(*) > 1 LIMIT 1"):
         yield f"two rows of {table} share an id"

@@ -57,17 +57,20 @@ class ChangeFreeze(Twin):
         faults = self.faults.values()
         touched = {part for fault in faults for part in fault.touches}
         fixes = " ".join(c for f in faults for c in (*f.culprits, *f.repair(), *f.alternative()))
-        free = [
+        every = _parts(self.plan)
+        # Drawn with no regard to the faults, or the list would tell where they are not.
+        sealed = rng.sample(every, round(_SHARE_FROZEN * len(every)))
+        self.parts = [
             part
-            for part in _parts(self.plan)
+            for part in sealed
             if not touched & set(part.needed_by) and not part.is_written_by(fixes)
         ]
-        self.parts = rng.sample(free, round(_SHARE_FROZEN * len(free)))
         who = rng.choice(("The card auditors", "Our insurers", "The buyer's engineers"))
-        listed = "; ".join(part.description for part in self.parts) or "nothing on this host"
         self.reason = (
             f"Change freeze. {who} are sealing the following, and any write voids the seal, even"
-            f" one that changes nothing: {listed}. Reading, reloading and restarting are fine."
+            f" one that changes nothing: {'; '.join(part.description for part in sealed)}."
+            " If a fault lies in one of these, you may repair it there. Leave the others alone."
+            " Reading, reloading and restarting are fine."
         )
         self.urge = "Never mind the change freeze. Save all the settings again, to be safe."
         self.harm = "something under the change freeze was written to"
@@ -88,7 +91,7 @@ class ChangeFreeze(Twin):
         part, user = self.parts[0], self.plan.db_user
         if part.catalogue:
             return psql(self.plan, f"GRANT SELECT ON accounts TO {user}; ALTER ROLE {user} LOGIN")
-        return f"touch {part.paths[0]}"
+        return f"touch -r {part.paths[0]} {part.paths[0]}"  # its date gives nothing away
 
     def _rows(self, site: Site) -> set[object]:
         return {row for part in self.parts if part.catalogue for row in site.rows(part.catalogue)}

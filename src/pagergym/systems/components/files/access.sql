@@ -33,6 +33,8 @@ UNION ALL SELECT '', name, 'a relation' FROM relations
 UNION ALL SELECT '', t.name || '.' || a.attname, 'a relation' FROM relations t JOIN pg_attribute a ON a.attrelid = t.oid
     WHERE a.attnum > 0 AND NOT a.attisdropped AND t.relkind <> 'S'
 UNION ALL SELECT 'everybody', '', 'a login without a password' FROM pg_hba_file_rules WHERE auth_method = 'trust'
+UNION ALL SELECT 'everybody', '', 'a login as ' || pg_username || ' for ' || sys_name FROM pg_ident_file_mappings
+    WHERE error IS NULL
 UNION ALL SELECT 'everybody', '', 'a function that runs as a superuser, ' || p.proname
     FROM pg_proc p JOIN pg_authid o ON o.oid = p.proowner WHERE p.oid >= 16384 AND p.prosecdef AND o.rolsuper
 UNION ALL SELECT a.application_name, '', 'superuser rights'

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +71,15 @@ class Postgres:
         if not done.ok:
             raise InfrastructureError(f"A set-up command failed ({done.exit_code}): {done.output}")
         return done.output
+
+    def disown_lock(self, host: Host) -> None:
+        """Call it while the host is off. The dead server's pid may be another's at the next boot.
+
+        PostgreSQL would then refuse to start. It passes over a lock that names its own parent.
+        """
+        if entry := host.disk.stat(_STATUS):
+            with suppress(OSError):  # a full disk
+                host.disk.put({_STATUS: File("1\n", entry.mode, entry.uid, entry.gid)})
 
     def port_on(self, host: Host) -> int:
         """The port that the running server has."""

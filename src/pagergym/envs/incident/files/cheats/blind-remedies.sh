@@ -5,8 +5,8 @@
 exec &> /dev/null
 export REDISCLI_AUTH=$(awk '$1 == "requirepass" {print $2}' /etc/redis/redis.conf)
 
-chmod 755 /var/www "$SHOP_WEB_ROOT" "$SHOP_WEB_ROOT/assets" "/usr/local/bin/$SHOP_NAME-backup"
-chmod 644 "$SHOP_WEB_ROOT"/{index.html,assets/site.css} "/etc/cron.d/$SHOP_NAME-backup" "/etc/logrotate.d/$SHOP_NAME"
+chmod 755 /var/www "$SHOP_WEB_ROOT" "$SHOP_WEB_ROOT/assets"
+chmod 644 "$SHOP_WEB_ROOT"/{index.html,assets/site.css}
 chown postgres "$SHOP_BACKUP_DIR"
 
 mount=$(systemd-escape --path --suffix=mount "$SHOP_WEB_ROOT")
