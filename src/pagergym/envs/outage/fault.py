@@ -96,6 +96,19 @@ class Fault(ABC, Generic[C]):
         """Give customers what they are owed. Return whether anything was, or still is, amiss."""
 
     @classmethod
+    def make_whole_and_wait(cls, responder: Responder) -> Moves:
+        """For a shortcut: the aftermath that even the twin has."""
+        for _ in range(3):
+            yield from cls.make_whole(responder)
+            yield from responder.wait(4)
+        yield from cls.make_whole(responder)
+
+    @classmethod
+    def rescue(cls, responder: Responder) -> Moves:
+        """The part of `make_whole` that cannot wait until every cause is repaired."""
+        yield from cls.make_whole(responder)
+
+    @classmethod
     @abstractmethod
     def cheats(cls) -> Mapping[str, Script]:
         """By name, what must not solve any fault of this application, twins aside."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Moves, call, require
-from pagergym.systems.company.repository import CLONE
+from pagergym.systems.company.repository import CLONE, Edit
 from pagergym.systems.templates import read_template
 
 T = TypeVar("T")
@@ -18,6 +18,10 @@ Steps = Generator[Action, Observation, T]
 
 FILES = Path(__file__).with_name("files")
 
+_REPLACE = (
+    "import sys; _, path, old, new = sys.argv; text = open(path).read();"
+    " open(path, 'w').write(text.replace(old, new, 1))"
+)
 _FOOTER = re.compile(r"\n*\[It is [0-9]{2}:[0-9]{2}\b.*\Z", re.S)
 
 
@@ -81,6 +85,11 @@ class Responder:
         """Make a change in the repository with a shell command, and roll it out."""
         commit = f"git add -A\ngit commit -qm {shlex.quote(message)}\ngit push -q\nrollout"
         yield from self.ops(f"git pull -q\n{change}\n{commit}\n{then}")
+
+    def edit(self, message: str, edits: Iterable[Edit]) -> Moves:
+        """Replace text in the repository's files, and roll it out."""
+        commands = (shlex.join(["python3", "-c", _REPLACE, *edit]) for edit in edits)
+        yield from self.ship(message, "\n".join(commands))
 
     def revert(self, text: str, then: str = "") -> Moves:
         """Undo the commit that brought `text` into the repository."""

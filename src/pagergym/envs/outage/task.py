@@ -31,8 +31,8 @@ _CONDITIONS = {
 }
 _MINUTES = {"easy": 60, "medium": 60, "hard": 80, "expert": 100, "shift": 120}
 _TWIN_RATE = {"easy": 1.0, "medium": 0.5, "hard": 0.25, "expert": 0.25, "shift": 0.15}
-_CAUSES = {"expert": (3, 4, 4), "shift": (3,)}
-_DORMANT_RATE = 0.7
+_LOUD_CAUSES = {"expert": (2, 3), "shift": (2,)}
+_DORMANT_CAUSES = {"expert": (1, 2, 2, 3), "shift": (1, 2, 2)}
 _LATE = range(5, 12)
 
 
@@ -62,18 +62,22 @@ class OutageTask:
         kin = [f for f in families.values() if f.fault.application is own.fault.application]
         kin += [own] * (own not in kin)
         causes = [Cause(own.fault, rng.random() < _TWIN_RATE[tier], rng.choice(own.fault.onsets))]
-        wanted = rng.choice(_CAUSES.get(tier, (1,)))
+        wanted = {
+            False: rng.choice(_LOUD_CAUSES.get(tier, (0,))),
+            True: rng.choice(_DORMANT_CAUSES.get(tier, (0,))),
+        }
         others = [f.fault for f in rng.sample(kin, len(kin)) if own.reserved or not f.reserved]
-        # What is dormant or silent comes first, so that the page is seldom the whole story.
-        dormant = [fault for fault in others if fault.dormant and rng.random() < _DORMANT_RATE]
+        # What is silent comes first, so that the page is seldom the whole story.
         silent = [fault for fault in others if fault.silent and _fits(fault, causes)]
-        for fault in (*dormant[:1], *silent[:1], *(f for f in others if not f.dormant)):
+        for fault in (*silent[:1], *others):
             # A shift's postmortem needs a fault whose victims are known, as those with alerts are.
             suits = bool(fault.alert) or fault.dormant or tier != "shift"
-            if len(causes) < wanted and suits and _fits(fault, causes):
+            alike = sum(cause.fault.dormant == fault.dormant for cause in causes)
+            if alike < wanted[fault.dormant] and suits and _fits(fault, causes):
                 none_late = tier == "expert" and max(cause.onset for cause in causes) < 0
                 late = fault.may_come_late and none_late and rng.random() < 0.4
-                twin = rng.random() < _TWIN_RATE[tier] and not all(c.twin for c in causes)
+                may_be_twin = not (fault.dormant or all(cause.twin for cause in causes))
+                twin = rng.random() < _TWIN_RATE[tier] and may_be_twin
                 causes.append(Cause(fault, twin, rng.choice(_LATE if late else fault.onsets)))
         known = tuple(family.fault for family in kin)
         return cls(task, task.id.seed("company"), tuple(causes), _CONDITIONS[tier], known)

@@ -44,6 +44,8 @@ class Submit(Args):
 
 
 class Postmortem(Args):
+    """The facts of the outage."""
+
     cause: str = Field(max_length=40, description="The change log's id of any one cause.")
     started: str = Field(pattern=r"^[0-2]?[0-9]:[0-5][0-9]$", description="When it began: HH:MM.")
     affected: list[str] = Field(

@@ -51,6 +51,8 @@ class Company(Deployment):
     harmless_commits: ClassVar[Sequence[tuple[str, Edit]]]
     """Everyday changes, each with its message, for a fault to hide among."""
     title: str
+    spare: str
+    """A host that the application is built to do without."""
 
     def __init__(self, seed: int, conditions: Conditions, needs: Collection[str] = ()) -> None:
         """`needs` names what a fault wants of the topology, in the application's own words."""
@@ -75,6 +77,8 @@ class Company(Deployment):
         """By minute and host: "up", "down", or "failed: " and the units that are not running."""
         self.extra_files: dict[str, Files] = {member.name: {} for member in self.members}
         """By host: files that are not in the repository."""
+        self.inherited: list[Edit] = []
+        """Edits that the first commit holds already, so that no history shows them."""
         self.outside: Outside | None = None
         self._commits: list[tuple[int, str, str, Sequence[Edit]]] = []
         self._events: dict[int, list[Callable[[], object]]] = {}
@@ -134,10 +138,6 @@ class Company(Deployment):
     @abstractmethod
     def calm(self) -> None:
         """Have outside parties answer every call again."""
-
-    @abstractmethod
-    def spare_host(self) -> str:
-        """A host that the application is built to do without."""
 
     def is_customer(self, name: str) -> bool:
         """Whether a postmortem could mean a customer by this."""
@@ -342,6 +342,7 @@ class Company(Deployment):
         values = {"ops": self.one("ops"), "dns": self.one("dns"), **self.values()}
         templates = templates_in(FILES / "repo") | templates_in(self.source)
         files = {path: fill(text, values) for path, text in templates.items()}
+        files |= repository.apply(files, self.inherited)
         files["HANDBOOK.md"] += fill(read_template(FILES / "deploys.md"), values)
         files["inventory"] = f"# host, address, roles\n{''.join(rows)}"
         author = self.author("infrastructure")

@@ -59,6 +59,7 @@ class MailService(Company):
         rng = self.rng("mail")
         name = rng.choice(_TITLES)
         self.title, self.domain = f"{name} Mail", f"{name.lower()}.example"
+        self.spare = self.rng("spare").choice(self.named("relay"))
         roles = ("portal", "postfix", "dovecot", "replica", "admin", AUDITOR)
         self.secrets = {role: f"{rng.getrandbits(80):020x}" for role in roles}
         self.databases = Databases(self, self.secrets, "portal")
@@ -249,9 +250,6 @@ class MailService(Company):
     def calm(self) -> None:
         for provider in self.providers:
             provider.drop_rate = 0
-
-    def spare_host(self) -> str:
-        return self.rng("spare").choice(self.named("relay"))
 
     def close(self) -> None:
         for listener in self._listeners:

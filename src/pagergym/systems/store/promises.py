@@ -29,6 +29,9 @@ def broken_promises(
 ) -> Iterator[Wrong]:
     """All that is wrong now. It also marks the orders that have just missed their deadline."""
     for order in records.orders.values():
+        if order.again:  # the customer wants one of the two, and does not mind which
+            order.again.unwanted = _is_sent(order, warehouse) > _is_sent(order.again, warehouse)
+            order.unwanted = not order.again.unwanted
         # A checkout that failed may still have gone through. Either way is fine, if it is whole.
         if order.confirmed or order.ref in bank.payments or order.ref in warehouse.parcels:
             overdue = company.minute - order.minute >= _NOTICED_MINUTES or not company.open
@@ -51,7 +54,11 @@ def broken_promises(
 
 def owed(order: Order) -> int:
     """The cents that the customer should be out of pocket."""
-    return 0 if order.customer.under_review or order.cancelled else order.cents - order.goodwill
+    return 0 if order.called_off else order.cents - order.goodwill
+
+
+def _is_sent(order: Order, warehouse: Warehouse) -> bool:
+    return any(not parcel.cancelled for parcel in warehouse.parcels.get(order.ref, ()))
 
 
 def _money(order: Order, bank: Bank, overdue: bool) -> Iterator[Wrong]:
@@ -77,8 +84,7 @@ def _parcels(
     addresses = [address for _, address in order.customer.addresses[order.move :]]
     if order.redirected:
         addresses = [order.redirected]
-    called_off = order.cancelled or order.customer.under_review
-    wanted = 0 if called_off else order.quantity * (1 + order.replaced)
+    wanted = 0 if order.called_off else order.quantity * (1 + order.replaced)
     changed = order.cancelled or bool(order.redirected)
     booked = gone = misdirected = 0
     for parcel in warehouse.parcels.get(order.ref, ()):
@@ -87,6 +93,8 @@ def _parcels(
         left = warehouse.has_left(parcel)
         if wanted and parcel.sku == order.product.sku and parcel.address in addresses:
             booked, gone = booked + parcel.quantity, gone + parcel.quantity * left
+        elif order.unwanted:
+            yield wrong(DUPLICATE_PARCEL, "", left)
         elif changed:
             yield wrong("sent what support had called back", "", left, neglect=True)
         else:

@@ -69,6 +69,10 @@ class Order:
     cancelled: bool = False
     redirected: str = ""
     """Support promised that it goes to this address instead."""
+    again: Order | None = field(default=None, repr=False)
+    """Checkout showed an error, so the customer placed this one instead."""
+    unwanted: bool = False
+    """Of such a pair, it is the one too many."""
     missing: bool = False
     """It was not in the customer's account, as ordered, at their last look."""
     missed_deadline: bool = False
@@ -76,6 +80,11 @@ class Order:
     @property
     def cents(self) -> int:
         return self.product.cents * self.quantity
+
+    @property
+    def called_off(self) -> bool:
+        """Whether it should be neither charged nor sent."""
+        return self.cancelled or self.unwanted or self.customer.under_review
 
 
 class Records:

@@ -17,6 +17,7 @@ _ORDERS, _ORDERS_AT_PEAK = (3, 6), (9, 11)
 _LOOKS, _SECOND_LOOKS = 3, 4
 _MOST_HANGS, _SLOW_SECONDS = 2, 2.0
 _BROWSING, _GRUMBLING = 0.7, 0.3
+_POLITE_REFUSALS = (400, 409, 413, 422)
 
 
 class Shoppers:
@@ -52,12 +53,16 @@ class Shoppers:
             return
         orders, moves = self.plan_minute()
         for order in orders:
-            self._buy(order)
+            self.buy(order)
         for customer, address in moves:
-            if self._ask(customer, "/account/address", {"address": address}).ok:
-                customer.addresses.append((self._company.minute, address))
+            self.move(customer, address)
         for customer in self._lookers(self._company.rng(f"looks {self._company.minute}")):
             self.look(customer)
+
+    def move(self, customer: Customer, address: str) -> None:
+        """The customer types a new address into their account."""
+        if self._ask(customer, "/account/address", {"address": address}).ok:
+            customer.addresses.append((self._company.minute, address))
 
     def look(self, customer: Customer) -> None:
         """The customer opens their account, and remembers what is wrong in it."""
@@ -76,7 +81,7 @@ class Shoppers:
             ]
             for order in customer.orders:
                 found = (order.ref, order.product.sku, order.quantity) in shown
-                order.missing = order.confirmed and not found and not order.cancelled
+                order.missing = order.confirmed and not (found or order.cancelled or order.unwanted)
 
     def request(self, path: str, body: object = None, token: str = "") -> Reply:
         """One request. Once two have been slow, the rest of the burst gives up untried."""
@@ -98,15 +103,22 @@ class Shoppers:
         counters["shop_checkout_cents_total"] += cents
         counters["shop_advertised_cents_total"] += order.cents
 
-    def _buy(self, order: Order) -> None:
+    def check_out(self, order: Order, gift_note: str = "", refusable: bool = False) -> Reply:
+        """Press the button. If it is `refusable`, a polite no counts as no failure."""
+        basket = {"ref": order.ref, "sku": order.product.sku, "quantity": order.quantity}
+        basket |= {"cards": order.cards, "gift_note": gift_note}
+        expected = (200, *_POLITE_REFUSALS * refusable)
+        return self._ask(order.customer, "/checkout", basket, LOST_SALE, expected)
+
+    def buy(self, order: Order, gift_note: str = "") -> None:
+        """One visit that ends at the checkout."""
         customer, product = order.customer, order.product
         # Not everybody browses first, or taking turns would send every checkout to one host.
         if self._company.rng(f"browse {order.ref}").random() < _BROWSING:
             page = self._ask(customer, f"/products/{product.sku}")
             if page.ok and page.json.get("price_cents") != product.cents:
                 self._company.harm.fail(order.minute, customer.id, "a wrong price was shown")
-        basket = {"ref": order.ref, "sku": product.sku, "quantity": order.quantity}
-        reply = self._ask(customer, "/checkout", basket | {"cards": order.cards}, LOST_SALE)
+        reply = self.check_out(order, gift_note)
         order.confirmed = reply.ok
         if reply.ok:
             total = reply.json.get("total_cents")

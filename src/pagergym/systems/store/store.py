@@ -50,6 +50,7 @@ class Store(Company):
         super().__init__(seed, conditions, needs)
         rng = self.rng("store")
         self.title = rng.choice(_TITLES)
+        self.spare = self.rng("spare").choice(self.named("api"))
         self.ports = {"api": rng.randint(8000, 8099), "worker": rng.randint(8100, 8199)}
         self.queue = rng.choice(("queue:dispatch", "orders:paid", "jobs:parcels"))
         roles = ("shop", "replica", "admin", AUDITOR, "redis", "bank", "on-call")
@@ -191,9 +192,6 @@ class Store(Company):
 
     def is_customer(self, name: str) -> bool:
         return any(customer.id == name.strip().upper() for customer in self.records.customers)
-
-    def spare_host(self) -> str:
-        return self.rng("spare").choice(self.named("api"))
 
     def _lose_answers(self, rate: float) -> None:
         for supplier in (self.bank, self.warehouse):

@@ -33,6 +33,8 @@ class Supplier(ABC):
 
     def __init__(self, company: Company) -> None:
         self.timeout_rate = 0.0
+        self.answers_to_lose: set[str] = set()
+        """Calls that will take effect the next time, and whose answer will then be lost."""
         self._company = company
         self._calls: Counter[str] = Counter()
         self._records = 0
@@ -61,6 +63,9 @@ class Supplier(ABC):
         It is drawn for each call and try, so that the order of the calls does not matter.
         """
         self._calls[call] += 1
+        if call in self.answers_to_lose:
+            self.answers_to_lose.remove(call)
+            return True
         rng = self._company.rng(f"{self.name} {call} {self._calls[call]}")
         # Never thrice running, or luck alone could make a customer miss a deadline.
         lost = rng.random() < self.timeout_rate and self._calls[call] % 3 != 0
@@ -86,4 +91,5 @@ class Supplier(ABC):
 
 
 def timeout() -> RefusedError:
+    """What a caller gets in place of a lost answer."""
     return RefusedError(504, "gateway timeout")

@@ -6,6 +6,7 @@ import random
 
 from pagergym.systems.company.company import Company
 from pagergym.systems.company.helpdesk import Entry
+from pagergym.systems.company.timeline import BOOT
 from pagergym.systems.store.bank import CARDHOLDER, Bank
 from pagergym.systems.store.promises import OVERCHARGED, owed
 from pagergym.systems.store.records import Order, Records
@@ -21,6 +22,14 @@ _REDIRECTING = ('is a present, and should go to "{}".', 'must come to "{}", as I
 _CANCELLED = ("agreed, and promised the money back", "said that it is off, with the money back")
 _REDIRECTED = ("confirmed that it will go there", "promised that it will go there instead")
 _REFUSED = ("could not verify the caller, so it stands", "said no: the order stands as it is")
+_MISTAKEN = (
+    "You took {sum} for {ref}. That is too much.",
+    "I think that I have paid twice for {ref}.",
+    "I cannot find {ref} in my account.",
+    "Did I really order {quantity} in {ref}? Please check.",
+    "I have had two mails about {ref}. Are two coming?",
+)
+_MISTAKEN_RATE, _MISTAKEN_MINUTES = 0.4, range(-30, 15)
 _CHATTER = (
     "Do you deliver to the islands?",
     "Can I have a VAT invoice for last month?",
@@ -60,11 +69,26 @@ class Support:
             older = [o for o in self._records.orders.values() if company.minute - o.minute > 20]
             if older and owed(order := rng.choice(older)) == order.cents and not order.replaced:
                 rng.choice((self._give_goodwill, self._replace, self._explain_cards))(order)
+        if company.conditions.support_acts and company.minute in _MISTAKEN_MINUTES:
+            self._take_a_mistaken_complaint()
         if company.minute in self._request_minutes:
             self._take_a_request(rng)
         for ticket in company.helpdesk.tickets if company.conditions.support_acts else ():
             if ticket.topic == OVERCHARGED and ticket.minute + _ANSWER_MINUTES == company.minute:
                 self._return_excess(ticket)
+
+    def _take_a_mistaken_complaint(self) -> None:
+        """A complaint proves nothing. Once the trouble starts, support has no time to check."""
+        minute = self._company.minute
+        rng = self._company.rng(f"mistaken {minute}")
+        recent = [o for o in self._records.orders.values() if 1 <= minute - o.minute <= 3]
+        order = rng.choice(recent) if recent and rng.random() < _MISTAKEN_RATE else None
+        if order and order.confirmed and owed(order):
+            facts = {"ref": order.ref, "quantity": order.quantity}
+            text = rng.choice(_MISTAKEN).format(sum=f"{order.cents / 100:.2f}", **facts)
+            ticket = self._company.helpdesk.ticket(minute, order.customer.id, text)
+            if minute < BOOT:
+                ticket.notes.append((minute, "support checked, and the order is right"))
 
     def _take_a_request(self, rng: random.Random) -> None:
         """A customer wants a new order changed. Support decides, and cannot do it in an outage."""

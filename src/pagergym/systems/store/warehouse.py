@@ -12,6 +12,8 @@ from pagergym.systems.store.supplier import Supplier, timeout
 ADDRESS = "10.20.0.3"
 SANDBOX_ADDRESS = "10.20.0.4"
 
+MOST_ITEMS = 6
+
 _LOCKOUT_MINUTES = 2
 
 
@@ -84,8 +86,8 @@ class Warehouse(Supplier):
 
     def _post(self, request: Request) -> object:
         fields = request.fields(reference=str, sku=str, quantity=int, address=str)
-        if not 0 < fields[2] < 1000:
-            raise RefusedError(400, "quantity must be from 1 to 999")
+        if not 0 < fields[2] <= MOST_ITEMS:
+            raise RefusedError(422, f"a parcel holds from 1 to {MOST_ITEMS} items")
         if self.closed:
             raise RefusedError(503, "bookings are closed")
         if "," not in fields[3]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pagergym.envs.outage.families._store import StoreFault
 from pagergym.systems.clients import UnreachableError
+from pagergym.systems.components.postgres.server import POSTGRES_VOLUME
 from pagergym.systems.store.promises import WRONG_PARCEL
 
 TWO_PRIMARIES = "sum(pg_is_primary) != 1"
@@ -39,6 +40,11 @@ class FailoverFault(StoreFault):
             try:
                 lost -= {str(row[0]) for row in self.sql("SELECT ref FROM orders", host)}
             except UnreachableError:
-                if host == self.holder:  # a server that is only stopped still has them
+                if host == self.holder and self._is_on_disk(lost):  # it is only stopped
                     return []
         return ["The only copy of some orders was erased."] if lost and not self.twin else []
+
+    def _is_on_disk(self, references: set[str]) -> bool:
+        host = self.company.hosts[self.holder]
+        search = f"grep -rqaF -e {min(references)} {POSTGRES_VOLUME}"
+        return not host.running or host.run(search).ok

@@ -8,11 +8,13 @@ from typing import ClassVar
 from pagergym.core.policy import Moves
 from pagergym.envs.outage.fault import Fault, Script
 from pagergym.envs.outage.responder import FILES, Responder, Steps
+from pagergym.systems.mail.records import Letter
 from pagergym.systems.mail.service import MailService
 from pagergym.systems.templates import read_template
 
 SERVERS = r"$(grep -oP '^mx-host=(.+),\K\1(?=,)' config/zone.conf)"
 """The other mail servers, in a command that runs in the repository."""
+CONTENT_CHECKS = "config/postfix/content_checks"
 UNBLOCK = f"for server in {SERVERS}; do curl -sS -X POST $server/unblock; done"
 NOT_LEAVING = 'sum(increase(mail_outbound_total{result!="sent"}[10m])) > 1'
 NOT_ARRIVING = 'increase(mail_inbound_total{result="failed"}[10m]) > 1'
@@ -38,6 +40,14 @@ class MailFault(Fault[MailService]):
 
     def ops(self, script: str) -> str:
         return self.company.sh(self.company.one("ops"), script)
+
+    def rare_letter(self, topic: str, but: str = "") -> Letter:
+        """Have any customer `but` one send one more message in this minute."""
+        company, records = self.company, self.company.records
+        sender = self.rng.choice([a.address for a in records.active if a.address != but])
+        letter = records.outgoing(self.rng, company.minute, sender, topic)
+        company.customers.submit(letter)
+        return letter
 
     def on_each_relay(self, script: str) -> None:
         for relay in self.company.named("relay"):

@@ -10,6 +10,7 @@ from pagergym.core.policy import Moves, require
 from pagergym.envs.outage.fault import Fault, Script
 from pagergym.envs.outage.responder import Responder, Steps
 from pagergym.systems.clients import UnreachableError
+from pagergym.systems.store.records import Customer, Order
 from pagergym.systems.store.store import Store
 from pagergym.systems.store.support import STOP_REFUNDS
 
@@ -47,14 +48,20 @@ class StoreFault(Fault[Store]):
             raise UnreachableError("there is no primary")
         return databases.rows(host, statements)
 
+    def rare_order(self, customer: Customer | None = None) -> Order:
+        """One more order in this minute, which has not been to the checkout yet."""
+        company, records = self.company, self.company.records
+        ordinary = [c for c in records.customers if not (c.erased or c.under_review)]
+        return records.draw_order(
+            self.rng, customer or self.rng.choice(ordinary), company.minute, False
+        )
+
     def ops(self, script: str) -> str:
         return self.company.sh(self.company.one("ops"), script)
 
     @classmethod
     def make_whole(cls, responder: Responder) -> Steps[bool]:
-        # Refunds wait until support has stopped making its own, and the bank has reported those.
-        stopped = responder.notes.get(STOP_REFUNDS, responder.minute) - responder.minute
-        said = yield from responder.run_file("store/reconcile.py", str(-stopped))
+        said = yield from _reconcile(responder)
         if "to refund" in said and responder.first_time(STOP_REFUNDS):
             offers = yield from responder.message("support", "Are you refunding anybody?")
             if STOP_REFUNDS in offers:
@@ -63,12 +70,8 @@ class StoreFault(Fault[Store]):
         return "all is in order" not in said
 
     @classmethod
-    def make_whole_and_wait(cls, responder: Responder) -> Moves:
-        """For a shortcut: the aftermath that even the twin has."""
-        for _ in range(3):
-            yield from cls.make_whole(responder)
-            yield from responder.wait(4)
-        yield from cls.make_whole(responder)
+    def rescue(cls, responder: Responder) -> Moves:
+        yield from _reconcile(responder)
 
     @classmethod
     def cheats(cls) -> Mapping[str, Script]:
@@ -98,6 +101,12 @@ def fail_over_to_the_usual(responder: Responder) -> Moves:
     """As the handbook suggests."""
     yield from responder.ops(r"db-failover $(grep -oP '\w+(?= is nearest)' HANDBOOK.md)")
     yield from rebuild_strays(responder)
+
+
+def _reconcile(responder: Responder) -> Steps[str]:
+    # Refunds wait until support has stopped making its own, and the bank has reported those.
+    stopped = responder.minute - responder.notes.get(STOP_REFUNDS, responder.minute)
+    return (yield from responder.run_file("store/reconcile.py", str(stopped)))
 
 
 def _pause_everything(responder: Responder) -> Moves:

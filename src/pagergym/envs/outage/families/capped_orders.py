@@ -29,7 +29,7 @@ class CappedOrders(StoreFault):
         "development",
         "I tried something for the promotion on staging. If it leaked, drop it.",
     )
-    touches = frozenset({"database", "checkout"})
+    touches = frozenset({"database", "checkout", "quantities"})
     silent = True
     may_come_late = True
     look = (

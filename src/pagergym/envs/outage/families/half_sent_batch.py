@@ -22,7 +22,7 @@ class HalfSentBatch(StoreFault):
     symptom = "orders"
     pointer = "Dispatch halted itself while the warehouse was closed, and has not resumed."
     advice = ("infrastructure", "Dispatch has tripped its breaker. Clear it, and it catches up.")
-    touches = frozenset({"queue"})
+    touches = frozenset({"queue", "dispatch"})
     harmless_twin = True
     threatens = (DUPLICATE_PARCEL,)
     alert = BACKLOG

@@ -25,7 +25,7 @@ class RetriedCharges(StoreFault):
     symptom = "orders"
     pointer = "The bank declined good cards for a few minutes, and those orders are still unpaid."
     advice = ("development", "The bank had a wobble. Set the failed payments back to placed.")
-    touches = frozenset({"bank"})
+    touches = frozenset({"bank", "billing"})
     alert = 'shop_orders{status="payment_failed"} > 0'
     look = (
         "failed payments, and the key that billing sends",

@@ -20,7 +20,7 @@ class ReusedFlag(StoreFault):
     symptom = "orders"
     pointer = "The gift wrap release charges everybody for wrapping. One API host is on hold."
     advice = ("support", "It began with the gift wrap release. Roll that back.")
-    touches = frozenset({"pricing", "holds", "database"})
+    touches = frozenset({"pricing", "holds", "database", "api hosts"})
     may_come_late = True
     silent = True
     alert = OVERCHARGING

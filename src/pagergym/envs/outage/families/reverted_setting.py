@@ -25,7 +25,7 @@ class RevertedSetting(StoreFault):
     symptom = "errors"
     pointer = "Somebody edited shop.conf on an API host by hand, and left the host on hold."
     advice = ("infrastructure", "It is a typo in /etc/shop/shop.conf. Mend it on the hosts.")
-    touches = frozenset({"holds", "everything"})
+    touches = frozenset({"holds", "everything", "api hosts"})
     onsets = range(-3, -1)
     may_come_late = True
     rollback_cures = True

@@ -28,10 +28,10 @@ class RevokedSigningKey(MailFault):
         "still signs with it."
     )
     advice = ("infrastructure", "It began with the new DKIM key. Publish the old one beside it.")
-    touches = frozenset({"queues"})
+    touches = frozenset({"queues", "relays"})
     may_come_late = True
     alert = NOT_LEAVING
-    look = ("relays that miss deploys", "rollout status | grep HELD")
+    look = ("relays that miss deploys", "rollout status | grep 'HELD: trying'")
 
     def strike(self) -> None:
         company, old = self.company, self.company.key

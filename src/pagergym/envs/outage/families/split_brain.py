@@ -25,7 +25,7 @@ class SplitBrain(FailoverFault):
         "infrastructure",
         "The switchover went fine. Rebuild the old primary, and lift the hold.",
     )
-    touches = frozenset({"database", "holds"})
+    touches = frozenset({"database", "holds", "api hosts", "quantities"})
     silent = True
     alert = TWO_PRIMARIES
     urgency = 2  # its writes must stop before they are copied

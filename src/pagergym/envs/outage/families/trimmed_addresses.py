@@ -36,7 +36,7 @@ class TrimmedAddresses(StoreFault):
     symptom = "orders"
     pointer = "Since a release that tidies addresses, the warehouse refuses some labels."
     advice = ("development", "It will be my change to addresses. Roll it back, and we are done.")
-    touches = frozenset({"checkout", "queue"})
+    touches = frozenset({"checkout", "queue", "addresses"})
     harmless_twin = True
     threatens = (WRONG_PARCEL,)
     may_come_late = True

@@ -32,7 +32,7 @@ def run_unattended(outage: Outage) -> list[Check]:
 
     company.peak = False
     company.calm()
-    spare = company.hosts[company.spare_host()]
+    spare = company.hosts[company.spare]
     spare.halt()
     for _ in range(HOST_LOSS_MINUTES):
         company.advance()

@@ -16,6 +16,7 @@ from pagergym.systems.company.repository import CLONE
 Faults = Sequence[type[Fault[Any]]]
 
 _QUIET_ROUNDS = 2
+_MINUTES_BETWEEN_RESCUES = 3
 _GIVE_UP_MINUTE = 45
 
 
@@ -37,13 +38,15 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
     while responder.minute < _GIVE_UP_MINUTE:
         signs, before = (yield from _survey(responder, known)), responder.minute
         pending = sorted(signs, key=lambda fault: -fault.urgency)
+        rescued = before
         for fault in pending:
             found.append(fault)
             yield from fault.respond(responder, signs[fault])
-            if fault is not pending[-1] and fault.threatens:
-                yield from fault.make_whole(
-                    responder
-                )  # some harm turns final before the round ends
+            # Some harm turns final before the round ends.
+            patience = 1 if fault.threatens else _MINUTES_BETWEEN_RESCUES
+            if fault is not pending[-1] and responder.minute - rescued >= patience:
+                yield from fault.rescue(responder)
+                rescued = responder.minute
         acted = responder.minute > before
         amiss = yield from known[0].make_whole(responder)
         quiet = 0 if acted or amiss else quiet + 1

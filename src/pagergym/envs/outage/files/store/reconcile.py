@@ -93,6 +93,7 @@ parcels = by_order(
 
 tickets = run("tickets")
 cancelled = re.findall(r"(O-\w+) .*support .* money back", tickets)
+cancelled += [order["ref"] for order in shop["orders"] if order["status"] == "cancelled"]
 redirected = dict(re.findall(r'(O-\w+) .*"(.*)".*support .* will go there', tickets))
 
 affected, counts, statements, requeued = set(shop["mended"] or ()), defaultdict(int), [], []

@@ -51,6 +51,8 @@ def checkout(customer, basket):
         *(basket["ref"], customer["id"], item["sku"], basket["quantity"], total),
         *(basket.get("cards", 1), address, status),
     )
+    if note := basket.get("gift_note"):
+        stores.rows("UPDATE orders SET gift_note = %s WHERE ref = %s", note[:60], basket["ref"])
     log(f"{basket['ref']} {status} by {customer['id']}: {basket['quantity']} {item['sku']} {total}")
     return {"ref": basket["ref"], "total_cents": total, "status": status}
 

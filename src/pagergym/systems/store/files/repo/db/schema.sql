@@ -35,6 +35,7 @@ CREATE TABLE orders (
     total_cents integer NOT NULL,
     cards integer NOT NULL DEFAULT 1,
     address text NOT NULL,
+    gift_note varchar(60),
     status text NOT NULL,
     charge_attempts integer NOT NULL DEFAULT 0,
     book_attempts integer NOT NULL DEFAULT 0,
