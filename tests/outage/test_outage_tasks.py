@@ -8,7 +8,9 @@ import pytest
 
 from pagergym.envs import registry
 from pagergym.envs.outage.deployment import Outage
+from pagergym.envs.outage.families._old_flaw import OldFlaw
 from pagergym.envs.outage.task import WATCH_MINUTES, OutageTask
+from pagergym.systems.company import repository
 from pagergym.systems.company.harm import harm_share
 from pagergym.systems.company.timeline import BOOT
 
@@ -44,6 +46,26 @@ def test_expert_causes_fit_together(name):
         for one, other in itertools.combinations(causes, 2):
             assert not one.fault.touches & other.fault.touches
         assert FAMILIES[name].reserved or not reserved & {cause.fault for cause in causes}
+
+
+@pytest.mark.parametrize("name", [n for n, f in FAMILIES.items() if issubclass(f.fault, OldFlaw)])
+def test_an_old_flaw_is_in_the_first_commit_and_its_fix_applies_among_other_causes(name):
+    for index in range(6):
+        outage = Outage(draw(name, "expert", index))
+        history, flaw = outage.company._history, outage.faults[0]
+        assert all(flawed in history[0].files[path] for path, flawed, _ in flaw.fix)
+        head = {path: text for commit in history for path, text in commit.files.items()}
+        for path, mended in repository.apply(head, flaw.fix).items():
+            assert mended != head[path]
+            if path.endswith(".py"):
+                compile(mended, path, "exec")
+
+
+def test_the_top_tiers_hide_a_dormant_cause_behind_the_page():
+    for name, family in FAMILIES.items():
+        for tier in {"expert", "shift"} & set(family.tiers):
+            dormant = [cause.fault.dormant for cause in draw(name, tier).causes]
+            assert set(dormant) == {True, False}
 
 
 def test_a_responder_can_tell_its_looks_apart():

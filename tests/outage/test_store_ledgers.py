@@ -64,6 +64,22 @@ def test_a_second_charge_is_put_right_by_one_refund_and_not_by_two(store):
     assert wrongs(store) == [("refunded more than was owed", True)]
 
 
+@pytest.mark.parametrize("spare", [0, 1])
+def test_of_an_order_that_was_placed_again_either_one_may_be_kept(store, spare):
+    pair = [
+        place(store),
+        store.records.draw_order(random.Random(2), store.records.customers[0], 0, False),
+    ]
+    pair[0].confirmed, pair[0].again = False, pair[1]
+    parcels = [serve(store, order) for order in pair]
+    assert wrongs(store) == [("overcharged", False), ("sent a second parcel", False)]
+    charge = store.bank.payments[pair[spare].ref][0]
+    call(store, "DELETE", f"/parcels/{parcels[spare].id}")
+    call(store, "POST", "/refunds", {"charge": charge.id, "cents": charge.cents})
+    store.minute = 90
+    assert wrongs(store) == []
+
+
 def test_a_second_parcel_can_be_cancelled_only_until_it_leaves(store):
     order = place(store)
     serve(store, order)
@@ -163,7 +179,7 @@ def test_any_call_gets_an_answer_or_a_refusal(store):
 
 def test_a_parcel_holds_at_least_one_item(store):
     body = {"reference": "O-1", "sku": "A", "quantity": -5, "address": "1 Elm Road, Farrow"}
-    with pytest.raises(RefusedError, match="quantity"):
+    with pytest.raises(RefusedError, match="1 to 6 items"):
         call(store, "POST", "/parcels", body)
 
 

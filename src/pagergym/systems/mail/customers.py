@@ -72,6 +72,10 @@ class Customers:
         self._offered += map(self._records.add, incoming)
         self._offered = [letter for letter in self._offered if not self._offer(letter)]
 
+    def expect(self, letter: Letter) -> None:
+        """Another server offers one more letter with the next burst."""
+        self._offered.append(self._records.add(letter))
+
     def submit(self, letter: Letter) -> None:
         """Its sender hands a letter in. Once that has worked, it is owed."""
         account = self._records.accounts[letter.sender]

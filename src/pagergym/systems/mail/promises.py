@@ -37,11 +37,14 @@ class Promises:
         for copy in copies:
             found[copy.ref][copy.place].append(copy)
         for letter in self._records.letters.values():
-            places = found[letter.ref]
+            places = found[letter.ref]  # a folder of ours that is no customer's is read by nobody
             for place in letter.owed_to:
                 yield from self._owed(letter, place, places[place])
             for place in sorted(places.keys() - letter.owed_to.keys()):
-                yield from self._stray(letter, place, places[place])
+                if place in self._records.accounts or not place.endswith(
+                    f"@{self._records.domain}"
+                ):
+                    yield from self._stray(letter, place, places[place])
         for account in self._records.accounts.values():
             if account.locked_out:
                 complaint = "My password has stopped working."

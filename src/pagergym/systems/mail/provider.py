@@ -52,6 +52,8 @@ class Provider:
         self.strict = False
         """Whether a revoked key makes it bounce a message, rather than defer it."""
         self.drop_rate = 0.0
+        self.to_drop: set[str] = set()
+        """The references of messages that it will take at the next try, and then hang up on."""
         self.last_key = b""
         """The DNS record that verified the latest message."""
         self._company, self._records, self._txt = company, records, txt
@@ -124,14 +126,16 @@ class Provider:
 
     def _take(self, recipients: list[str], message: bytes) -> str:
         # Drawn for each message and try, and never thrice running, or luck could miss a deadline.
-        what = f"{reference_in(message)} {recipients[0]}"
+        ref = reference_in(message)
+        what, forced = f"{ref} {recipients[0]}", ref in self.to_drop
+        self.to_drop.discard(ref)
         self._tries[what] += 1
         rng = self._company.rng(f"{self.name} {what} {self._tries[what]}")
         dropped = rng.random() < self.drop_rate and self._tries[what] % 3 != 0
-        if not dropped or rng.random() < _TOOK_EFFECT:
+        if forced or not dropped or rng.random() < _TOOK_EFFECT:
             for recipient in recipients:
                 self._file(recipient, message)
-        return HANG_UP if dropped else "250 2.0.0 Ok"
+        return HANG_UP if forced or dropped else "250 2.0.0 Ok"
 
     def _file(self, recipient: str, message: bytes) -> None:
         parsed, ref = email.message_from_bytes(message), reference_in(message)

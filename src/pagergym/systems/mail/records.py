@@ -58,6 +58,8 @@ class Letter:
     too_late: set[str] = field(default_factory=set)
     promised_at: int | None = None
     """The minute in which support changed whom it is owed to."""
+    has_id: bool = True
+    """Some old programs write no Message-ID."""
 
     @property
     def name(self) -> str:
@@ -79,8 +81,9 @@ class Letter:
             "To": self.to,
             "Subject": self.subject,
             "Date": format_datetime(sent),
-            "Message-ID": f"<{self.ref[::-1]}@{self.sender.partition('@')[2]}>",
         }
+        if self.has_id:
+            headers["Message-ID"] = f"<{self.ref[::-1]}@{self.sender.partition('@')[2]}>"
         return "".join(f"{name}: {value}\n" for name, value in headers.items()) + f"\n{self.body}\n"
 
 

@@ -42,12 +42,10 @@ class MailFault(Fault[MailService]):
         return self.company.sh(self.company.one("ops"), script)
 
     def rare_letter(self, topic: str, but: str = "") -> Letter:
-        """Have any customer `but` one send one more message in this minute."""
+        """One more message in this minute, from any customer `but` one. It is not sent yet."""
         company, records = self.company, self.company.records
         sender = self.rng.choice([a.address for a in records.active if a.address != but])
-        letter = records.outgoing(self.rng, company.minute, sender, topic)
-        company.customers.submit(letter)
-        return letter
+        return records.outgoing(self.rng, company.minute, sender, topic)
 
     def on_each_relay(self, script: str) -> None:
         for relay in self.company.named("relay"):

@@ -23,7 +23,7 @@ class DroppedConnections(MailFault):
     symptom = "outgoing"
     pointer = "The queues were put on hold while another server was down. It is up again."
     advice = ("infrastructure", "I put the queues on hold. Release them, and they will drain.")
-    touches = frozenset({"queues"})
+    touches = frozenset({"queues", "message ids"})
     threatens = (DUPLICATE,)
     urgency = 2
     alert = NOT_LEAVING

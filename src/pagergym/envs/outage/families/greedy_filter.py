@@ -37,6 +37,8 @@ class GreedyFilter(OldFlaw[MailService], MailFault):
 
     def set_off(self) -> None:
         self._letters = [self.rare_letter(topic) for topic in self.rng.sample(_INNOCENT, 2)]
+        for letter in self._letters:
+            self.company.customers.submit(letter)
 
     def has_done_harm(self) -> bool:
         self._victims = [x for x in self._letters if x.ref in self.company.records.letters]

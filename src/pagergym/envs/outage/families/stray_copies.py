@@ -40,6 +40,8 @@ class StrayCopies(OldFlaw[MailService], MailFault):
     def set_off(self) -> None:
         topics = ("Our tender", "Rota for the bartenders")
         self._letters = [self.rare_letter(topic, but=self._reader) for topic in topics]
+        for letter in self._letters:
+            self.company.customers.submit(letter)
 
     def has_done_harm(self) -> bool:
         since = self.company.harm.since

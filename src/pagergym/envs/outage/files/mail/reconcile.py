@@ -120,7 +120,7 @@ for ref, (path, text) in letters.items():
     customer, places = sender, {to}
     if to.endswith(f"@{domain}"):
         since, former = handovers.get(to, (0, ""))
-        customer = former if sent < since else teams.get(to, to)
+        customer = former if sent < since else teams.get(to, to.lower())
         places = {customer, forwards.get(customer, customer)}
         if not os.path.isdir(f"/var/vmail/{domain}/{customer.partition('@')[0]}"):
             continue
