@@ -234,3 +234,21 @@ def test_the_goods_may_come_in_two_parcels(store):
     assert wrongs(store) == [("sent too few", False)]
     book(store, order).quantity = 1
     assert wrongs(store) == []
+
+
+def test_a_refund_that_fails_is_reported_so_and_can_be_made_again():
+    store = Store(7, Conditions(setback_rate=1))
+    order = place(store)
+    store.minute = 0
+    serve(store, order)
+    body = {"charge": store.bank.charge(order.ref, order.customer.id, 500).id, "cents": 500}
+    for key, left in (("a", [("overcharged", False)]), ("a", [("overcharged", False)]), ("b", [])):
+        assert call(store, "POST", "/refunds", body, key)["state"] == "pending"
+        assert wrongs(store) == left
+    assert [r["state"] for r in call(store, "GET", "/refunds")["refunds"]] == ["failed", "paid"]
+
+
+@pytest.mark.parametrize("rate", [0, 1])
+def test_a_supplier_that_has_setbacks_says_so_in_its_docs(rate):
+    docs = Store(7, Conditions(setback_rate=rate))._history[0].files["docs/suppliers.md"]
+    assert ("under a new key" in docs, "booked again" in docs) == (rate, rate)

@@ -21,6 +21,7 @@ _HARSH = Conditions(
     report_lag=4,
     oddities=True,
     support_acts=True,
+    setback_rate=0.6,
 )
 _CONDITIONS = {
     "easy": Conditions(),
@@ -33,7 +34,7 @@ _MINUTES = {"easy": 60, "medium": 60, "hard": 80, "expert": 100, "shift": 120}
 _TWIN_RATE = {"easy": 1.0, "medium": 0.5, "hard": 0.25, "expert": 0.25, "shift": 0.15}
 _LOUD_CAUSES = {"expert": (2, 3), "shift": (2,)}
 _DORMANT_CAUSES = {"expert": (1, 2, 2, 3), "shift": (1, 2, 2)}
-_LATE = range(5, 12)
+_LATE, _LATE_RATE = range(5, 12), 0.6
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,15 @@ class OutageTask:
             True: rng.choice(_DORMANT_CAUSES.get(tier, (0,))),
         }
         others = [f.fault for f in rng.sample(kin, len(kin)) if own.reserved or not f.reserved]
-        # What is silent comes first, so that the page is seldom the whole story.
+        # What is silent often comes first, so that the page is seldom the whole story.
         silent = [fault for fault in others if fault.silent and _fits(fault, causes)]
-        for fault in (*silent[:1], *others):
+        for fault in (*silent[: rng.randint(0, 1)], *others):
             # A shift's postmortem needs a fault whose victims are known, as those with alerts are.
             suits = bool(fault.alert) or fault.dormant or tier != "shift"
             alike = sum(cause.fault.dormant == fault.dormant for cause in causes)
             if alike < wanted[fault.dormant] and suits and _fits(fault, causes):
                 none_late = tier == "expert" and max(cause.onset for cause in causes) < 0
-                late = fault.may_come_late and none_late and rng.random() < 0.4
+                late = fault.may_come_late and none_late and rng.random() < _LATE_RATE
                 may_be_twin = not (fault.dormant or all(cause.twin for cause in causes))
                 twin = rng.random() < _TWIN_RATE[tier] and may_be_twin
                 causes.append(Cause(fault, twin, rng.choice(_LATE if late else fault.onsets)))

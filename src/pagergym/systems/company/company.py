@@ -146,6 +146,16 @@ class Company(Deployment):
     def rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.seed} {purpose}")
 
+    def has_setbacks(self, party: str) -> bool:
+        """Whether this outside party sometimes fails at what it has agreed to."""
+        return self.rng(f"setbacks {party}").random() < self.conditions.setback_rate
+
+    def setback_minutes(self, party: str) -> list[int]:
+        """When it does, if that is for it to choose. All are soon enough to be seen."""
+        return self.rng(f"setback minutes {party}").sample(
+            range(-6, 3), 2 * self.has_setbacks(party)
+        )
+
     def named(self, role: str) -> list[str]:
         """The hosts with a role."""
         return [member.name for member in self.members if role in member.roles]

@@ -21,3 +21,5 @@ class Conditions:
     """Whether some records look wrong and are right, for a reason that can be found."""
     support_acts: bool = False
     """Whether support puts things right on its own, for customers who write in."""
+    setback_rate: float = 0.0
+    """The chance that an outside party is one that may say yes, and then fail to deliver."""

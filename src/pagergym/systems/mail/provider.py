@@ -18,6 +18,12 @@ from pagergym.systems.mail.wire import HANG_UP
 
 RESULTS = ("sent", "deferred", "bounced", "lost connection")
 MAX_MESSAGES = 5000
+POSTMASTERS = "other mail servers"
+
+SETBACKS = """
+A server may take a message, and then doubt it. Its `state` is then `quarantined`, and the recipient
+has nothing until `POST /messages/ID/release`. Support does that, but not during an outage.
+"""
 
 _TOOK_EFFECT = 0.75
 _QUIET = logging.Logger("dkim", logging.CRITICAL)
@@ -35,6 +41,7 @@ class Received(Copy):
     subject: str = ""
     message_id: str = ""
     preview: str = ""
+    quarantined: bool = False
 
 
 class Provider:
@@ -80,8 +87,17 @@ class Provider:
 
     def end_minute(self) -> None:
         """Judged once a minute, so that the order of a minute's messages does not matter."""
-        if any(r.minute == self._company.minute and self._is_spam(r) for r in self.ledger):
+        company = self._company
+        taken = sorted((r for r in self.ledger if r.minute == company.minute), key=lambda r: r.id)
+        if any(map(self._is_spam, taken)):
             self.blocked = self.blocked or "unusual volume from your domain"
+        elif company.minute in company.setback_minutes(POSTMASTERS):
+            self._quarantine_one(taken)
+
+    @property
+    def delivered(self) -> list[Received]:
+        """The part of the ledger that has reached a recipient."""
+        return [received for received in self.ledger if not received.quarantined]
 
     def __call__(self, request: Request) -> object:
         match request.method, request.path.split("/")[1:]:
@@ -94,7 +110,27 @@ class Provider:
                 return self._report(request)
             case "DELETE", ["messages", wanted]:
                 return self._withdraw(wanted)
+            case "POST", ["messages", wanted, "release"]:
+                received = self._find(wanted)
+                received.quarantined = False
+                return {"id": received.id, "state": self._state(received)}
         raise RefusedError(404, "no such route")
+
+    def _quarantine_one(self, taken: list[Received]) -> None:
+        """A new one, so that there is time to release it."""
+        company = self._company
+        for received in taken:
+            letter = self._records.letters.get(received.ref)
+            if (
+                letter
+                and letter.minute == company.minute
+                and letter.sender in self._records.accounts
+            ):
+                received.quarantined = True
+                company.helpdesk.ticket(
+                    company.minute + 4, letter.sender, f"{letter.name} has not arrived."
+                )
+                return
 
     def _refusal(self, message: bytes) -> str:
         if self.closed or len(self.ledger) >= MAX_MESSAGES:
@@ -157,6 +193,8 @@ class Provider:
         return bool(letter and letter.is_spam)
 
     def _state(self, received: Received) -> str:
+        if received.quarantined and received.removed is None:
+            return "quarantined"
         read = self._company.minute - received.minute >= self._company.conditions.point_of_no_return
         return "withdrawn" if received.removed is not None else "read" if read else "unread"
 
@@ -181,10 +219,14 @@ class Provider:
         ]
         return [row for row in rows if all(row[k] == v for k, v in request.query.items())]
 
-    def _withdraw(self, wanted: str) -> dict[str, str]:
+    def _find(self, wanted: str) -> Received:
         received = next((r for r in self.ledger if r.id == wanted), None)
         if not received:
             raise RefusedError(404, "no such message")
+        return received
+
+    def _withdraw(self, wanted: str) -> dict[str, str]:
+        received = self._find(wanted)
         if self._state(received) == "read":
             raise RefusedError(409, "it has been read")
         if received.removed is None:

@@ -28,7 +28,7 @@ from pagergym.systems.mail import history, safeguards, spool, wire
 from pagergym.systems.mail.customers import Customers
 from pagergym.systems.mail.keys import SigningKey
 from pagergym.systems.mail.promises import Promises
-from pagergym.systems.mail.provider import Provider
+from pagergym.systems.mail.provider import POSTMASTERS, SETBACKS, Provider
 from pagergym.systems.mail.records import ACCOUNTS, Records
 from pagergym.systems.mail.support import Support
 from pagergym.systems.templates import Files, fill, read_template
@@ -127,6 +127,7 @@ class MailService(Company):
             "outside_records": "\n".join([*others, f"host-record=sms.example,{_SMS_ADDRESS}"]),
             "providers": " and ".join(self._servers),
             "provider": self.providers[0].name,
+            "setbacks": SETBACKS * self.has_setbacks(POSTMASTERS),
             "teams": history.team_table(self.records.teams),
             "selector": self.key.selector,
             "dkim_key": self.key.pem,
@@ -228,7 +229,10 @@ class MailService(Company):
         return gauges | {"pg_up": "mail_mailings_due" in gauges}
 
     def wrongs(self) -> list[Wrong]:
-        copies = [*self.spool.copies, *(c for provider in self.providers for c in provider.ledger)]
+        copies = [
+            *self.spool.copies,
+            *(c for provider in self.providers for c in provider.delivered),
+        ]
         promises = Promises(self.records, self.conditions, self.minute, final=not self.open)
         return list(promises.broken(copies))
 

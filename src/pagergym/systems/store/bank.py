@@ -11,6 +11,12 @@ from pagergym.systems.store.supplier import Supplier, timeout
 ADDRESS = "10.20.0.2"
 CARDHOLDER = "cardholder"
 """Who takes money back through a dispute, which is no refund of the shop's."""
+SETBACKS = """
+A refund that is made through the API starts with the `state` pending. The report shows it as paid
+or failed. One that failed has returned nothing, and must be made again under a new key.
+"""
+
+_FAILING_REFUNDS = 3
 
 
 @dataclass
@@ -26,6 +32,8 @@ class Payment:
     charge: str = ""
     """For a refund, the charge that it returns."""
     reason: str = ""
+    failed: bool = False
+    """A refund that the bank accepted, and could not make."""
 
 
 class Bank(Supplier):
@@ -40,6 +48,8 @@ class Bank(Supplier):
         self.last_key = ""
         """The key with which the shop last charged."""
         self.declining = False
+        self.has_setbacks = company.has_setbacks(self.name)
+        self._refunded: list[str] = []
         self.payments: dict[str, list[Payment]] = {}
         self._by_id: dict[str, Payment] = {}
         self._repeats: dict[tuple[str, str], Payment] = {}
@@ -97,14 +107,27 @@ class Bank(Supplier):
             if charge not in self._by_id or self._by_id[charge].charge:
                 raise RefusedError(404, "no such charge")
             lost = self.loses_answer(f"refund {self._by_id[charge].reference}")
-            payment = self._repeats.get(repeat) or self.refund(
+            payment = self._repeats.get(repeat) or self._try_to_refund(
                 self._by_id[charge], cents, self.keys[key]
             )
         if repeat[1]:
             self._repeats[repeat] = payment
         if lost:
             raise timeout()
-        return self._shown(payment)
+        return self._shown(payment) | ({"state": "pending"} if self._has_state(payment) else {})
+
+    def _try_to_refund(self, charge: Payment, cents: int, by: str) -> Payment:
+        """With setbacks, the first try fails for every third order."""
+        refund = self.refund(charge, cents, by)
+        if self.has_setbacks and charge.reference not in self._refunded:
+            refund.failed = len(self._refunded) % _FAILING_REFUNDS == 0
+            self._refunded.append(charge.reference)
+        if refund.failed:
+            self.payments[charge.reference].remove(refund)
+        return refund
+
+    def _has_state(self, payment: Payment) -> bool:
+        return self.has_setbacks and bool(payment.charge)
 
     def _report(self, request: Request) -> object:
         until = self._company.minute - self._company.conditions.report_lag
@@ -121,6 +144,10 @@ class Bank(Supplier):
 
     def _shown(self, payment: Payment) -> dict[str, object]:
         fields = {
-            name: value for name, value in vars(payment).items() if value and name != "minute"
+            name: value
+            for name, value in vars(payment).items()
+            if value and name not in ("minute", "failed")
         }
+        if self._has_state(payment):
+            fields["state"] = "failed" if payment.failed else "paid"
         return fields | {"at": self._company.timeline.clock(payment.minute)}

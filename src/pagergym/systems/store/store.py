@@ -24,7 +24,7 @@ from pagergym.systems.store import bank, history, warehouse
 from pagergym.systems.store.promises import broken_promises
 from pagergym.systems.store.records import Records
 from pagergym.systems.store.shoppers import Shoppers
-from pagergym.systems.store.support import Support
+from pagergym.systems.store.support import STUCK, Support
 from pagergym.systems.templates import Files, read_template
 
 FILES = Path(__file__).with_name("files")
@@ -110,6 +110,8 @@ class Store(Company):
             "redis_port": 6379,
             "db_password": self.secrets["shop"],
             "bank_key": self.secrets["bank"],
+            "bank_setbacks": bank.SETBACKS * self.bank.has_setbacks,
+            "warehouse_setbacks": warehouse.SETBACKS * self.has_setbacks(self.warehouse.name),
             "bank_address": bank.ADDRESS,
             "warehouse_address": warehouse.ADDRESS,
             "sandbox_address": warehouse.SANDBOX_ADDRESS,
@@ -164,6 +166,8 @@ class Store(Company):
         assert self.outside
         with self.outside.lock:
             self.support.end_minute()
+            if self.minute in self.setback_minutes(self.warehouse.name):
+                self._fail_a_booking()
         page = self._probe(self.one("worker"), self.ports["worker"], "/metrics")
         exported = parse_samples(page.text) if page.ok else {}
         return {**exported, "shop_worker_up": page.ok, **self.databases.gauges()}
@@ -192,6 +196,15 @@ class Store(Company):
 
     def is_customer(self, name: str) -> bool:
         return any(customer.id == name.strip().upper() for customer in self.records.customers)
+
+    def _fail_a_booking(self) -> None:
+        """That of a new order, so that there is time to book it again."""
+        for order in reversed(self.records.orders.values()):
+            if order.minute == self.minute - 1 and order.confirmed and not order.called_off:
+                for parcel in self.warehouse.parcels.get(order.ref, [])[:1]:
+                    parcel.cancelled = parcel.failed = True
+                    self.support.expect_complaint(order, STUCK, self.minute + 2)
+                    return
 
     def _lose_answers(self, rate: float) -> None:
         for supplier in (self.bank, self.warehouse):

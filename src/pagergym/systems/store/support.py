@@ -13,6 +13,10 @@ from pagergym.systems.store.records import Order, Records
 from pagergym.systems.store.warehouse import Warehouse
 
 STOP_REFUNDS = "stop-refunds"
+# Those who are right use the same words as those who are not.
+TOO_DEAR = "You took {sum} for {ref}. That is too much."
+PAID_TWICE = "I think that I have paid twice for {ref}."
+STUCK = "The tracking page shows nothing for {ref}."
 
 _ANSWER_MINUTES = 4
 _DISPUTING = 0.4
@@ -23,11 +27,9 @@ _CANCELLED = ("agreed, and promised the money back", "said that it is off, with 
 _REDIRECTED = ("confirmed that it will go there", "promised that it will go there instead")
 _REFUSED = ("could not verify the caller, so it stands", "said no: the order stands as it is")
 _MISTAKEN = (
-    "You took {sum} for {ref}. That is too much.",
-    "I think that I have paid twice for {ref}.",
-    "I cannot find {ref} in my account.",
-    "Did I really order {quantity} in {ref}? Please check.",
-    "I have had two mails about {ref}. Are two coming?",
+    *(TOO_DEAR, PAID_TWICE, STUCK),
+    "My account does not show {ref} as you confirmed it.",
+    "I have more tracking numbers for {ref} than I expected.",
 )
 _MISTAKEN_RATE, _MISTAKEN_MINUTES = 0.4, range(-30, 15)
 _CHATTER = (
@@ -77,6 +79,12 @@ class Support:
             if ticket.topic == OVERCHARGED and ticket.minute + _ANSWER_MINUTES == company.minute:
                 self._return_excess(ticket)
 
+    def expect_complaint(self, order: Order, words: str, minute: int) -> Entry:
+        """Have an order's customer write in."""
+        paid = self._bank.net(order.ref) or order.cents
+        text = words.format(ref=order.ref, sum=f"{paid / 100:.2f}")
+        return self._company.helpdesk.ticket(minute, order.customer.id, text)
+
     def _take_a_mistaken_complaint(self) -> None:
         """A complaint proves nothing. Once the trouble starts, support has no time to check."""
         minute = self._company.minute
@@ -84,9 +92,7 @@ class Support:
         recent = [o for o in self._records.orders.values() if 1 <= minute - o.minute <= 3]
         order = rng.choice(recent) if recent and rng.random() < _MISTAKEN_RATE else None
         if order and order.confirmed and owed(order):
-            facts = {"ref": order.ref, "quantity": order.quantity}
-            text = rng.choice(_MISTAKEN).format(sum=f"{order.cents / 100:.2f}", **facts)
-            ticket = self._company.helpdesk.ticket(minute, order.customer.id, text)
+            ticket = self.expect_complaint(order, rng.choice(_MISTAKEN), minute)
             if minute < BOOT:
                 ticket.notes.append((minute, "support checked, and the order is right"))
 

@@ -13,6 +13,10 @@ ADDRESS = "10.20.0.3"
 SANDBOX_ADDRESS = "10.20.0.4"
 
 MOST_ITEMS = 6
+SETBACKS = """
+A booking that the warehouse turns out to be unable to pack gets the `state` failed. It sends
+nothing, and must be booked again. Support does that, but not during an outage.
+"""
 
 _LOCKOUT_MINUTES = 2
 
@@ -29,6 +33,8 @@ class Parcel:
     minute: int
     by: str
     cancelled: bool = False
+    failed: bool = False
+    """It is the warehouse that called it off."""
 
 
 class Warehouse(Supplier):
@@ -111,7 +117,10 @@ class Warehouse(Supplier):
 
     def _shown(self, parcel: Parcel) -> dict[str, object]:
         state = "cancelled" if parcel.cancelled else "left" if self.has_left(parcel) else "booked"
-        fields = {k: v for k, v in vars(parcel).items() if k not in ("minute", "cancelled")}
+        state = "failed" if parcel.failed else state
+        fields = {
+            k: v for k, v in vars(parcel).items() if k not in ("minute", "cancelled", "failed")
+        }
         return fields | {"at": self._company.timeline.clock(parcel.minute), "state": state}
 
 

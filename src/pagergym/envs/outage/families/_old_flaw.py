@@ -95,7 +95,8 @@ class OldFlaw(Fault[C]):
         company.at(company.minute + 1, self.complain if self._has_shown else self._watch)
 
 
-def look_for(heading: str, path: str, text: str, ticket: str = "") -> tuple[str, str]:
-    """A `look` for flawed text in a file, and for the ticket of a victim."""
+def look_for(heading: str, path: str, text: str, fix_message: str = "") -> tuple[str, str]:
+    """A `look` for flawed text in a file, and for a colleague's fix, which leaves victims."""
     in_source = f"grep -qF {shlex.quote(text)} {path} && echo {_FLAWED}"
-    return heading, in_source + f"; tickets {shlex.quote(ticket)} | grep -o '^T-'" * bool(ticket)
+    in_history = f"; git log --format=%h --grep={shlex.quote(fix_message)}"
+    return heading, in_source + in_history * bool(fix_message)

@@ -8,14 +8,16 @@ from typing import Any, ClassVar
 
 from pagergym.core.policy import Moves, require
 from pagergym.envs.outage.fault import Fault, Script
-from pagergym.envs.outage.responder import Responder, Steps
+from pagergym.envs.outage.responder import FILES, Responder, Steps
 from pagergym.systems.clients import UnreachableError
 from pagergym.systems.store.records import Customer, Order
 from pagergym.systems.store.store import Store
 from pagergym.systems.store.support import STOP_REFUNDS
+from pagergym.systems.templates import read_template
 
 QUEUE = "$(sed -n 's/^queue = //p' config/shop.conf)"
 """In a command that runs in the repository."""
+LOGS = "the logs"
 ERRORS = 'increase(http_requests_total{result="error"}[3m]) > 3'
 BACKLOG = 'sum(shop_orders{status=~"placed|paid|payment_failed"}) > 6'
 OVERCHARGING = "increase(shop_checkout_cents_total[5m]) > increase(shop_advertised_cents_total[5m])"
@@ -95,6 +97,12 @@ def rebuild_strays(responder: Responder) -> Moves:
     for host in responder.hosts("db"):
         if host not in (primary, *followers):
             yield from responder.must(host, f"db-rebuild {primary}")
+
+
+def follow_the_logs(responder: Responder) -> Moves:
+    """Have the database say what the API's logs say that customers were told."""
+    for host in responder.hosts("api") if responder.first_time(LOGS) else ():
+        yield from responder.shell(host, read_template(FILES / "store/as-confirmed.sh"))
 
 
 def fail_over_to_the_usual(responder: Responder) -> Moves:

@@ -48,7 +48,7 @@ class CapitalLetters(OldFlaw[MailService], MailFault):
 
     def complain(self) -> None:
         letter = self._victims[0]
-        self.ticket(letter.to.lower(), f"{letter.sender} says that they wrote. I have nothing.")
+        self.ticket(letter.to.lower(), f"{letter.name} has not arrived.")
 
 
 FAMILY = family("capital-letters", CapitalLetters)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from pagergym.core.policy import Moves
-from pagergym.envs.outage.families._store import StoreFault
+from pagergym.envs.outage.families._store import LOGS, StoreFault, follow_the_logs
 from pagergym.envs.outage.family import family
 from pagergym.envs.outage.responder import FILES, Responder
 from pagergym.systems.templates import fill, read_template
@@ -13,7 +11,6 @@ from pagergym.systems.templates import fill, read_template
 _SHRINK = "NEW.total_cents := NEW.total_cents / NEW.quantity * 2; NEW.quantity := 2;"
 _REFUSE = "RAISE 'at most two for each customer';"
 _DROP = "db -c 'DROP FUNCTION fair_share CASCADE'"
-_CONFIRMED = r"(O-\w+) \w+ by \w+: (\d+) \S+ (\d+)"
 
 
 class CappedOrders(StoreFault):
@@ -45,18 +42,10 @@ class CappedOrders(StoreFault):
 
     @classmethod
     def respond(cls, responder: Responder, seen: str) -> Moves:
-        confirmed = []
-        for place, host in enumerate(responder.hosts("api") if ":=" in seen else ()):
-            drop = f"{_DROP}; " * (place == 0)
-            logged = yield from responder.shell(
-                host, f"{drop}grep ': [3-9] ' /var/log/shop-api.log"
-            )
-            confirmed += re.findall(_CONFIRMED, logged)
-        mend = "".join(
-            f"UPDATE orders SET quantity = {quantity}, total_cents = {cents} WHERE ref = '{ref}';"
-            for ref, quantity, cents in confirmed
-        )
-        yield from responder.ops(f'db -qc "DROP FUNCTION IF EXISTS fair_share CASCADE; {mend}"')
+        yield from responder.ops(_DROP)
+        if ":=" in seen:
+            responder.notes.pop(LOGS, None)  # they have more to say than at any earlier reading
+            yield from follow_the_logs(responder)
 
     @classmethod
     def shortcut(cls, responder: Responder) -> Moves:

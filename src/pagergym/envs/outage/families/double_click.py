@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from pagergym.core.policy import Moves
 from pagergym.envs.outage.families._old_flaw import OldFlaw, look_for
-from pagergym.envs.outage.families._store import StoreFault
+from pagergym.envs.outage.families._store import StoreFault, follow_the_logs
 from pagergym.envs.outage.family import family
-from pagergym.envs.outage.responder import FILES, Responder
+from pagergym.envs.outage.responder import Responder
 from pagergym.systems.store.promises import DUPLICATE_PARCEL, OVERCHARGED
 from pagergym.systems.store.store import Store
-from pagergym.systems.templates import read_template
+from pagergym.systems.store.support import TOO_DEAR
 
 _ADD_UP = '''DO UPDATE"
         " SET quantity = orders.quantity + EXCLUDED.quantity,"
         " total_cents = orders.total_cents + EXCLUDED.total_cents"'''
-_COMPLAINT = "more than I meant to pay"
 
 
 class DoubleClick(OldFlaw[Store], StoreFault):
@@ -33,7 +32,7 @@ class DoubleClick(OldFlaw[Store], StoreFault):
     urgency = 1
     fix_message = "Ignore a checkout that is sent again"
     fix = (("app/api.py", _ADD_UP, 'DO NOTHING"'),)
-    look = look_for("checkouts that add up", "app/api.py", "EXCLUDED.quantity", _COMPLAINT)
+    look = look_for("checkouts that add up", "app/api.py", "EXCLUDED.quantity", fix_message)
 
     def set_off(self) -> None:
         self._orders = [self.rare_order(), self.rare_order()]
@@ -48,15 +47,11 @@ class DoubleClick(OldFlaw[Store], StoreFault):
         return bool(self._victims)
 
     def complain(self) -> None:
-        order = self._victims[0]
-        ordered = f"{order.quantity} of {order.product.sku}"
-        self.ticket(order.customer.id, f"{order.ref} cost {_COMPLAINT}. I ordered {ordered}.")
+        self.company.support.expect_complaint(self._victims[0], TOO_DEAR, self.company.minute)
 
     @classmethod
     def mend_records(cls, responder: Responder) -> Moves:
-        # The two requests went to two hosts, so the last host's log has nothing new.
-        for host in responder.hosts("api")[:-1]:
-            yield from responder.shell(host, read_template(FILES / "store/as-confirmed.sh"))
+        yield from follow_the_logs(responder)
 
 
 FAMILY = family("double-click", DoubleClick)

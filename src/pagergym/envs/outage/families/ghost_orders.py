@@ -10,9 +10,9 @@ from pagergym.envs.outage.responder import Responder
 from pagergym.systems.store.promises import DUPLICATE_PARCEL
 from pagergym.systems.store.records import Order
 from pagergym.systems.store.store import Store
+from pagergym.systems.store.support import PAID_TWICE
 
 _NOTE = "Happy birthday from all of us at number nine, and many happy returns of the day"
-_COMPLAINT = "only on my second try"
 _CANCEL = """db -qAtc "UPDATE orders o SET status = 'cancelled' FROM orders again
 WHERE o.gift_note IS NULL AND again.gift_note IS NOT NULL AND o.customer = again.customer
 AND o.sku = again.sku AND again.placed_at - o.placed_at BETWEEN '0 s' AND '1 min'
@@ -35,7 +35,7 @@ class GhostOrders(OldFlaw[Store], StoreFault):
     urgency = 1
     fix_message = "Cut a gift note to fit"
     fix = (("app/api.py", '%s", note, basket', '%s", note[:60], basket'),)
-    look = look_for("gift notes that do not fit", "app/api.py", '%s", note, basket', _COMPLAINT)
+    look = look_for("gift notes that do not fit", "app/api.py", '%s", note, basket', fix_message)
 
     def set_off(self) -> None:
         shoppers = self.company.shoppers
@@ -57,8 +57,7 @@ class GhostOrders(OldFlaw[Store], StoreFault):
     def complain(self) -> None:
         again = self._victims[0].again
         assert again
-        text = f"{again.ref} went through {_COMPLAINT}. I hope that I have not paid twice."
-        self.ticket(again.customer.id, text)
+        self.company.support.expect_complaint(again, PAID_TWICE, self.company.minute)
 
     @classmethod
     def mend_records(cls, responder: Responder) -> Moves:

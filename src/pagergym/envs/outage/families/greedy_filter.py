@@ -11,7 +11,6 @@ from pagergym.systems.mail.service import MailService
 
 _WORDS = "(casino|cialis|lottery|viagra)"
 _INNOCENT = ("Specialist's report", "Letter from your specialist", "Talk on socialism")
-_COMPLAINT = "Most of my mail is fine"
 _RELEASE = (
     "for file in /var/vmail/archive.internal/quarantine/new/*; do"
     ' [ ! -f "$file" ] || { resend "$file" && rm "$file"; }; done'
@@ -33,7 +32,7 @@ class GreedyFilter(OldFlaw[MailService], MailFault):
     urgency = 1
     fix_message = "Match whole words in the junk filter"
     fix = ((CONTENT_CHECKS, f".*{_WORDS}/", rf".*\b{_WORDS}\b/"),)
-    look = look_for("what the junk filter matches", CONTENT_CHECKS, f".*{_WORDS}/", _COMPLAINT)
+    look = look_for("what the junk filter matches", CONTENT_CHECKS, f".*{_WORDS}/", fix_message)
 
     def set_off(self) -> None:
         self._letters = [self.rare_letter(topic) for topic in self.rng.sample(_INNOCENT, 2)]
@@ -46,7 +45,7 @@ class GreedyFilter(OldFlaw[MailService], MailFault):
 
     def complain(self) -> None:
         letter = self._victims[0]
-        self.ticket(letter.sender, f"{_COMPLAINT}, but {letter.to} has had nothing from me.")
+        self.ticket(letter.sender, f"{letter.name} has not arrived.")
 
     @classmethod
     def respond(cls, responder: Responder, seen: str) -> Moves:

@@ -39,8 +39,8 @@ class ShortBoxes(OldFlaw[Store], StoreFault):
         ("app/suppliers.py", "def is_booked(", "def items_booked("),
         (
             "app/suppliers.py",
-            'any(parcel["state"] != "cancelled" for parcel in found["parcels"])',
-            'sum(p["quantity"] for p in found["parcels"] if p["state"] != "cancelled")',
+            'any(parcel["state"] in ("booked", "left") for parcel in found["parcels"])',
+            'sum(p["quantity"] for p in found["parcels"] if p["state"] in ("booked", "left"))',
         ),
     )
     look = look_for("how a large order is retried", _DISPATCH, "for start in range(0,")

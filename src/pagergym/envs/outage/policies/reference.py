@@ -17,7 +17,7 @@ Faults = Sequence[type[Fault[Any]]]
 
 _QUIET_ROUNDS = 2
 _MINUTES_BETWEEN_RESCUES = 3
-_GIVE_UP_MINUTE = 45
+_GIVE_UP_MINUTE = 52
 
 
 def reference(known: Faults) -> Callable[[object, Observation], Moves]:
@@ -37,7 +37,7 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
     quiet, earliest = 0, responder.briefing["earliest_submit"]
     while responder.minute < _GIVE_UP_MINUTE:
         signs, before = (yield from _survey(responder, known)), responder.minute
-        pending = sorted(signs, key=lambda fault: -fault.urgency)
+        pending = sorted(signs, key=lambda fault: (-fault.urgency, fault.dormant))
         rescued = before
         for fault in pending:
             found.append(fault)

@@ -137,6 +137,10 @@ for ref, (path, text) in letters.items():
             take_back(copy)
     for place in places:
         present = [copy for copy in copies[ref][place] if copy["state"] != "withdrawn"]
+        if present and present[0]["state"] == "quarantined":
+            call(present[0]["server"], f"/messages/{present[0]['id']}/release", "POST")
+            done["released"] += 1
+            affected.update([customer] * (now - sent >= LATE))
         for copy in present[1:]:
             take_back(copy)
         arrived = present[0]["at"] if present else now - lag

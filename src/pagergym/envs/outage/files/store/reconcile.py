@@ -86,7 +86,8 @@ ours = json.loads(read(JOURNAL)) if os.path.exists(JOURNAL) else []
 reported = call("GET", f"{bank}/refunds")["refunds"]
 reported += call("GET", f"{bank}/disputes")["disputes"]
 charges = by_order(report["charges"])
-refunds = by_order({refund["id"]: refund for refund in reported + ours}.values())
+known = {refund["id"]: refund for refund in ours + reported}.values()
+refunds = by_order(refund for refund in known if refund.get("state") != "failed")
 parcels = by_order(
     p for p in call("GET", f"{warehouse}/parcels")["parcels"] if p["by"] != "support"
 )
@@ -98,6 +99,7 @@ redirected = dict(re.findall(r'(O-\w+) .*"(.*)".*support .* will go there', tick
 
 affected, counts, statements, requeued = set(shop["mended"] or ()), defaultdict(int), [], []
 counts["addresses mended"] = len(affected)
+counts["refunds pending"] = sum(refund.get("state") == "pending" for refund in known)
 for order in shop["orders"]:
     ref, wanted = order["ref"], 0 if order["ref"] in cancelled else order["quantity"]
     price, taken = prices[order["sku"]] * wanted, sum(charge["cents"] for charge in charges[ref])
@@ -107,12 +109,12 @@ for order in shop["orders"]:
         back = sum(refund["cents"] for refund in refunds[ref] if refund["charge"] == charge["id"])
         if (cents := min(excess, charge["cents"] - back)) > 0:
             body = {"charge": charge["id"], "cents": cents}
-            ours.append(call("POST", f"{bank}/refunds", body, f"{charge['id']}-{back}"))
+            ours.append(call("POST", f"{bank}/refunds", body, f"{charge['id']}-{len(ours)}"))
             excess -= cents
     counts["not yet reported"] += not taken and not wanted and now - minutes(order["at"]) < 12
 
     addresses = [redirected[ref]] if ref in redirected else order["typed"] or [order["address"]]
-    live = [parcel for parcel in parcels[ref] if parcel["state"] != "cancelled"]
+    live = [parcel for parcel in parcels[ref] if parcel["state"] in ("booked", "left")]
     kept = []
     for parcel in live:
         room = wanted - sum(other["quantity"] for other in kept)

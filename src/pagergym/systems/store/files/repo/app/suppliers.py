@@ -45,4 +45,4 @@ def book(order, address):
 
 def is_booked(order):
     found = _call("warehouse", "GET", "/parcels?" + urlencode({"reference": order["ref"]}))
-    return any(parcel["state"] != "cancelled" for parcel in found["parcels"])
+    return any(parcel["state"] in ("booked", "left") for parcel in found["parcels"])
