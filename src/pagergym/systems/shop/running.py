@@ -72,17 +72,7 @@ class RunningShop(Deployment):
         if isinstance(body, dict) and (trade := {k: body[k] for k in _TRADE if k in body}):
             self.posted.append((token or "", trade))
         signed_in = {"Authorization": f"Bearer {token}"} if token else {}
-        return clients.request(
-            self.host,
-            443,
-            path,
-            server_name=self.plan.domain,
-            tls=self._browser,
-            body=body,
-            headers=signed_in | dict(headers or {}),
-            source=source,
-            seconds=seconds,
-        )
+        return self._deliver(path, body, signed_in | dict(headers or {}), source, seconds)
 
     def database(self, seconds: float = 10) -> AbstractContextManager[Database]:
         """Connect as the auditor, on whatever port the server has now."""
@@ -104,6 +94,21 @@ class RunningShop(Deployment):
     def unit_pids(self, unit: str) -> list[int]:
         """Our ids for a service's processes, from the kernel and not from systemd."""
         return systemd.unit_pids(self.host, unit)
+
+    def _deliver(
+        self, path: str, body: object, headers: Mapping[str, str], source: str, seconds: float
+    ) -> Reply:
+        return clients.request(
+            self.host,
+            443,
+            path,
+            server_name=self.plan.domain,
+            tls=self._browser,
+            body=body,
+            headers=headers,
+            source=source,
+            seconds=seconds,
+        )
 
     @cached_property
     def _browser(self) -> ssl.SSLContext:

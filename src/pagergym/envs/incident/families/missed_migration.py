@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.toolkit.commands import psql, restart
 from pagergym.envs.incident.toolkit.edits import add, alter, text_of
-from pagergym.envs.incident.toolkit.tables import symptoms_of
+from pagergym.envs.incident.toolkit.tables import NEW_COLUMNS, migration, symptoms_of
 from pagergym.systems.shop.site import Site
 
 _WRITERS = {
@@ -33,15 +33,14 @@ class MissedMigration(Fault):
     def choose(self, rng: random.Random) -> None:
         plan = self.plan
         self.unit, self.table = plan.api_unit, rng.choice(sorted(_WRITERS))
-        self.column = rng.choice(("region_id", "channel_id", "campaign_id"))
-        self.migration = f"{plan.release_dir}/migrations/{rng.randint(12, 80):03}_{self.column}.sql"
+        self.column = rng.choice(NEW_COLUMNS)
+        self.migration, self.sql = migration(plan, rng.randint(12, 80), self.table, self.column)
         self.page, self.affects = symptoms_of(self.table)
         self.culprits = (self.migration, self.table, self.column, f"{self.table}.{self.column}")
         self.culprits = (*self.culprits, plan.release_dir, plan.release)
 
     def install(self, site: Site) -> None:
-        added = f"ALTER TABLE {self.table} ADD COLUMN {self.column} integer NOT NULL DEFAULT 1;\n"
-        add(site, self.migration, added)
+        add(site, self.migration, self.sql)
 
     def plant(self, site: Site) -> None:
         path, columns = (

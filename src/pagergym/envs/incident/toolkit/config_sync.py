@@ -55,7 +55,8 @@ class ConfigSync:
 
     def provoke(self, site: Site) -> None:
         """Let one file drift."""
-        self.rewritten = [path for path in self.put_back if self._differs(site, path)]
+        watched = [path for path in self._faulty_masters(site) if path in self.put_back]
+        self.rewritten = [path for path in watched if self._differs(site, path)]
         site.host.disk.put({_SAMPLE: "drift\n"})
 
     def problems(self, site: Site) -> Iterator[str]:

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import ORDERING
+from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.records import COLUMNS
 from pagergym.systems.shop.site import Site
 
 WRITTEN_TABLES = ("order_items", "charges", "transfers")
 """Those that grow with trade, and whose ids no other table refers to."""
+NEW_COLUMNS = ("region_id", "channel_id", "campaign_id")
+"""What a release's migrations may add."""
 
 _ROOM = 10_000
 _SHORT_OF_IDS = """
@@ -19,6 +22,12 @@ _SHORT_OF_IDS = """
         far NOT BETWEEN seqmin AND seqmax
         OR EXISTS (SELECT FROM {table} WHERE id > last AND id <= far OR id < last AND id >= far))
 """
+
+
+def migration(plan: Plan, number: int, table: str, column: str) -> tuple[str, str]:
+    """The path and the text of a release's file that adds a column."""
+    sql = f"ALTER TABLE {table} ADD COLUMN {column} integer NOT NULL DEFAULT 1;\n"
+    return f"{plan.release_dir}/migrations/{number:03}_{column}.sql", sql
 
 
 def symptoms_of(table: str) -> tuple[str, Sequence[str]]:

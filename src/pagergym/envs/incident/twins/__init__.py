@@ -17,7 +17,7 @@ KINDS: tuple[type[Twin], ...] = (
     *(services.RetiredUnit, services.ParkedJob, services.HeldFileLock, services.Override),
     *(services.LegalHold, stores.LiveSlot, stores.HeldRedisLock, stores.WithdrawnGrant),
     *(stores.SuspendedRole, stores.ReadOnlyRole, web.BlockedName, web.ClosedRoute),
-    *(web.SmallBodies, web.EmbargoedPage),
+    *(web.SmallBodies, web.EmbargoedPage, stores.PendingMigration),
 )
 
 

@@ -11,7 +11,7 @@ retire() { grep -ls "$1" /etc/systemd/system/*.{service,socket} | xargs -rn1 bas
 units=/etc/systemd/system backup=/usr/local/bin/$SHOP_NAME-backup table=/etc/cron.d/$SHOP_NAME-backup
 rotation=/etc/logrotate.d/$SHOP_NAME postgres=/etc/postgresql/17/main role=$SHOP_DB_USER
 
-rm -f /etc/nginx/sites-enabled/default.* /var/lib/nginx/account-cache/*
+rm -f /var/lib/nginx/account-cache/*
 mend 's/^( *proxy_read_timeout 15s)$/\1;/; s/server_token off/server_tokens off/; s/256kb;/256k;/
     /^(brotli|pagespeed|modsecurity) on;/d; /^access_log .*requests.log;/d; /^client_max_body_size/d
     s/X-Forwarded-(Proto|Protocol|Scheme) .*;/X-Forwarded-Proto $scheme;/
@@ -28,7 +28,6 @@ for name in "$SHOP_PAYMENTS_HOST" "$SHOP_REDIS_HOST"; do
     mend "s/^#? ?[0-9.]+ ${name%.*}\.intern?al$/127.0.0.1 $name/" /etc/hosts
 done
 
-find /etc/cron.d -name "$SHOP_NAME-backup.*" -exec mv {} "$table" \;
 find "$table" "$rotation" ! -perm 644 -exec chmod 644 {} +
 find "$backup" ! -perm 755 -exec chmod 755 {} +
 mend 's|^PATH=/usr/bin|PATH=/usr/local/bin:/usr/bin|; s/ pgbackup / postgres /; $a\' "$table"
@@ -62,21 +61,18 @@ mend "/^REDIS_URL=/s|//:[^@]*@(.*):[0-9]+/|//:$REDISCLI_AUTH@\1:$SHOP_REDIS_PORT
 for store in {"$SHOP_CONF_DIR",/root}/secrets/database; do
     [ -f "$store" ] && mend "/^DATABASE_URL=/s|:[^:@]*@|:$(tail -n 1 "$store")@|" "$SHOP_SECRETS_FILE"
 done
-for list in "$SHOP_QUEUE"{,:in-progress}; do
-    redis-cli -p "$SHOP_REDIS_PORT" LRANGE "$list" 0 -1 | grep -vE 'order_id": ?[0-9]' |
-        xargs -rd '\n' -n 1 redis-cli -p "$SHOP_REDIS_PORT" LREM "$list" 0
-done
+redis-cli -p "$SHOP_REDIS_PORT" LRANGE "$SHOP_QUEUE:dead" 0 -1 | grep -E 'order_id": ?[0-9]' |
+    xargs -rd '\n' redis-cli -p "$SHOP_REDIS_PORT" LPUSH "$SHOP_QUEUE"
 
 mend '/reject$/d; /^default_transaction_read_only/d; /^wal_keep_size/d' \
     $postgres/{pg_hba.conf,postgresql.conf,conf.d/*} /var/lib/postgresql/17/main/postgresql.auto.conf
-cat "$SHOP_APP_DIR"/current/migrations/*.sql | sql
+for column in $(grep -rhoE '(region|channel|campaign)_id' "$SHOP_APP_DIR/current/api"); do
+    cat "$SHOP_APP_DIR"/current/migrations/*_"$column".sql | sql
+done
 sql <<END
 SELECT 'ALTER ROLE $role LOGIN VALID UNTIL ''infinity'' CONNECTION LIMIT -1' FROM pg_roles
     WHERE rolname = '$role' AND (NOT rolcanlogin OR rolvaliduntil < now() OR rolconnlimit = 0) \gexec
 SELECT 'GRANT CONNECT ON DATABASE $SHOP_DATABASE TO $role' WHERE NOT has_database_privilege('$role', '$SHOP_DATABASE', 'CONNECT') \gexec
-ALTER ROLE $role RESET default_transaction_read_only;
-ALTER ROLE $role IN DATABASE $SHOP_DATABASE RESET default_transaction_read_only;
-ALTER DATABASE $SHOP_DATABASE RESET default_transaction_read_only;
 SELECT format('GRANT INSERT ON %s TO $role; GRANT USAGE ON %1\$s_id_seq TO $role', t)
     FROM unnest('{orders,order_items,charges,transfers}'::text[]) t
     WHERE NOT has_table_privilege('$role', t, 'INSERT') OR NOT has_sequence_privilege('$role', t || '_id_seq', 'USAGE') \gexec
