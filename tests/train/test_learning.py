@@ -18,7 +18,7 @@ from pagergym.train import models, scoring
 from pagergym.train.actor_critic import ActorCritic, clipped_loss, gae
 from pagergym.train.collector import Collector
 from pagergym.train.config import GrpoConfig, PpoConfig, SftConfig
-from pagergym.train.grpo import shuffled_reward, train_grpo
+from pagergym.train.grpo import reward_function, train_grpo
 from pagergym.train.local import LocalModel
 from pagergym.train.models import load, load_for_training
 from pagergym.train.ppo import train_ppo
@@ -221,13 +221,20 @@ def test_rollouts_plug_into_a_trainer_of_ones_own(tiny, tmp_path):
     assert trainer.state.log_history[-1]["reward"] == pytest.approx(rollouts.metrics["reward"])
 
 
-def test_the_control_deals_the_same_rewards_to_other_episodes():
-    @dataclass
-    class State:
-        global_step: int
+@dataclass
+class State:
+    global_step: int
 
-    rewards = [None, *range(20)]
-    first, second = (shuffled_reward(rewards, State(step)) for step in (1, 2))
+
+@pytest.mark.parametrize(("floor", "lowest"), [(None, -0.25), (0, 0)])
+def test_a_floor_lifts_only_the_rewards_below_it(floor, lowest):
+    reward = reward_function(GrpoConfig(reward_floor=floor))
+    assert reward([-0.25, None, 0, 1], State(1)) == [lowest, None, 0, 1]
+
+
+def test_the_control_deals_the_same_rewards_to_other_episodes():
+    rewards, reward = [None, *range(20)], reward_function(GrpoConfig(shuffle_rewards=True))
+    first, second = (reward(rewards, State(step)) for step in (1, 2))
     assert rewards != first != second
     assert [first[0], *sorted(first[1:])] == rewards
 

@@ -86,6 +86,8 @@ class GrpoConfig(RlConfig):
     group_size: int = Field(default=8, ge=2, le=1024)
     shuffle_rewards: bool = False
     """For a control run: each episode is paid another's reward."""
+    reward_floor: float | None = Field(default=None, ge=-1, lt=1)
+    """The update sees no lower reward. At 0, a weak model gains nothing by giving up."""
 
 
 class PpoConfig(RlConfig):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import random
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +107,7 @@ def train_grpo(
             processing_class=loaded.format.tokenizer,
             train_dataset=rollouts.dataset,
             rollout_func=rollouts.rollout,
-            reward_funcs=shuffled_reward if config.shuffle_rewards else rollouts.reward,
+            reward_funcs=reward_function(config),
         )
 
         def metrics(step: int) -> dict[str, Any]:
@@ -117,6 +119,19 @@ def train_grpo(
 
         Recorder(folder, loaded, metrics, rollouts.state).train(trainer, config.steps)
     return folder.path
+
+
+def reward_function(config: GrpoConfig) -> Callable[..., list[float | None]]:
+    """The rewards that the update sees. The metrics keep the real ones."""
+    floor = -math.inf if config.reward_floor is None else config.reward_floor
+
+    def reward(
+        episode_reward: list[float | None], trainer_state: Any, **_: Any
+    ) -> list[float | None]:
+        paid = [None if each is None else max(each, floor) for each in episode_reward]
+        return shuffled_reward(paid, trainer_state) if config.shuffle_rewards else paid
+
+    return reward
 
 
 def shuffled_reward(
