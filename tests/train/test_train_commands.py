@@ -1,5 +1,6 @@
 import codecs
 import json
+import os
 import runpy
 import shlex
 from pathlib import Path
@@ -74,7 +75,7 @@ def test_sft_then_grpo_then_eval(run, tiny, transcript_file):
         ("ppo desk --steps 0", "On the command line: steps"),
         ("ppo desk --steps 2 --set steps=3", "given twice"),
         ("grpo desk --set micro_batch=5", "must divide"),
-        ("grpo desk --config missing.yaml", "Cannot read missing.yaml"),
+        ("grpo desk --config missing.yaml", "missing.yaml: there is no such file"),
         ("grpo desk --set device=cpu --load-in-4bit", "needs a GPU"),
         ("ppo desk --set device=cpu --vllm", "needs a GPU"),
         ("ppo desk --set tool_calls=native", "Set tool_calls to text"),
@@ -160,9 +161,11 @@ def test_the_replay_example_updates_on_a_group_of_mixed_rewards(run, tiny, monke
     assert row["grad_norm"] > 0
 
 
-def test_a_quoted_step_budget_is_a_number():
-    given = {"model": "m", "out": "o", "tasks": ["desk"], "options": {"max_steps": "1"}}
-    assert load_config(PpoConfig, None, given).options == {"max_steps": 1}
+@pytest.mark.parametrize("arguments", ["pipe", "--config pipe"])
+def test_a_pipe_is_refused_and_not_waited_for(run, arguments):
+    os.mkfifo("pipe")
+    status, _, err = run(f"train sft --model m --out out {arguments}")
+    assert (status, "a plain file is needed" in err) == (2, True)
 
 
 def test_eval_runs_only_a_folder_in_process(run):

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from pagergym.adapters.chat_format import ToolCalls
-from pagergym.core.documents import MAX_BYTES, Document, parse_document
+from pagergym.core.documents import Document, parse_document
 from pagergym.core.errors import InputError
+from pagergym.envs.scenarios import read_file
 from pagergym.train.tasks import refuse_unless_train
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -69,15 +70,6 @@ class RlConfig(TrainConfig):
     validate_every: int | None = Field(default=None, ge=1)
     validation_tasks: int = Field(default=32, ge=1, le=65_536)
 
-    @field_validator("options")
-    @classmethod
-    def _unquote_max_steps(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """Environments convert their own options, but `make` takes this one only as a number."""
-        steps = options.get("max_steps")
-        if isinstance(steps, str) and steps.strip().isdecimal():
-            return options | {"max_steps": int(steps)}
-        return options
-
 
 class GrpoConfig(RlConfig):
     """The settings of `train grpo`."""
@@ -114,7 +106,7 @@ _REQUIRED = {
 
 def load_config(kind: type[C], path: Path | None, overrides: Mapping[str, Any]) -> C:
     """The settings in a file, if there is one, with the command line's on top."""
-    config = kind() if path is None else parse_document(_read(path), str(path), kind)
+    config = kind() if path is None else parse_document(read_file(path), str(path), kind)
     try:
         flags = parse_document(json.dumps(overrides, ensure_ascii=False).encode(), "", kind)
     except InputError as error:
@@ -141,11 +133,3 @@ def check_config(config: TrainConfig) -> None:
     if isinstance(config, GrpoConfig) and config.groups * config.group_size % config.micro_batch:
         episodes = config.groups * config.group_size
         raise InputError(f"micro_batch must divide groups times group_size, which is {episodes}.")
-
-
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None

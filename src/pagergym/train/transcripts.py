@@ -69,6 +69,8 @@ def read_transcripts(path: Path) -> list[dict[str, Any]]:
 
 def _lines(path: Path) -> Iterator[str]:
     """PowerShell writes a redirected export as UTF-16."""
+    if path.is_fifo() or path.is_char_device():  # opening it could wait for ever
+        raise InputError(f"{path} is a pipe or a device, and a plain file is needed.")
     try:
         with path.open("rb") as file:
             text = io.TextIOWrapper(file, encoding_of(file))
