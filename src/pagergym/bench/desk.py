@@ -22,6 +22,7 @@ _SHORT_SHIFT = 60
 
 
 def measure(quick: bool) -> list[Measurement]:
+    """Time whole teams on `hard` tasks, with and without the ledger."""
     count, repeats = (5, 3) if quick else (25, 5)
     # Indexes that this process has never drawn, so that the first pass pays for generating them.
     first = uuid.uuid4().int % 10**12

@@ -32,6 +32,7 @@ def slow_paths(spec: Spec, lines: list[str], threshold_ms: int) -> dict[str, int
 
 
 def draw(rng: random.Random, spec: Spec, threshold_ms: int) -> Arguments:
+    """Log lines, many within a millisecond of the threshold."""
     lines = []
     for _ in range(rng.randint(0, 6)):
         path = rng.choice(["/cart", "/pay", "/items", "/items?page=2", "/cart?id=7"])

@@ -31,6 +31,7 @@ def worth_paging(spec: Spec, alerts: list[tuple[int, str, str]], quiet_s: int) -
 
 
 def draw(rng: random.Random, spec: Spec, quiet_s: int) -> Arguments:
+    """Repeats of a few alerts, often exactly one quiet period apart."""
     at = 0
     alerts = []
     for _ in range(rng.randint(0, 7)):

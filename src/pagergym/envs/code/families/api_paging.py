@@ -28,6 +28,7 @@ def collect(spec: Spec, pages: dict[str, tuple[list[str], str | None]], most: in
 
 
 def draw(rng: random.Random, spec: Spec, most: int) -> Arguments:
+    """Pages that may be empty, or link back to an earlier one."""
     cursors = ["start", *rng.sample(["c1", "c2", "c3", "c4"], rng.randint(0, 4))]
     links = [*cursors[1:], rng.choice([None, None, rng.choice(cursors)])]
     items = [*"abcdefgh", "~a", "!b", "-c"]

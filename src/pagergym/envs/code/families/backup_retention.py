@@ -26,6 +26,7 @@ def to_delete(spec: Spec, backups: list[str], today: str, keep_days: int) -> lis
 
 
 def draw(rng: random.Random, spec: Spec, keep_days: int) -> Arguments:
+    """Backup dates that cluster around the last day kept, and today's date."""
     today = date(2031, 1, 1) + timedelta(days=rng.randint(0, 90))
     ages = sorted({0, 1, *range(keep_days - 3, keep_days + 3), 35, 36, 50, 365, 366})
     chosen = rng.sample(ages, rng.randint(0, 11))

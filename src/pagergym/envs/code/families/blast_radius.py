@@ -29,6 +29,7 @@ def affected(spec: Spec, needs: dict[str, list[str]], failed: str, hops: int) ->
 
 
 def draw(rng: random.Random, spec: Spec, hops: int) -> Arguments:
+    """A small dependency graph, with cycles and optional needs, and one of its services."""
     names = rng.sample(["api", "auth", "cache", "db", "mail", "queue", "web"], rng.randint(2, 7))
     needs = {}
     for name in names:

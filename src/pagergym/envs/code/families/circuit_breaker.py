@@ -34,6 +34,7 @@ def replay(spec: Spec, calls: list[tuple[int, bool]], threshold: int) -> list[st
 
 
 def draw(rng: random.Random, spec: Spec, threshold: int) -> Arguments:
+    """Calls that mostly fail, often just as the cooldown ends."""
     at = 0
     calls = []
     for _ in range(rng.randint(0, 12)):

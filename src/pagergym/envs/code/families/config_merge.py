@@ -39,6 +39,8 @@ def overlay(
 
 
 def draw(rng: random.Random, spec: Spec, depth: int) -> Arguments:
+    """Nested configs whose keys often collide."""
+
     def config(levels: int, scalars: list[int | None]) -> dict[str, Any]:
         made: dict[str, Any] = {}
         for key in rng.sample(["port", "_id", "tags"], rng.randint(0, 3)):

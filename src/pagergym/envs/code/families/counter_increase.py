@@ -31,6 +31,7 @@ def growth(spec: Spec, scrapes: list[tuple[int, int]], max_gap_s: int) -> int | 
 
 
 def draw(rng: random.Random, spec: Spec, max_gap_s: int) -> Arguments:
+    """Scrapes of a counter that resets, with gaps near the longest allowed."""
     at, value = 0, rng.randint(0, 900)
     scrapes = []
     for _ in range(rng.randint(0, 7)):

@@ -40,6 +40,7 @@ def next_runs(spec: Spec, expression: str, now: str, count: int) -> list[str]:
 
 
 def draw(rng: random.Random, spec: Spec, count: int) -> Arguments:
+    """An expression with steps, ranges or lists, and a time of day."""
     minutes = rng.choice(["0", "30", "*/15", "*/25", "5-50/20", "10,40", "10-12", "59,0-30/30"])
     hours = rng.choice(["*", "9", "*/6", "1-23/4", "9-17", "22,3", "7-20/5"])
     expression = f"{hours} {minutes}" if spec.hour_first else f"{minutes} {hours}"

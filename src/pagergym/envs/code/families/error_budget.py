@@ -26,6 +26,7 @@ def failures_left(spec: Spec, days: list[tuple[int, int]], per_thousand: int) ->
 
 
 def draw(rng: random.Random, spec: Spec, per_thousand: int) -> Arguments:
+    """Days of requests and failures, some with no traffic."""
     days = []
     for _ in range(rng.randint(0, 9)):
         total = rng.choice([0, 1000, 5000, rng.randint(100, 9000), rng.randint(100, 9000)])

@@ -36,6 +36,7 @@ def may_connect(
 
 
 def draw(rng: random.Random, spec: Spec, min_prefix: int) -> Arguments:
+    """Nested blocks, and addresses on their edges."""
     blocks = ["0.0.0.0/0", "10.0.0.0/8", "10.0.0.0/12", "10.1.0.0/16", "10.1.2.0/24"]
     blocks += ["10.1.2.0/24", "10.1.2.0/25", "10.1.2.7/32"]
     hosts = ["10.1.2.7", "10.1.2.127", "10.1.2.128", "10.1.20.1", "10.9.0.1", "192.0.2.1"]

@@ -26,6 +26,7 @@ def tail_latency(spec: Spec, samples: list[int | None], percent: int) -> int | N
 
 
 def draw(rng: random.Random, spec: Spec, percent: int) -> Arguments:
+    """A few latencies, of which some timed out."""
     count = rng.randint(0, 14)
     return ([None if rng.random() < 0.12 else rng.randint(0, 900) for _ in range(count)],)
 

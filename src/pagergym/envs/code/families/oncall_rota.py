@@ -22,6 +22,7 @@ def who_is_paged(
 
 
 def draw(rng: random.Random, spec: Spec, shift_h: int) -> Arguments:
+    """A rota with overlapping swaps, and an hour that is often a handover."""
     people = rng.sample(["ana", "bo", "cy", "dee", "eli"], rng.randint(1, 5))
     hour = max(0, spec.first_hour + rng.randint(-1, 7) * shift_h + rng.choice([-1, 0, 0, 3]))
     swaps = []

@@ -30,6 +30,7 @@ def incidents(spec: Spec, reports: list[tuple[int, int]], gap_s: int) -> list[li
 
 
 def draw(rng: random.Random, spec: Spec, gap_s: int) -> Arguments:
+    """Shuffled reports, with gaps and lengths near their limits."""
     end = 100
     reports = []
     for _ in range(rng.randint(0, 6)):

@@ -30,6 +30,7 @@ def admit(spec: Spec, times: list[int], limit: int) -> list[bool]:
 
 
 def draw(rng: random.Random, spec: Spec, limit: int) -> Arguments:
+    """Bursts of requests, often exactly one window apart."""
     steps = [0, 0, 0, 1, spec.window // 2, spec.window // 2, spec.window - 1, spec.window]
     return (list(accumulate(rng.choices(steps, k=rng.randint(0, 12)))),)
 

@@ -27,6 +27,7 @@ def fleet_sizes(spec: Spec, start: int, loads: list[int], capacity: int) -> list
 
 
 def draw(rng: random.Random, spec: Spec, capacity: int) -> Arguments:
+    """A fleet's size, and loads at or just above a multiple of the capacity."""
     loads = [
         capacity * rng.choice([0, 0, 1, 2, 3, 5, 9]) + rng.choice([0, 0, 1, capacity // 2])
         for _ in range(rng.randint(0, 9))

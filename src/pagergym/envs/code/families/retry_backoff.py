@@ -20,6 +20,7 @@ def plan_waits(spec: Spec, statuses: list[int], cap_ms: int) -> list[int]:
 
 
 def draw(rng: random.Random, spec: Spec, cap_ms: int) -> Arguments:
+    """Mostly server errors, so that retries run long."""
     pool = [500, 502, 503, 504, 599] * 3 + [429, 429, 404, 499, 200]
     return ([rng.choice(pool) for _ in range(rng.randint(0, 8))],)
 

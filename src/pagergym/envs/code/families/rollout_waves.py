@@ -25,6 +25,7 @@ def plan_deploy(spec: Spec, hosts: list[tuple[str, str]], percent: int) -> list[
 
 
 def draw(rng: random.Random, spec: Spec, percent: int) -> Arguments:
+    """Hosts spread unevenly over two zones."""
     names = rng.sample("abcdefghijkl", rng.randint(0, 10))
     return ([(name, rng.choice(["east", "east", "east", "west"])) for name in names],)
 

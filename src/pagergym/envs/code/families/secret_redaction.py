@@ -26,6 +26,7 @@ def scrub(spec: Spec, line: str, shown: int) -> str:
 
 
 def draw(rng: random.Random, spec: Spec, shown: int) -> Arguments:
+    """A log line whose keys are secret, or only look it."""
     keys = ["token", "token", "password", "Token", "api_token", "DB_PASSWORD", "tokens", "user"]
     words = []
     for _ in range(rng.randint(0, 4)):

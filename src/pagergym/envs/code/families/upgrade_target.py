@@ -33,6 +33,7 @@ def pick_release(
 
 
 def draw(rng: random.Random, spec: Spec, soak_days: int) -> Arguments:
+    """Versions that sort wrongly as text, with ages near the soak time."""
     versions = ["1.9.0", "1.9.2", "1.9.3", "1.9.9", "1.9.10", "1.9.11", "1.10.0", "1.10.1"]
     versions += ["1.11.4", "2.0.0", "2.0.1", "10.0.2"]
     ages = [0, soak_days - 1, soak_days, soak_days + 1, 40, 90]
