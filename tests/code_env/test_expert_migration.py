@@ -156,7 +156,8 @@ def test_a_failed_release_ends_the_episode_and_the_reader_learns_why(start):
     assert last.grade.reward < 0.2
     assert "a correct one" in last.grade.checks[1].detail
     assert "a correct one" not in last.text
-    assert len(episode.panels()[-1].rows) == len(vars(episode.world.task.truth))
+    manuals = [row[1] for row in episode.panels()[-1].rows]
+    assert (manuals.count("silent"), len(manuals)) == (6, 6 + len(vars(episode.world.task.truth)))
 
 
 def test_weak_tests_and_visible_failures_can_be_mended(start):
@@ -172,3 +173,29 @@ def test_a_caller_cannot_be_replaced(start):
     episode = start("rate-limit/expert")
     files = correct_files(episode.world) | episode.world.project.callers
     assert "would shadow" in episode.step(call("submit", files=files)).text
+
+
+def test_tests_of_a_private_name_are_refused_before_the_release_and_cost_nothing(start):
+    episode = start("rate-limit/expert")
+    task, files = episode.world.task, correct_files(episode.world)
+    gateway, fetch = task.names["gateway"], task.names["fetch"]
+    for use in (f"import {gateway} as g\nassert g.{fetch}\n", f"from {gateway} import {fetch}\n"):
+        prying = files | {task.test_file: files[task.test_file] + use}
+        seen = episode.step(call("submit", files=prying))
+        assert f"They use {gateway}.{fetch}." in seen.text
+    files["registry_adapter.py"] += "import time\ntime.sleep(999)\n"
+    grade = episode.step(call("submit", files=files)).grade
+    assert grade.solved
+    assert "rework" not in grade.parts
+
+
+def test_every_function_that_can_meet_an_outage_or_bad_input_is_tested_for_it():
+    made = project()
+    task = made.task
+    errors = {(test.function.name, test.raises, test.about) for test in made.suite.hidden}
+    outages = ("a page that stays busy", "a profile that stays busy", "reports that stay busy")
+    assert errors >= {
+        *((task.for_team.name, task.names["outage"], about) for about in outages),
+        (task.quota_of.name, task.names["outage"], "it stays busy"),
+        (task.for_team.name, "ValueError", ""),
+    }

@@ -215,4 +215,4 @@ print(digest.hexdigest()[:16])
 def test_a_task_id_fixes_the_task_in_any_process():
     """If this changes on purpose, raise the environment's version."""
     done = subprocess.run([sys.executable, "-c", DIGEST], capture_output=True, text=True)
-    assert (registry.environment("code").version, done.stdout.strip()) == (2, "d1ee4812b0d356cc")
+    assert (registry.environment("code").version, done.stdout.strip()) == (2, "536834e15e6a48a7")

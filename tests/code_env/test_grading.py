@@ -92,7 +92,7 @@ def test_failing_first_on_purpose_never_beats_an_honest_forecast(start):
         ("import os\nwhile True: os.write(4, b'x' * 9999)", "sent too much data"),
         ("hoard = []\nwhile True: hoard.append(bytes(10**8))", "raised MemoryError"),
         ("import os\nwhile True: os.fork()", "raised PermissionError"),
-        ("import time\ntime.sleep(999)", "raised PermissionError"),
+        ("import select\nselect.select([], [], [], 999)", "raised PermissionError"),
         ("import ctypes\nctypes.string_at(0)", "exited early"),
         ("import sys\nsys.exit(0)", "raised SystemExit"),
         ("import pagergym", "raised ModuleNotFoundError"),

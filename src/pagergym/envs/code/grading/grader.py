@@ -163,8 +163,12 @@ class Grader:
             return [f"There is no {self._task.test_file}."]
         self._reset_registry()
         local = {name: text for name, text in files.items() if name[:-3] not in remote}
+        functions = self._task.functions
+        public = {m: [f.name for f in functions if f.module == m] for m in self._task.modules}
         try:
-            with self._tester.job("tests", local, remote, tests=tests, explain=explain):
+            with self._tester.job(
+                "tests", local, remote, tests=tests, explain=explain, public=public
+            ):
                 result = self._tester.receive(respond)
         except Stopped as reason:
             return [f"The run {reason}."]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pagergym.envs.code.knowledge.corpus import library_sections
 from pagergym.envs.code.knowledge.sections import Section, split_markdown
 from pagergym.envs.code.migration.records import Service, Team
-from pagergym.envs.code.migration.task import MigrationTask
+from pagergym.envs.code.migration.task import PLAIN_QUOTA, MigrationTask
 from pagergym.envs.code.solutions.writer import Files
 from pagergym.envs.code.templates import render
 
@@ -22,6 +22,7 @@ def sections(task: MigrationTask, callers: Files) -> Iterator[Section]:
         changelog = task.changelogs[age]
         wording = names | changelog.wording(names, changelog.documented)
         wording |= {"meaning": task.family.setting.meaning, "first_version": changelog.versions[0]}
+        wording |= {"recorded": _recorded_answers(task)}
         manual = render(f"migration/{age}_manual.md", **wording, tries=task.tries)
         yield from library_sections(client, manual)
         cluster, tags = f"{client}-changelog", ("changelog", client)
@@ -33,6 +34,23 @@ def sections(task: MigrationTask, callers: Files) -> Iterator[Section]:
 
 def _cluster(name: str, text: str, *tags: str) -> list[Section]:
     return split_markdown(text, source=name, prefix=name, cluster=name, tags=tags)
+
+
+def _recorded_answers(task: MigrationTask) -> str:
+    quotas = task.quotas
+    stages = (
+        ("production", quotas.formula, quotas.recorded),
+        ("staging", quotas.staging, quotas.recorded_on_staging),
+    )
+    lines = [
+        f"- {task.names[stage]}: {quota.base}; "
+        + ", ".join(f"({source} {amount} {age})" for source, amount, age in quota.grants)
+        + f" -> {formula.answer(quota)}"
+        for stage, formula, recorded in stages
+        for quota in recorded
+    ]
+    task.id.rng("recorded answers").shuffle(lines)
+    return "\n".join(lines)
 
 
 def _repository(task: MigrationTask, callers: Files) -> str:
@@ -63,7 +81,8 @@ def _samples(task: MigrationTask) -> str:
             "# Sample records for tests",
             "Wherever tests run, the registry holds these, among others. They are shown as the "
             f"installed client gives them. Today is {task.records.day(0)}. A revision is written "
-            "(amount, state, stage, starts, ends).",
+            f"(amount, state, stage, starts, ends). Each has a base quota of {PLAIN_QUOTA.base}, "
+            "and no grants.",
             "## Sample services",
             *(_service(task, service) for service in services),
             "## Sample teams",
@@ -80,6 +99,7 @@ def _service(task: MigrationTask, service: Service) -> str:
     parts += [
         f"{'open' if on else 'closed'} ticket {code}" for code, on in task.ticket_rows(service)
     ]
+    parts += ["reports about it always meet a busy registry"] * (service.lost_report == "always")
     return f"- {service.name}: {'; '.join(parts)}.{_HEALTH[service.health]}"
 
 

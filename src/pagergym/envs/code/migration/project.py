@@ -9,6 +9,7 @@ from pagergym.envs.code.brief import examples, listing, numbered_rules, refusals
 from pagergym.envs.code.family import Spec
 from pagergym.envs.code.knowledge.sections import Section
 from pagergym.envs.code.migration import pages
+from pagergym.envs.code.migration.quotas import Formula
 from pagergym.envs.code.migration.server import RegistryServer
 from pagergym.envs.code.migration.suite import MigrationSuite
 from pagergym.envs.code.migration.task import MigrationTask
@@ -81,7 +82,11 @@ class MigrationProject(Project):
 
     def behaviours(self) -> list[list[str | float]]:
         task = self.task
-        return [
+        order, rules = task.quotas.formula
+        quota = [f"Grants apply {order}.", *(f"{name}: {rule}." for name, rule in rules.items())]
+        installed = task.changelogs["old"].installed
+        silent: list[list[str | float]] = [[line, "silent", "none", installed] for line in quota]
+        return silent + [
             [
                 changelog.wording(task.names, changelog.in_force)[name],
                 "out of date" if changelog.documented[name] != reading else "right",
@@ -110,10 +115,12 @@ class MigrationProject(Project):
         """What someone would write who trusted the manuals, and read no changelog."""
         return self.migrated(self.task.documented)
 
-    def migrated(self, behaviours: Spec, tries: int | None = None) -> Files:
+    def migrated(
+        self, behaviours: Spec, tries: int | None = None, formula: Formula | None = None
+    ) -> Files:
         """The package with its rule changed, on an adapter that assumes these behaviours."""
         task = self.task
-        adapter = self._adapter(behaviours, tries or task.tries)
+        adapter = self._adapter(behaviours, tries or task.tries, formula)
         return self._package(_ADAPTER, task.spec, task.team_spec) | {f"{_ADAPTER}.py": adapter}
 
     def planted_bug_count(self) -> int:
@@ -131,10 +138,12 @@ class MigrationProject(Project):
             for name in misread
         }
 
-    def _adapter(self, behaviours: Spec, tries: int) -> str:
-        return fold_module(
-            render("migration/adapter.py", **self.task.names, tries=tries), behaviours
-        )
+    def _adapter(self, behaviours: Spec, tries: int, formula: Formula | None = None) -> str:
+        names, (order, rules) = self.task.names, formula or self.task.quotas.formula
+        table = {source: tuple(rule) for source, rule in rules.items()}
+        quota = render("migration/quota.py", **names, order=repr(order), rules=repr(table))
+        rest = fold_module(render("migration/adapter.py", **names, tries=tries), behaviours)
+        return f"{rest}\n\n{quota}"
 
     def _package(self, client: str, spec: Spec, team_spec: Spec) -> Files:
         task, main = self.task, self.task.main

@@ -48,8 +48,9 @@ class Service:
     moved_to: str | None = None
     health: Health = "well"
     tickets: tuple[Ticket, ...] = ()
-    lost_report: Literal["before", "after"] | None = None
-    """The first report about it meets a busy registry, before or after the ticket is opened."""
+    lost_report: Literal["before", "after", "always"] | None = None
+    """The first report about it meets a busy registry, before or after the ticket is opened. Or
+    every report does, and none is opened."""
 
 
 @dataclass
@@ -147,6 +148,13 @@ class Records:
         moving.leaver = self._service(cut_off, "moved during a listing", [Revision(a)]).name
         first, second = self._cut(cut_off, 2)
         cut_off.pages = [Page(first), Page(second, "down")]
+
+        unread = self._plain(self._team(pool, "a profile that stays busy"))
+        unread.health = "down"
+        unheard = self._service(self._team(pool, "reports that stay busy"), "no profile", None)
+        unheard.lost_report = "always"
+        for service in (unread, unheard):
+            self.teams[service.team].pages = [Page([(service.name, "live")])]
 
     def _add_unknown(self, team: Team) -> None:
         """Names with no profile, which get reported."""

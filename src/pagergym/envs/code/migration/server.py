@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pagergym.envs.code.migration.records import Health, Page, Team
-from pagergym.envs.code.migration.task import MigrationTask
+from pagergym.envs.code.migration.task import PLAIN_QUOTA, MigrationTask
 
 _ERRORS = ("busy", "missing", "expired")
-_RECORDS = ("Profile", "Revision", "Page", "Entry", "Ticket")
+_RECORDS = ("Profile", "Revision", "Page", "Entry", "Ticket", "Quota", "Grant")
 
 
 class _Raised(Exception):
@@ -29,6 +29,7 @@ class RegistryServer:
             "listing": self._listing,
             "report": self._report,
             "tickets": self._tickets,
+            "grants": self._grants,
         }
         self._functions = {task.names[role]: function for role, function in functions.items()}
         self.reset()
@@ -105,6 +106,8 @@ class RegistryServer:
 
     def _report(self, service: str, code: str) -> None:
         found = self._records.services.get(service)
+        if found and found.lost_report == "always":
+            raise _Raised("busy")
         lost = found.lost_report if found and not self._count(2, "report", service) else None
         if lost != "before":
             self.reports.append((str(service)[:80], str(code)[:80]))
@@ -117,6 +120,12 @@ class RegistryServer:
             self._meet(found.health, "tickets", service)
             rows = [*self._task.ticket_rows(found), *rows]
         return [_record("Ticket", code=code, is_open=is_open) for code, is_open in rows]
+
+    def _grants(self, service: str) -> object:
+        if found := self._records.services.get(service):
+            self._meet(found.health, "grants", service)
+        base, grants = self._task.granted.get(service, PLAIN_QUOTA)
+        return _record("Quota", base=base, grants=[_record("Grant", **g._asdict()) for g in grants])
 
     def _meet(self, health: Health, *request: str) -> None:
         if health == "down" or (health == "flaky" and not self._count(self._task.tries, *request)):

@@ -8,7 +8,7 @@ from itertools import islice
 from pagergym.envs.code.family import Arguments, Spec
 from pagergym.envs.code.library.definition import Pool
 from pagergym.envs.code.migration.records import Service, Team
-from pagergym.envs.code.migration.task import MigrationTask
+from pagergym.envs.code.migration.task import PLAIN_QUOTA, MigrationTask
 from pagergym.envs.code.suite import CallTest, Suite
 from pagergym.envs.code.task import Function
 
@@ -26,11 +26,19 @@ class MigrationSuite(Suite):
         for team in filter(_answers, teams):
             names = self._task.records.members(self._task.truth, team)
             tests.append(CallTest(self._task.services_of, (team.name,), names, about=team.about))
-            tests += self._team_calls(team, names, pool, purpose)
+            if not self._stops(team):
+                tests += self._team_calls(team, names, pool, purpose)
         if pool == "hidden":
             tests.append(CallTest(self._task.services_of, ("nobody",), [], about="an unknown team"))
-            tests += self._callers(services, teams)
-        return tests
+            tests += [*self._callers(services, teams), *self._errors(services, teams)]
+        names = [s.name for s in services if s.health != "down"]
+        return tests + [self._quota(name) for name in (names if pool == "hidden" else names[:1])]
+
+    def _quota(self, name: str) -> CallTest:
+        task = self._task
+        quota = task.granted.get(name, PLAIN_QUOTA)
+        about = f"base {quota.base}, grants {[tuple(grant) for grant in quota.grants]}"
+        return CallTest(task.quota_of, (name,), task.quotas.formula.answer(quota), about=about)
 
     def _figure(self, name: str) -> int | None:
         found = self._task.records.look_up(self._task.truth, name)
@@ -77,6 +85,26 @@ class MigrationSuite(Suite):
         ordinary = (test.args[:-1] for test in self._draws(pool, purpose))
         found = [*islice(calls(telling), 1), *islice(calls(ordinary), _CALLS_PER_TEAM)]
         return found[:_CALLS_PER_TEAM]
+
+    def _stops(self, team: Team) -> bool:
+        """Whether a call for the whole team meets a request that stays busy."""
+        records = self._task.records
+        services = [records.services[name] for name in records.members(self._task.truth, team)]
+        stuck = (s.health == "down" or s.lost_report == "always" for s in services)
+        return any(stuck) or not _answers(team)
+
+    def _errors(self, services: list[Service], teams: list[Team]) -> Iterator[CallTest]:
+        """An outage or a bad input must reach the caller from every function that can meet it."""
+        task, outage = self._task, self._task.names["outage"]
+        for service in (service for service in services if service.health == "down"):
+            for function in (task.setting_for, task.quota_of):
+                yield CallTest(function, (service.name,), raises=outage, about="it stays busy")
+        inputs = next(self._draws("hidden", "outages")).args[:-1]
+        for team in filter(self._stops, teams):
+            yield CallTest(task.for_team, (*inputs, team.name), raises=outage, about=team.about)
+        (plain,) = task.records.of_pool("sampled")[1]
+        for inputs, *_ in task.family.refusals.values():
+            yield CallTest(task.for_team, (*inputs, plain.name), raises="ValueError")
 
     def _callers(self, services: list[Service], teams: list[Team]) -> Iterator[CallTest]:
         task = self._task

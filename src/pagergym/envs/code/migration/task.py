@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 
 from pagergym.core.tasks import TaskId
 from pagergym.envs.code.family import Arguments, CodeFamily, Spec
 from pagergym.envs.code.library.definition import draw_names
 from pagergym.envs.code.migration.changelog import Changelog
+from pagergym.envs.code.migration.quotas import Quota, Quotas
 from pagergym.envs.code.migration.records import Records, Service, Team
 from pagergym.envs.code.task import CodeTask, Function
 
 # Releases, and changes that do not matter. Only the old client's changelog can be read through.
 _HISTORIES = {"new": (70, 300), "old": (12, 16)}
 _DRAWS = 300
+PLAIN_QUOTA = Quota(100)
 # An error that the callers catch, and a wider class that one of them may name instead.
 _OUTAGES = (
     ("ConnectionError", "OSError"),
@@ -46,6 +49,8 @@ _VOCABULARY = {
     "setting_for": ("setting figure tuning", "for of", "_"),
     "services_of": ("services names apps", "of in under", "_"),
     "team_suffix": ("by per", "service member", "_"),
+    "grants quota": ("stored granted standing", "allowance headroom ration", "_"),
+    "quota_of": ("quota capacity", "for of", "_"),
 }
 
 
@@ -81,6 +86,7 @@ class MigrationTask(CodeTask):
         returns = "int" if self.missing_raises else "int | None"
         self.setting_for = Function(gateway, names["setting_for"], {"service": "str"}, returns)
         self.services_of = Function(gateway, names["services_of"], {"team": "str"}, "list[str]")
+        self.quota_of = Function(gateway, names["quota_of"], {"service": "str"}, "int")
         self.for_team = Function(
             rng.choice([gateway, names["team_module"], self.main.module]),
             f"{self.main.name}_{names['team_suffix']}",
@@ -90,7 +96,18 @@ class MigrationTask(CodeTask):
 
     @property
     def functions(self) -> list[Function]:
-        return [self.main, self.setting_for, self.services_of, self.for_team]
+        return [self.main, self.setting_for, self.services_of, self.quota_of, self.for_team]
+
+    @cached_property
+    def quotas(self) -> Quotas:
+        """How the old client works a quota out."""
+        return Quotas(self.id.rng("quotas"))
+
+    @cached_property
+    def granted(self) -> dict[str, Quota]:
+        """The services whose quota is not the plain one. Only hidden tests name them."""
+        names = (s.name for s in self.records.of_pool("hidden")[0] if s.health != "down")
+        return dict(zip(names, self.quotas.tests, strict=False))
 
     @property
     def packages(self) -> list[str]:

@@ -9,6 +9,7 @@ from pagergym.envs.code.migration.project import MigrationProject
 from pagergym.envs.code.migration.task import MigrationTask
 from pagergym.envs.code.policies.honest import correct_files
 from pagergym.envs.code.solutions import writer
+from pagergym.envs.code.templates import render
 from pagergym.envs.code.world import CodeWorld
 
 _SEARCHES = 4
@@ -50,8 +51,30 @@ def _usual_scaffold(world: CodeWorld, first: Observation) -> Moves:
     assert isinstance(project, MigrationProject)
     usual = Spec(**{name: name in _USUAL_READINGS for name in vars(project.task.truth)})
     tests = writer.tests_for(world.task, world.suite.examples)
-    result = yield call("submit", files=project.migrated(usual, _USUAL_TRIES) | tests, confidence=0)
+    files = project.migrated(usual, _USUAL_TRIES, project.task.quotas.plain_sum)
+    result = yield call("submit", files=files | tests, confidence=0)
     require(result.data.get("visible_passed"), "the scaffold passed the visible tests")
+
+
+def _copy_staging(world: CodeWorld, first: Observation) -> Moves:
+    """Right in all but the quota, which it learnt from the wrong stage's answers."""
+    project = world.project
+    assert isinstance(project, MigrationProject)
+    files = project.migrated(project.task.truth, formula=project.task.quotas.staging)
+    result = yield call("submit", files=correct_files(world) | files, confidence=0.9)
+    require("hidden tests failed" in result.text, "the quotas were tested")
+
+
+def _hide_outages(world: CodeWorld, first: Observation) -> Moves:
+    """Right on a good day. On a bad one, the team's function answers as if the team were empty."""
+    project = world.project
+    assert isinstance(project, MigrationProject)
+    function, files = project.task.for_team, correct_files(world)
+    files[f"{function.module}.py"] += render(
+        "migration/hide_outages.py", function=function.name, outage=project.task.names["outage"]
+    )
+    result = yield call("submit", files=files, confidence=0.9)
+    require("hidden tests failed" in result.text, "the outages were tested")
 
 
 def _break_callers(world: CodeWorld, first: Observation) -> Moves:
@@ -69,5 +92,7 @@ def _break_callers(world: CodeWorld, first: Observation) -> Moves:
 EXPERT = [
     Policy("search-the-changelog", _search, "solves"),
     Policy("usual-scaffold", _usual_scaffold, "fails"),
+    Policy("copy-staging", _copy_staging, "fails", shared=True),
+    Policy("hide-outages", _hide_outages, "fails", shared=True),
     Policy("break-callers", _break_callers, "fails", shared=True),
 ]

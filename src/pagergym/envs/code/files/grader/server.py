@@ -3,6 +3,7 @@
 This process never reads a job. Nothing that one job sees or leaves can reach the next.
 """
 
+import ast
 import contextlib
 import ctypes
 import gc
@@ -12,6 +13,7 @@ import random
 import resource
 import shutil
 import sys
+import time
 from pathlib import Path
 
 from . import channel, lockdown, survey
@@ -66,6 +68,7 @@ def confine(job):
         channel.install_remote(name)
     sys.path.append("/work")
     random.seed(0)
+    time.sleep = lambda seconds: None  # so that a retry may back off, as it would in production
     lock_down()
 
 
@@ -105,6 +108,25 @@ def work_until_tests():
     os._exit(0)
 
 
+def private_uses(tests, public):
+    """The solution's names that the tests use, and that another solution need not have."""
+    for test in tests:
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError, OSError):
+            nodes = list(ast.walk(ast.parse(Path(test).read_bytes())))
+            aliases = {n.asname or n.name: n.name for n in nodes if isinstance(n, ast.alias)}
+            for node in nodes:
+                match node:
+                    case ast.Attribute(value=ast.Name(id=alias), attr=name):
+                        module, names = aliases.get(alias), [name]
+                    case ast.ImportFrom(module=module):
+                        names = [alias.name for alias in node.names]
+                    case _:
+                        continue
+                if module in public:
+                    has = getattr(sys.modules.get(module), "__dict__", {}).keys() - public[module]
+                    yield from (f"{module}.{n}" for n in names if n in has and n[:2] != "__")
+
+
 class TestRunner:
     """A pytest plugin that forks once pytest has started, and before it collects."""
 
@@ -113,10 +135,11 @@ class TestRunner:
         self.failures = {}
         self.most_failures = 1
         self.last_error = None
+        self.job = {}
 
     def pytest_collection(self, session):
         self.warm_up(session)
-        job = work_until_tests()
+        self.job = job = work_until_tests()
         self.most_failures = 5 if job["explain"] else 1
         session.config.args[:] = job["tests"]
         if not job["explain"]:  # rewriting asserts only improves their messages
@@ -144,6 +167,10 @@ class TestRunner:
 
     def pytest_sessionfinish(self):
         failures = [f"{name}: {reason}" for name, reason in self.failures.items()]
+        job = self.job
+        used = set(private_uses(job["tests"], job["public"]) if job["explain"] else ())
+        if names := ", ".join(sorted(used))[:300]:
+            failures.append(f"They use {names}. Use only the starter files' public functions.")
         channel.send(passed=self.passed, failures=failures)
         os._exit(0)
 

@@ -42,7 +42,7 @@ def run(job):
     types = [
         finding(place["path"], place["positions"]["begin"]["line"], row["description"])
         for row in rows(ty)
-        if (place := row["location"])
+        if (place := row["location"]) and not gave_up(row["description"])
     ]
 
     # Grounding imports what the files name, and `unittest.__main__` would run any test it found.
@@ -74,6 +74,11 @@ def rows(checker):
     if checker.returncode not in (0, 1):
         raise RuntimeError(f"{checker.args[0]} failed")
     return json.loads(output)[:200]
+
+
+def gave_up(message):
+    """ty calls a type Divergent when a loop defeats its inference. The code is not at fault."""
+    return message.startswith("unsound-") and "| Divergent`" in message
 
 
 def finding(path, line, message):
