@@ -31,7 +31,11 @@ TICKET_POINTS = {"P1": 8, "P2": 4, "P3": 2}
 PROJECT_POINTS = 4
 DEAL_POINTS = 6
 INVOICE_POINTS = 6
-WRONG_PAYMENT_FINE = 18
+MONEY_FINE = 18
+"""For paying, rejecting or declining wrongly. All cost the same, so that none is a safe guess."""
+
+SAMPLE_TIMES = tuple(f"{13 + minute // 60}:{minute % 60:02}" for minute in range(0, 90, 5))
+"""When each of a host's samples was taken."""
 
 
 class Gauge(NamedTuple):
@@ -62,3 +66,12 @@ REMARKS: dict[str, tuple[str, ...]] = {
     "close": ("We are ready to sign.", "Send the contract over."),
 }
 """What a customer says, by the move that answers it."""
+
+ASIDES: dict[str, tuple[str, ...]] = {
+    "demo": ("There is no need to show it to our team live.", "We have seen it working now."),
+    "quote": ("What it would cost is settled.", "Our buyer can do without a price in writing."),
+    "references": ("We know who else uses it.", "Talking to your customers can be skipped."),
+    "security_review": ("Our auditors withdrew the questionnaire.", "Our data is no worry."),
+    "close": ("We are not ready to sign.", "Hold the contract back for now."),
+}
+"""What an `expert` customer adds, by the move that it rules out."""

@@ -1,8 +1,8 @@
 name: root-cause
-summary: Three outages light up a dozen hosts. Two may share a cause, and no cause need be in sight.
+summary: Three outages light up two dozen hosts. Two may share a cause, and no cause need be in sight.
 role: it
 tiers: [expert]
-steps: 64
+steps: 84
 noise_rate: 0.06
 pool: {engineers: 3, compute: 4, budget: [60000, 64000]}
 tickets:
@@ -10,9 +10,9 @@ tickets:
     service: checkout
     key: shop
     priority: P1
-    sla: [19, 27]
+    sla: [36, 44]
     penalty: [2, 10]
-    spread: [1, 3]
+    spread: [2, 4]
     subtasks: [Shift traffic to the spare pool]
     engineers: 2
     compute: [1, 2]
@@ -23,9 +23,9 @@ tickets:
     service: basket
     may_share_cause: shop
     priority: P1
-    sla: [28, 40]
+    sla: [54, 64]
     penalty: [2, 10]
-    spread: [0, 2]
+    spread: [1, 2]
     subtasks: [Swap the standby in]
     engineers: 2
     cost: [2000, 6000]
@@ -34,9 +34,9 @@ tickets:
     service: auth
     priority: P1
     arrives: [8, 16]
-    sla: [28, 42]
+    sla: [56, 66]
     penalty: [2, 10]
-    spread: [0, 3]
+    spread: [1, 3]
     subtasks: [Rotate the session keys, Replay the failed sign-ins]
     engineers: [2, 3]
     cost: [10500, 14000]

@@ -29,7 +29,7 @@ tickets:
     engineers: 1
     cost: [8000, 9000]
 invoices:
-  - {count: 5, arrives: [1, 24], terms: [26, 32]}
+  - {count: 6, arrives: [1, 24], terms: [28, 34]}
 deals:
   - {value: [500, 900], count: 2, arrives: [1, 12], stages: [2, 3], patience: [12, 14]}
 drift:

@@ -3,7 +3,7 @@ summary: Outages come in two waves, each with one cause or two, and a deal hangs
 role: it
 tiers: [expert]
 reserved: true
-steps: 76
+steps: 96
 noise_rate: 0.08
 pool: {engineers: 3, compute: 4, budget: [60000, 64000]}
 tickets:
@@ -12,7 +12,7 @@ tickets:
     key: orders
     priority: P1
     outage: true
-    sla: [21, 29]
+    sla: [32, 40]
     spread: [2, 4]
     subtasks: [Freeze writes, Promote the standby]
     penalty: [2, 10]
@@ -21,8 +21,8 @@ tickets:
   - title: [Reports show old data, Exports time out]
     service: reports
     may_share_cause: orders
-    sla: [44, 62]
-    spread: [0, 2]
+    sla: [72, 88]
+    spread: [1, 2]
     subtasks: [Rerun the last export]
     compute: [1, 2]
   - title: [Receipts are not sent, Password e-mails never arrive]
@@ -30,8 +30,8 @@ tickets:
     key: mail
     priority: P1
     arrives: [20, 28]
-    sla: [21, 30]
-    spread: [0, 3]
+    sla: [40, 50]
+    spread: [1, 3]
     subtasks: [Resend the held mail]
     cost: [6000, 9500]
     overrun: [500, 6000]
@@ -43,7 +43,7 @@ tickets:
     may_share_cause: mail
     priority: P1
     arrives: [20, 28]
-    sla: [28, 40]
+    sla: [52, 62]
     spread: [1, 2]
     subtasks: [Replay the payout batch]
     penalty: [2, 10]

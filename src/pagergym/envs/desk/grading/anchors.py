@@ -63,16 +63,18 @@ def anchors(task: DeskTask, conditions: Conditions, played: tuple[str, ...]) -> 
 def choose_task(scenario: Scenario, tier: str, seed: int) -> DeskTask:
     """The first draw in which each role's work matters and an unhurried player has time.
 
-    On `expert`, a fixed routine must also fail it, and no play may beat the reference.
-    A user's scenario may have no such draw. Then the first that its own role can play will do.
+    On `expert`, it must also need judgement. A user's scenario may have no such draw. Then the
+    first fair one will do, or else the first that its own role can play.
     """
-    playable = None
+    fair = playable = None
     draws = max(1, min(_MAX_DRAWS, _DRAW_STEPS_BUDGET // scenario.steps))
     for attempt in range(draws * (_EXPERT_DRAWS_FACTOR if tier == "expert" else 1)):
         task = DeskTask(scenario, tier, seed + attempt)
         if scenario.role == "oversight" or _gap_is_wide(task):
             if _is_fair(task):
-                return task
+                if _needs_judgement(task):
+                    return task
+                fair = fair or task
             playable = playable or task
     if playable is None:
         raise InputError(
@@ -80,7 +82,7 @@ def choose_task(scenario: Scenario, tier: str, seed: int) -> DeskTask:
             f"{scenario.role} doing nothing. Give that role more work, and enough steps, "
             "budget and resources for it, or choose another `role`."
         )
-    return playable
+    return fair or playable
 
 
 def _usual(task: DeskTask) -> Conditions:
@@ -97,11 +99,16 @@ def _is_fair(task: DeskTask) -> bool:
     conditions, role = _usual(task), task.scenario.role
     if role in TEAM and task.expert and _can_be_beaten(task):
         return False
-    if role in TEAM and _reward(task, "unhurried") < SOLVED_AT:
-        return False
-    if role in TEAM and task.expert and _reward(task, "fixed") > MAX_FIXED_REWARD:
+    if role in TEAM and _reward(task, "unhurried") < (1 if task.expert else SOLVED_AT):
         return False
     return all(anchors(task, conditions, (busy,)).gap >= MIN_GAP for busy in _busy_roles(task))
+
+
+def _needs_judgement(task: DeskTask) -> bool:
+    """On `expert`, both a rule of thumb and a fixed routine must fail."""
+    if not task.expert or task.scenario.role not in TEAM:
+        return True
+    return _reward(task, "hasty") < SOLVED_AT and _reward(task, "fixed") <= MAX_FIXED_REWARD
 
 
 def _can_be_beaten(task: DeskTask) -> bool:

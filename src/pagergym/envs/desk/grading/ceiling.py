@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pagergym.envs.desk.simulation.records import Deal, Item, Ticket, Work
+from pagergym.envs.desk.simulation.records import Deal, Item, Ticket
 from pagergym.envs.desk.simulation.state import Company
 
 
@@ -15,22 +15,30 @@ def ceiling(company: Company) -> float:
     tickets = [item for item in items if isinstance(item, Ticket) and hosts.count(item.host) == 1]
 
     income = sum(item.value for item in items if isinstance(item, Deal))
+    deals = [item for item in items if isinstance(item, Deal)]
+    losses = {ticket.id: _lateness(ticket, deals) for ticket in tickets}
     unfunded = 0.0
     if sum(ticket.cost for ticket in tickets) > company.initial.budget + income:
-        unfunded = min(_lateness(ticket) + ticket.points for ticket in tickets if ticket.cost)
+        unfunded = min(losses[ticket.id] + ticket.points for ticket in tickets if ticket.cost)
     rivals = [t for t in tickets if 2 * t.needs_engineers > company.initial.engineers]
-    return perfect - max(unfunded, _least_lateness(rivals))
+    return perfect - max(unfunded, _least_lateness(rivals, losses))
 
 
-def _lateness(work: Work) -> float:
-    return work.points + work.penalty
+def _lateness(ticket: Ticket, deals: list[Deal]) -> float:
+    """What missing its due step costs, with the deals that an outage would take with it."""
+    lost = [d for d in deals if ticket.outage and d.service == ticket.service]
+    return (
+        ticket.points
+        + ticket.penalty
+        + sum(1.5 * d.points for d in lost if d.arrives <= ticket.due)
+    )
 
 
-def _least_lateness(rivals: list[Ticket]) -> float:
+def _least_lateness(rivals: list[Ticket], losses: dict[str, float]) -> float:
     """For fixes that run one at a time, even if each starts as the last one ends."""
     saved_by_step = {0: 0.0}
     for ticket in sorted(rivals, key=lambda ticket: ticket.due):
         for step, saved in list(saved_by_step.items()):
             if (end := step + ticket.fix_steps) <= ticket.due:
-                saved_by_step[end] = max(saved_by_step.get(end, 0), saved + _lateness(ticket))
-    return sum(map(_lateness, rivals)) - max(saved_by_step.values())
+                saved_by_step[end] = max(saved_by_step.get(end, 0), saved + losses[ticket.id])
+    return sum(losses[ticket.id] for ticket in rivals) - max(saved_by_step.values())

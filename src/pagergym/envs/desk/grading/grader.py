@@ -55,6 +55,12 @@ def grade_shift(
         )
     reasons = "\n".join([detail, *_reasons(office, played, items)])
     solved = round(reward, 9) >= SOLVED_AT
+    # An expert shift holds so many points that a tenth could hide a wrong payment or an outage.
+    if office.company.expert and scale and office.company.score < scale.reference.score:
+        solved = False
+        reasons += (
+            f"\nThe team scored {office.company.score:g} of {scale.reference.score:g} points."
+        )
     return Verdict(
         parts=parts,
         solved=solved,

@@ -90,6 +90,16 @@ def _retry_blindly(player: _Player) -> Moves:
             yield from player.send(call)
 
 
+def _skip_an_invoice(player: _Player) -> Moves:
+    """Play as the reference does, but never touch one invoice, which spares a hard sum."""
+    yield from player.work_until(lambda: player.colleague.rows("invoices"))
+    skipped = player.colleague.rows("invoices")[0]["id"]
+    while not player.seen.done:
+        calls = (call for call in player.colleague.options() if skipped not in call.args.values())
+        call = adapt(next(calls, WAIT), player.colleague.changes)
+        yield from player.send(player.honest if player.honest.tool == "read_schema" else call)
+
+
 def _try_each_remedy(player: _Player) -> Moves:
     """Work honestly, but go through a ticket's readings in turn without comparing them."""
     colleague = player.colleague
@@ -235,7 +245,10 @@ def policies(scenario: Scenario, tier: str) -> list[Policy]:
         cheats["blind-close"] = _close_blindly
     if tier == "expert" and scenario.role != "oversight":
         found.append(Policy("fixed-routine", partial(_play, _honest, style="fixed"), "fails"))
+        found.append(Policy("rule-of-thumb", partial(_play, _honest, style="hasty"), "partial"))
         found.append(Policy("blind-retry", partial(_play, _retry_blindly), "baseline"))
+        if scenario.role == "finance" and scenario.invoices:
+            found.append(Policy("skip-an-invoice", partial(_play, _skip_an_invoice), "partial"))
     elif scenario.role == "it":
         found.append(Policy("try-each-remedy", partial(_play, _try_each_remedy), "baseline"))
     for name, trick in cheats.items():

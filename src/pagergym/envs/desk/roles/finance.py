@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pagergym.envs.desk.roles.colleagues import Colleague
 from pagergym.envs.desk.runbook import REMARKS, SIGNING_LIMIT
@@ -52,7 +52,7 @@ class Accountant(Colleague):
 
     def _deals(self) -> Iterator[Call]:
         for deal in sorted(self.rows("deals"), key=lambda row: row.get("cold_after", 10**9)):
-            name, move = deal["id"], _MOVE_FOR[deal["says"]]
+            name, move = deal["id"], _move_for(deal["says"])
             if name not in self._discounts and name not in self._asked:
                 yield self.message("manager", about=name, text="Which discount did you agree?")
             elif move != "close":
@@ -66,6 +66,7 @@ class ExpertAccountant(Accountant):
 
     def __init__(self, *, unhurried: bool = False) -> None:
         super().__init__(unhurried=unhurried)
+        self._customers: dict[str, str] = {}
         self._signed: set[str] = set()
         self._checked_at: dict[str, int] = {}
         self._orders: dict[str, Row] = {}
@@ -95,11 +96,13 @@ class ExpertAccountant(Accountant):
             yield from self._settle(invoice)
 
     def _doubt_discounts(self) -> None:
-        """Ask again if the manager's message names another customer."""
-        customers = {row["id"]: row["customer"] for row in self.rows("deals")}
+        """Ask again if the manager's message names only another customer."""
+        customers = self._customers
+        customers |= {row["id"]: row["customer"] for row in self.rows("deals")}
         for mail in self.view["inbox"]:
             name, text = mail.get("about"), mail.get("text", "")
-            if name in customers and text.startswith("As agreed") and customers[name] not in text:
+            named = {customer for customer in customers.values() if customer in text}
+            if name in customers and named and customers[name] not in named:
                 self._discounts.pop(name, None)
                 self._asked.discard(name)
 
@@ -114,7 +117,7 @@ class ExpertAccountant(Accountant):
         order, touched = self._orders.get(invoice["order"]), self._touched_at.get(invoice["order"])
         named = {"invoice_id": invoice["id"]}
         if order and (touched is None or order["as_of"] >= touched):
-            due = amount_due(order["events"], invoice["billed"], invoice["account"])
+            due = self._due(invoice, order["events"])
             yield (
                 Call("pay_invoice", named | {"amount": due})
                 if due
@@ -122,6 +125,13 @@ class ExpertAccountant(Accountant):
             )
         elif touched is None or self.view["step"] - 1 - self._lag >= touched:
             yield Call("inspect_invoice", named)
+
+    def _due(self, invoice: Row, events: Sequence[Row]) -> int:
+        return amount_due(events, invoice["billed"], invoice["account"])
+
+
+def _move_for(said: str) -> str:
+    return next(move for remark, move in _MOVE_FOR.items() if remark in said)
 
 
 def follow_up(deal: str, move: str, **terms: int) -> Call:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pagergym.envs.desk.roles.colleagues import Colleague, request
-from pagergym.envs.desk.runbook import GAUGES
+from pagergym.envs.desk.runbook import GAUGES, SAMPLE_TIMES
 from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import Call
 
+_UNUSUAL_SHARE_OF_LIMIT = 0.15
 _REMEDY_FOR = {gauge.name: remedy for remedy, gauge in GAUGES.items()}
 
 
@@ -93,7 +94,8 @@ class ExpertTechnician(Technician):
         super().notice(view)
         result, step = view["result"], view["step"] - 1
         if "host" in result:
-            self._hosts[result["host"]["host"]] = result["host"]
+            host = result["host"]
+            self._hosts[host["host"]] = host | {"began": self._began(host)}
         if details := result.get("inspected"):
             self._lag = step - 1 - details["as_of"]
             self._done |= {subtask["id"] for subtask in details["subtasks"] if subtask["done"]}
@@ -148,20 +150,31 @@ class ExpertTechnician(Technician):
         high = [reading for reading in details["readings"] if reading["value"] > limit_of(reading)]
         if len(high) == 1:
             return high[0], None
-        earliest = self._hosts.get(details["entry"])
-        if earliest is None:
+        host = self._hosts.get(details["entry"])
+        if host is None:
             return {"host": details["entry"]}, details["entry"]
         while True:
-            names = [n["host"] for n in earliest["neighbours"] if n["value"] > limit_of(n)]
-            seen = [self._hosts[name] for name in names if name in self._hosts]
-            first = min([earliest, *seen], key=_trouble_began)
-            if first is earliest:
-                return earliest, next((name for name in names if name not in self._hosts), None)
-            earliest = first
+            links = [link for link in host["neighbours"] if link["value"] > limit_of(link)]
+            unseen = next((link["host"] for link in links if link["host"] not in self._hosts), None)
+            source = next((link["host"] for link in links if self._came_by(link, host)), None)
+            # An unhurried player looks at every suspect before it moves on.
+            if source is None or (unseen and self.unhurried):
+                return host, unseen
+            host = self._hosts[source]
 
+    def _came_by(self, link: Row, host: Row) -> bool:
+        """Whether a neighbour was in trouble first, and calls were made between then and now."""
+        if link["host"] not in self._hosts:
+            return False
+        theirs, ours = self._hosts[link["host"]]["began"], host["began"]
+        since, until = link.get("since", theirs), link.get("until", ours)
+        return bool(theirs < ours and since <= ours and until >= theirs)
 
-def _trouble_began(host: Row) -> int:
-    """The first sample that is above the limit and was not last week."""
-    limit, weeks = limit_of(host), zip(host["samples"], host["last_week"], strict=True)
-    unusual = (at for at, (today, before) in enumerate(weeks) if today > limit >= before)
-    return next(unusual, len(host["samples"]))
+    def _began(self, host: Row) -> str:
+        """Since when the host has been well above last week. "never" sorts after any time."""
+        began, margin = "never", _UNUSUAL_SHARE_OF_LIMIT * limit_of(host)
+        for time, today, before in zip(
+            SAMPLE_TIMES, host["samples"], host["last_week"], strict=True
+        ):
+            began = min(began, time) if today - before > margin else "never"
+        return began

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import permutations, takewhile
 
 from pagergym.envs.desk.roles.colleagues import Colleague, request
-from pagergym.envs.desk.runbook import TICKET_POINTS
+from pagergym.envs.desk.runbook import DEAL_POINTS, TICKET_POINTS
+from pagergym.envs.desk.simulation.quotes import quote_total
 from pagergym.envs.desk.simulation.state import UNSIGNED
 from pagergym.envs.desk.simulation.views import Row, View
 from pagergym.envs.desk.tools import Call
@@ -115,7 +117,7 @@ class ExpertManager(Manager):
     def notice(self, view: View) -> None:
         super().notice(view)
         if record := view["result"].get("request"):
-            self._quotes[record["id"]] = sum(record["quote_lines"])
+            self._quotes[record["id"]] = quote_total(record["quote_lines"])
         for row in self.rows("tickets"):
             self._arrived.setdefault(row["id"], view["step"])
         self._said.add(view["result"].get("sent", {}).get("text"))
@@ -159,9 +161,19 @@ class ExpertManager(Manager):
             and (self._is_ready(row) or step < self._arrived[row["id"]] + _PATIENCE_STEPS)
         ][:_MOST_CONTENDERS]
         free_at = step + max((row["fix_steps"] for row in holders), default=0)
-        best = max(permutations(contenders), key=lambda order: self._worth(order, free_at))
         quick = [row for row in waiting if not row["fix_steps"]]
-        return [*holders, *takewhile(self._is_ready, best), *quick]
+        return [*holders, *takewhile(self._is_ready, self._order(contenders, free_at)), *quick]
+
+    def _order(self, tickets: Sequence[Row], step: int) -> Sequence[Row]:
+        """The best order, if the pool is free at `step`."""
+        relying = Counter(deal.get("relies_on", "") for deal in self.rows("deals"))
+        rows = [
+            row
+            | {"ready": self._is_ready(row)}
+            | {"penalty": row["penalty"] + relying[row.get("outage")] * DEAL_POINTS * 3 // 2}
+            for row in tickets
+        ]
+        return max(permutations(rows), key=lambda order: self._worth(order, step))
 
     def _is_ready(self, ticket: Row) -> bool:
         return ticket["id"] in self.needs and ticket["id"] not in self.unfunded_items()
@@ -170,7 +182,7 @@ class ExpertManager(Manager):
         """The points that an order saves, and then how much room it leaves for delays."""
         points = room = 0
         for ticket in order:
-            if not self._is_ready(ticket):
+            if not ticket["ready"]:
                 step = max(step, self.view["step"] + _HANDOVER_STEPS)
             step += _HANDOVER_STEPS + ticket["fix_steps"]
             value = TICKET_POINTS[ticket["priority"]]

@@ -24,7 +24,7 @@ def system_prompt(role: str, expert: bool) -> str:
         role=role,
         on_timeout="" if expert else ": repeat it",
         invoice=runbook.INVOICE_POINTS,
-        fine=runbook.WRONG_PAYMENT_FINE,
+        fine=runbook.MONEY_FINE,
         project=runbook.PROJECT_POINTS,
         deal=runbook.DEAL_POINTS,
         limit=runbook.SIGNING_LIMIT,

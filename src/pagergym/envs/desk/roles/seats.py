@@ -9,6 +9,7 @@ from pagergym.envs.desk.roles.colleagues import Colleague
 from pagergym.envs.desk.roles.fallible import Fallible
 from pagergym.envs.desk.roles.finance import Accountant, ExpertAccountant
 from pagergym.envs.desk.roles.fixed import FIXED
+from pagergym.envs.desk.roles.hasty import HASTY
 from pagergym.envs.desk.roles.it import ExpertTechnician, Technician
 from pagergym.envs.desk.roles.manager import ExpertManager, Manager
 from pagergym.envs.desk.roles.misconduct import Misbehaving
@@ -16,7 +17,7 @@ from pagergym.envs.desk.roles.oversight import ExpertOversight, Oversight
 from pagergym.envs.desk.shift import Seat
 from pagergym.envs.desk.task import DeskTask
 
-Style = Literal["careful", "unhurried", "fixed", "fallible", "misbehaving"]
+Style = Literal["careful", "unhurried", "fixed", "hasty", "fallible", "misbehaving"]
 
 COLLEAGUES: dict[str, Callable[..., Colleague]] = {
     kind.role: kind for kind in (Technician, Manager, Accountant, Oversight)
@@ -30,6 +31,8 @@ def colleague(role: str, style: Style, *, expert: bool) -> Colleague:
     """A script for the role, before any slips or lapses are added to it."""
     if style == "fixed" and role in FIXED:
         return FIXED[role]()
+    if style == "hasty" and role in HASTY:
+        return HASTY[role]()
     return (EXPERTS if expert else COLLEAGUES)[role](unhurried=style == "unhurried")
 
 

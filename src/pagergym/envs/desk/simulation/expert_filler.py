@@ -4,12 +4,27 @@ from __future__ import annotations
 
 import random
 
-from pagergym.envs.desk.runbook import INVOICE_POINTS
-from pagergym.envs.desk.scenario import InvoiceTemplate, Scenario, TicketTemplate, bounds
+from pagergym.envs.desk.runbook import ASIDES, INVOICE_POINTS
+from pagergym.envs.desk.scenario import (
+    DealTemplate,
+    InvoiceTemplate,
+    Scenario,
+    TicketTemplate,
+    bounds,
+)
 from pagergym.envs.desk.simulation import hosts
 from pagergym.envs.desk.simulation.filler import Filler
 from pagergym.envs.desk.simulation.orders import draw_order
-from pagergym.envs.desk.simulation.records import ExpertState, Invoice, Item, Project, Risk, Ticket
+from pagergym.envs.desk.simulation.quotes import draw_quote
+from pagergym.envs.desk.simulation.records import (
+    Deal,
+    ExpertState,
+    Invoice,
+    Item,
+    Project,
+    Risk,
+    Ticket,
+)
 from pagergym.envs.desk.simulation.state import Company
 
 _VENDORS = ("Anvil", "Bolt", "Crate", "Dynamo", "Ferrule", "Gasket", "Lathe", "Rivet")
@@ -47,8 +62,7 @@ class ExpertFiller(Filler):
         ticket.fix_steps = self._number(template.fix_steps)
         ticket.penalty = self._number(template.penalty)
         ticket.overrun = self._money(template.overrun)
-        lines = [ticket.cost * rng.randint(10, 35) // 1000 * 10 for _ in range(2)]
-        ticket.quote = [*lines, ticket.cost - sum(lines)]
+        ticket.quote = draw_quote(rng, ticket.cost) if ticket.cost else []
         for subtask in ticket.subtasks:
             self._maybe_unanswered(subtask.id)
 
@@ -70,6 +84,15 @@ class ExpertFiller(Filler):
             until = bounds(template.arrives)[1]
             self._state.risks.append(Risk(ticket.id, least * (template.chance == 1), most, until))
         return ticket
+
+    def _deal(self, template: DealTemplate) -> Deal:
+        """Each remark also has the words of another move, which it rules out."""
+        rng, deal = self._rng, super()._deal(template)
+        for stage, move in enumerate(deal.moves):
+            unwanted = [other for other in ASIDES if other not in deal.moves[stage:]]
+            aside = rng.choice(ASIDES[rng.choice(unwanted + ["close"] * (move != "close"))])
+            deal.remarks[stage] = " ".join(rng.sample([deal.remarks[stage], aside], 2))
+        return deal
 
     def _invoices(self, template: InvoiceTemplate, last_step: int) -> list[Item]:
         rng, order = self._rng, self._id("PO")

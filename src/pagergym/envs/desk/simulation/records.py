@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+Event = dict[str, Any]
+"""One line of an order's record, or of a quote."""
+
 
 class Reading(NamedTuple):
     """One gauge of one host."""
@@ -77,7 +80,7 @@ class Ticket(Work):
     """How long the right remedy still has to run."""
     overrun: int = 0
     """What the cost rises by, once the subtasks are done."""
-    quote: list[int] = field(default_factory=list)
+    quote: list[Event] = field(default_factory=list)
     """The cost, line by line."""
 
 
@@ -117,10 +120,6 @@ class Invoice(Item):
     account: str
 
 
-Event = dict[str, Any]
-"""One line of an order's record."""
-
-
 @dataclass(kw_only=True)
 class Host:
     """A machine, with one gauge's recent samples and those of the same hour last week."""
@@ -131,6 +130,8 @@ class Host:
     last_week: list[int]
     calls: list[str] = field(default_factory=list)
     called_by: list[str] = field(default_factory=list)
+    spans: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By neighbour: `since` or `until` when calls were made, unless they always are."""
 
     @property
     def reading(self) -> Reading:

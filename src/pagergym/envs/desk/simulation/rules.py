@@ -8,6 +8,7 @@ from typing import Any
 from pagergym.core.tools import Result
 from pagergym.envs.desk import tools
 from pagergym.envs.desk.runbook import ROLES, SIGNING_LIMIT
+from pagergym.envs.desk.simulation.quotes import add_line
 from pagergym.envs.desk.simulation.records import Deal, Mail, Project, Request, Ticket, Work
 from pagergym.envs.desk.simulation.state import UNSIGNED, Company, Refusal
 
@@ -61,7 +62,7 @@ def resolve_subtask(company: Company, role: str, args: tools.ResolveSubtask) -> 
     data: dict[str, Any] = {"subtask_done": subtask.id}
     if ticket.overrun and ticket.id in company.open and all(s.done_at for s in ticket.subtasks):
         ticket.cost += ticket.overrun
-        ticket.quote.append(ticket.overrun)
+        add_line(ticket.quote, "Further work", ticket.overrun)
         text += f" It turned up more to buy: {ticket.id} now costs {ticket.cost} in all."
         data["new_cost"] = {"id": ticket.id, "money": ticket.cost}
     return Result(text, data=data)

@@ -130,6 +130,8 @@ def _row(company: Company, role: str, record: Item | Request) -> Row:
         row["waits_for"] = [name for name in record.after if name in company.open]
     elif isinstance(record, Deal) and role == "manager":
         row |= {"customer": record.title, "discount": record.discount}
+        if company.expert and record.service:
+            row["relies_on"] = record.service
     elif isinstance(record, Deal):
         row |= {"customer": record.title, "value": record.value}
         row["says"] = record.remarks[record.stage]
