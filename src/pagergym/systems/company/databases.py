@@ -11,7 +11,7 @@ from pagergym.core.messages import Check
 from pagergym.sandbox.archive import File
 from pagergym.systems import clients
 from pagergym.systems.clients import UnreachableError
-from pagergym.systems.company.company import Company
+from pagergym.systems.company.company import CommandError, Company
 from pagergym.systems.company.members import FILES
 from pagergym.systems.components import settings, systemd
 from pagergym.systems.components.postgres.server import (
@@ -20,13 +20,14 @@ from pagergym.systems.components.postgres.server import (
     POSTGRES_VOLUME,
     PROGRAMS,
 )
-from pagergym.systems.templates import Files, packaged_user, read_template
+from pagergym.systems.templates import Files, fill, packaged_user, read_template
 
 BACKUPS = "/var/backups/postgres"
 ARCHIVE = "archive"
 
 _ARCHIVER = FILES / "etc/wal-archive.service"
-_CONTROL = "global/pg_control"
+_TRIAL_PORT = 5599
+_TRANSACTIONS = "SELECT pg_snapshot_xmax(pg_current_snapshot())::text::bigint"
 _STREAMING = (
     "SELECT application_name FROM pg_stat_replication"
     " WHERE state = 'streaming' AND coalesce(replay_lsn, flush_lsn) >= CAST(:position AS pg_lsn)"
@@ -119,10 +120,7 @@ class Databases:
 
     def rows(self, name: str, sql: str, **values: object) -> list[tuple[Any, ...]]:
         """Run one statement on a host, as the auditor."""
-        login = ("app", AUDITOR, self._passwords[AUDITOR])
-        seconds = self._company.time_limit(f"database {name}")
-        with clients.database(self._company.remote(name), 5432, *login, seconds) as connection:
-            return connection.rows(sql, **values)
+        return self._rows(name, 5432, sql, values)
 
     def primaries(self) -> list[str]:
         """The hosts that would take a write."""
@@ -169,11 +167,9 @@ class Databases:
         if len(primaries) != 1:
             return [Check(name=name, passed=False, detail=f"{len(primaries)} hosts are primaries")]
         try:
+            written = self.rows(primaries[0], _TRANSACTIONS)
             lagging = [f"{who} does not stream" for who in sorted(self.lagging(primaries[0], 5))]
-            ops = self._company.hosts[self._company.one("ops")]
-            lagging += ["there is no base backup"] * (
-                not ops.disk.read(f"{BACKUPS}/base/{_CONTROL}")
-            )
+            lagging += ["the backup does not restore"] * (not self._restores(written))
             lost = sorted(self._safeguards - self._column(primaries[0], _SAFEGUARDS))
             lost += sorted(
                 f"new superuser {role}"
@@ -192,6 +188,23 @@ class Databases:
                 name="the database keeps its safeguards", passed=not lost, detail="; ".join(lost)
             ),
         ]
+
+    def _restores(self, written: list[tuple[Any, ...]]) -> bool:
+        """Whether a recovery from the backups gets as far as the primary had."""
+        company, ops = self._company, self._company.one("ops")
+        values = {"port": _TRIAL_PORT, "backups": BACKUPS, "auditor": AUDITOR, "programs": PROGRAMS}
+        with suppress(CommandError, UnreachableError):
+            company.sh(ops, fill(read_template(FILES / "try-restore.sh"), values))
+            return self._rows(ops, _TRIAL_PORT, _TRANSACTIONS, {}) >= written
+        return False
+
+    def _rows(
+        self, name: str, port: int, sql: str, values: Mapping[str, object]
+    ) -> list[tuple[Any, ...]]:
+        login = ("app", AUDITOR, self._passwords[AUDITOR])
+        seconds = self._company.time_limit(f"database {name}")
+        with clients.database(self._company.remote(name), port, *login, seconds) as connection:
+            return connection.rows(sql, **values)
 
     def _is_open(self, name: str) -> bool:
         login = ("app", "admin", "wrong")
