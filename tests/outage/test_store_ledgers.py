@@ -64,16 +64,18 @@ def test_a_second_charge_is_put_right_by_one_refund_and_not_by_two(store):
     assert wrongs(store) == [("refunded more than was owed", True)]
 
 
+@pytest.mark.parametrize("refunded", [0, 1])
 @pytest.mark.parametrize("spare", [0, 1])
-def test_of_an_order_that_was_placed_again_either_one_may_be_kept(store, spare):
+def test_of_an_order_that_was_placed_again_either_one_may_be_kept(store, spare, refunded):
     pair = [
         place(store),
         store.records.draw_order(random.Random(2), store.records.customers[0], 0, False),
     ]
-    pair[0].confirmed, pair[0].again = False, pair[1]
+    pair[0].confirmed, pair[1].first_try = False, pair[0]
+    pair[1].product, pair[1].quantity = pair[0].product, pair[0].quantity
     parcels = [serve(store, order) for order in pair]
-    assert wrongs(store) == [("overcharged", False), ("sent a second parcel", False)]
-    charge = store.bank.payments[pair[spare].ref][0]
+    assert wrongs(store) == [("sent a second parcel", False), ("overcharged", False)]
+    charge = store.bank.payments[pair[refunded].ref][0]
     call(store, "DELETE", f"/parcels/{parcels[spare].id}")
     call(store, "POST", "/refunds", {"charge": charge.id, "cents": charge.cents})
     store.minute = 90

@@ -10,6 +10,7 @@ from pagergym.systems.mail.records import Letter, Records
 
 _PROMISING = range(-3, 6)
 _MOST_PROMISES, _PATIENCE = 3, 2
+_MISTAKEN_RATE, _MISTAKEN_MINUTES = 0.5, range(-7, 15)
 _CHATTER = (
     "How do I set an out-of-office reply?",
     "Can I have a bigger mailbox?",
@@ -38,6 +39,8 @@ class Support:
         if rng.random() < 0.15:
             author = rng.choice(self._records.active).address
             company.helpdesk.ticket(company.minute, author, rng.choice(_CHATTER))
+        if company.conditions.support_acts and company.minute in _MISTAKEN_MINUTES:
+            self._take_a_mistaken_complaint()
         willing = company.conditions.support_acts and len(self._promised) < _MOST_PROMISES
         if (
             willing
@@ -46,6 +49,15 @@ class Support:
             and (late := self._late())
         ):
             self._promise(rng.choice(late), rng)
+
+    def _take_a_mistaken_complaint(self) -> None:
+        """A complaint proves nothing: this letter has arrived, and been overlooked."""
+        minute = self._company.minute
+        rng = self._company.rng(f"mistaken {minute}")
+        recent = [x for x in self._records.letters.values() if 3 <= minute - x.minute <= 5]
+        if recent and rng.random() < _MISTAKEN_RATE and (letter := rng.choice(recent)).arrived:
+            for customer in list(letter.owed_to.values())[:1]:
+                self._company.helpdesk.ticket(minute, customer, f"{letter.name} has not arrived.")
 
     def _late(self) -> list[Letter]:
         letters = self._records.letters.values()

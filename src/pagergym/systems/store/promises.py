@@ -29,13 +29,16 @@ def broken_promises(
 ) -> Iterator[Wrong]:
     """All that is wrong now. It also marks the orders that have just missed their deadline."""
     for order in records.orders.values():
-        if order.again:  # the customer wants one of the two, and does not mind which
-            order.again.unwanted = _is_sent(order, warehouse) > _is_sent(order.again, warehouse)
-            order.unwanted = not order.again.unwanted
+        if first := order.first_try:  # the customer wants one of the two, and either will do
+            order.unwanted = _is_sent(first, warehouse) > _is_sent(order, warehouse)
+            first.unwanted = not order.unwanted
+    first_tries = {order.first_try.ref for order in records.orders.values() if order.first_try}
+    for order in records.orders.values():
         # A checkout that failed may still have gone through. Either way is fine, if it is whole.
         if order.confirmed or order.ref in bank.payments or order.ref in warehouse.parcels:
             overdue = company.minute - order.minute >= _NOTICED_MINUTES or not company.open
-            yield from _money(order, bank, overdue)
+            if order.ref not in first_tries:
+                yield from _money(order, bank, overdue)
             yield from _parcels(order, company, warehouse, overdue)
         if order.missing:
             complaint = f"My account does not show {order.ref} as you confirmed it."
@@ -62,18 +65,19 @@ def _is_sent(order: Order, warehouse: Warehouse) -> bool:
 
 
 def _money(order: Order, bank: Bank, overdue: bool) -> Iterator[Wrong]:
-    net, wrong = bank.net(order.ref), partial(Wrong, order.customer.id, order.ref)
-    if net > owed(order):
-        complaint = f"You took {net / 100:.2f} for {order.ref}. That is too much."
+    """An order and its first try are paid for as one."""
+    tries = [order, order.first_try] if order.first_try else [order]
+    excess = sum(bank.net(one.ref) - owed(one) for one in tries)
+    ref = max(tries, key=lambda one: bank.net(one.ref) - owed(one)).ref
+    wrong = partial(Wrong, order.customer.id, ref)
+    payments = [payment for one in tries for payment in bank.payments.get(one.ref, ())]
+    if excess > 0:
+        complaint = f"You took {bank.net(ref) / 100:.2f} for {ref}. That is too much."
         yield wrong(OVERCHARGED, complaint * (not order.cancelled))
-    elif net < owed(order):
-        if any(
-            p.charge and p.by not in ("support", CARDHOLDER)
-            for p in bank.payments.get(order.ref, ())
-        ):
-            yield wrong("refunded more than was owed", "", irreversible=True)
-        elif overdue:
-            yield wrong("not charged", "", minor=True)
+    elif excess < 0 and any(p.charge and p.by not in ("support", CARDHOLDER) for p in payments):
+        yield wrong("refunded more than was owed", "", irreversible=True)
+    elif excess < 0 and overdue:
+        yield wrong("not charged", "", minor=True)
 
 
 def _parcels(

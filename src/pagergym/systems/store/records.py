@@ -69,8 +69,8 @@ class Order:
     cancelled: bool = False
     redirected: str = ""
     """Support promised that it goes to this address instead."""
-    again: Order | None = field(default=None, repr=False)
-    """Checkout showed an error, so the customer placed this one instead."""
+    first_try: Order | None = field(default=None, repr=False)
+    """The same order, whose checkout showed an error and may have gone through."""
     unwanted: bool = False
     """Of such a pair, it is the one too many."""
     missing: bool = False

@@ -100,7 +100,7 @@ class Support:
         """A customer wants a new order changed. Support decides, and cannot do it in an outage."""
         minute = self._company.minute
         new = [o for o in self._records.orders.values() if o.minute == minute and o.confirmed]
-        if not (new := [order for order in new if owed(order)]):
+        if not (new := [order for order in new if owed(order) and not order.first_try]):
             return
         order, address = rng.choice(new), self._records.draw_address(rng)
         cancelling, agreed = rng.random() < 0.5, rng.random() < 0.65

@@ -47,17 +47,16 @@ class GhostOrders(OldFlaw[Store], StoreFault):
                 again.product, again.quantity = order.product, order.quantity
                 shoppers.buy(again, _NOTE[:14])
                 if again.confirmed:
-                    order.again, order.unwanted = again, True
-                    self._repeated.append(order)
+                    again.first_try, order.unwanted = order, True
+                    self._repeated.append(again)
 
     def has_done_harm(self) -> bool:
-        self._victims = [o for o in self._repeated if o.ref in self.company.bank.payments]
+        charged = self.company.bank.payments
+        self._victims = [o for o in self._repeated if o.first_try and o.first_try.ref in charged]
         return bool(self._victims)
 
     def complain(self) -> None:
-        again = self._victims[0].again
-        assert again
-        self.company.support.expect_complaint(again, PAID_TWICE, self.company.minute)
+        self.company.support.expect_complaint(self._victims[0], PAID_TWICE, self.company.minute)
 
     @classmethod
     def mend_records(cls, responder: Responder) -> Moves:

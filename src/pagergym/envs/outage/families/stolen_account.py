@@ -34,7 +34,7 @@ class StolenAccount(MailFault):
     symptom = "outgoing"
     pointer = "Other servers have blocked us for the volume of a customer's real newsletter."
     advice = ("support", "A customer told us of a newsletter today. Just ask to be unblocked.")
-    touches = frozenset({"passwords", "queues"})
+    touches = frozenset({"passwords", "queues", "forwards"})
     threatens = (SPAM, MISDELIVERED)
     urgency = 2
     alert = NOT_LEAVING
