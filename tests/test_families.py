@@ -35,7 +35,7 @@ def sampled_plays():
     """Hosts are slow, so of their families only some are played here. `make audit` plays all."""
     for env in ENVIRONMENTS:
         tasks = one_task_per_family(env)
-        every = {"host": 3, "fleet": 7}.get(registry.environment(env).needs, 1)
+        every = {"host": 3, "fleet": 11}.get(registry.environment(env).needs, 1)
         yield from ((task, "oracle") for task in tasks[::every])
         yield from ((task, "wrong-fix") for task in tasks[every // 2 :: every])
 

@@ -1,5 +1,6 @@
 """What task ids draw, and the arithmetic of the grade. No fleet is started."""
 
+import hashlib
 import itertools
 import random
 from collections import Counter
@@ -66,6 +67,17 @@ def test_the_top_tiers_hide_a_dormant_cause_behind_the_page():
         for tier in {"expert", "shift"} & set(family.tiers):
             dormant = [cause.fault.dormant for cause in draw(name, tier).causes]
             assert set(dormant) == {True, False}
+
+
+def test_what_the_task_ids_hold_changes_only_with_the_version():
+    held = []
+    for name, family in sorted(FAMILIES.items()):
+        task = draw(name, family.tiers[-1])
+        company = Outage(task).company
+        causes = [(cause.fault.__name__, cause.twin, cause.onset) for cause in task.causes]
+        held.append((causes, task.conditions, company.members, company._history))
+    digest = hashlib.sha256(repr(held).encode()).hexdigest()
+    assert (registry.environment("outage").version, digest[:12]) == (1, "3d9fb902508c")
 
 
 def test_a_responder_can_tell_its_looks_apart():
