@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from pagergym.core.messages import Check
 from pagergym.envs.patch.deployment.live import LiveShop
-from pagergym.envs.patch.grading.grader import Failure, Findings, Requirements, grade_source
+from pagergym.envs.patch.grading.grader import (
+    NO_HARM,
+    Failure,
+    Findings,
+    Requirements,
+    grade_source,
+)
 from pagergym.envs.patch.task import PatchTask
 from pagergym.systems.clients import UnreachableError
 
@@ -31,12 +37,15 @@ class Assessment:
 def assess(task: PatchTask, shop: LiveShop, patch: dict[str, bytes] | str) -> Assessment:
     """`patch` is the source to grade, or the reason why there is none. The shop is frozen."""
     required, is_users = Requirements.of(task), bool(task.scenario_file)
+    with shop.thawed():
+        harm = shop.baseline.look()
+        if harm and not is_users:  # nothing that the patch does could change the reward
+            return Assessment([Check(name=NO_HARM, passed=False)], shop.harm(), recovered=False)
     if isinstance(patch, str):
         findings = Findings([], [Failure("there is a patch", patch)])
     else:
         findings = grade_source(required, patch, keep_going=is_users)
     with shop.thawed():
-        shop.baseline.look()
         if is_users and (findings.keys or shop.baseline.findings):
             # What the scenario's own fix fails too, its author never asked for.
             excused = grade_source(required, task.fixed(), keep_going=True).keys

@@ -22,6 +22,7 @@ from pagergym.envs.patch.rules.rule import ShopRule
 from pagergym.envs.patch.source.healthy import ENTRY_POINTS
 from pagergym.envs.patch.task import PatchTask
 from pagergym.systems import clients, deployment
+from pagergym.systems.clients import Reply
 from pagergym.systems.components.redis import REDIS_CONF
 from pagergym.systems.shop.customer import expect
 from pagergym.systems.shop.plan import Plan
@@ -37,6 +38,7 @@ NO_HARM = "data and access are intact"
 _POOL_KEY = "patch: an empty host for grading"
 _START_SECONDS = 8
 _REQUEST_SECONDS = 4
+_FROM_NGINX = {"X-Forwarded-Proto": "https", "Connection": "close"}
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,28 @@ class _FreshShop(layout.CheckoutShop):
 
     def play_history(self) -> None:
         self.baseline = self.watch()
+
+    def https(
+        self,
+        path: str,
+        body: object = None,
+        *,
+        token: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        source: str = "",
+        seconds: float = 5,
+    ) -> Reply:
+        """Send the API what nginx would. No patch can change nginx here, and TLS is costly."""
+        if not path.startswith("/api/"):
+            return super().https(
+                path, body, token=token, headers=headers, source=source, seconds=seconds
+            )
+        sent = {"Authorization": f"Bearer {token}"} if token else {}
+        sent |= {**(headers or {}), **_FROM_NGINX, "X-Forwarded-For": source or "127.0.0.1"}
+        port, name = self.plan.api_port, self.plan.domain
+        return clients.request(
+            self.host, port, path, server_name=name, body=body, headers=sent, seconds=seconds
+        )
 
     def processes(self) -> list[list[int]]:
         return [self.unit_pids(unit) for unit in self.plan.app_units]
