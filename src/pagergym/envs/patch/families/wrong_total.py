@@ -6,8 +6,8 @@ Counting each line once fixes it. A cure for one kind of basket can overcharge a
 
 from __future__ import annotations
 
-from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
-from pagergym.envs.patch.pages import BOOKS
+from pagergym.envs.patch.families import _overcharges
+from pagergym.envs.patch.family import Place
 from pagergym.envs.patch.probe import sales
 from pagergym.envs.patch.probe.client import Probe, Product
 from pagergym.envs.patch.probe.expectations import expect_status
@@ -21,12 +21,6 @@ def _odd_baskets(probe: Probe) -> list[list[tuple[Product, int]]]:
     return [[(model, 1), (model, count)], [(model, count), (variant, 1)]]
 
 
-def _burst(probe: Probe) -> Gauges:
-    for lines in _odd_baskets(probe):
-        sales.sell(probe, lines)
-    return {"overcharged_cents": sales.overcharged_cents(probe)}
-
-
 def _workload(probe: Probe) -> None:
     for lines in _odd_baskets(probe):
         reply, paid = sales.sell(probe, lines)
@@ -35,22 +29,12 @@ def _workload(probe: Probe) -> None:
         expect(paid == shown == total, f"an order worth {total} cents was charged {paid}")
 
 
-FAMILY = PatchFamily(
+FAMILY = _overcharges.family(
+    lambda probe: [sales.sell(probe, lines) for lines in _odd_baskets(probe)],
     name="wrong-total",
     summary="Some baskets count a line twice in their total, and no request fails.",
-    severity="P1",
-    tiers=("hard", "expert"),
     places=(Place.read("wrong-total/repeats"), Place.read("wrong-total/variants")),
     kinds=("logic_error",),
-    routes=("/api/orders",),
-    burst=_burst,
-    alerts=(
-        Alert(
-            "postgresql", "overcharged_cents", 0, "a data check found {} cents taken for no goods"
-        ),
-    ),
     workload=_workload,
-    pages=(BOOKS,),
     complaint="A few customers added up their receipts by hand, and say that we took too much.",
-    overcharges=True,
 )

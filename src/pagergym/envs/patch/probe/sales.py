@@ -45,11 +45,6 @@ def sell_with_a_dropped_call(
     return reply, _book(probe, buyer, credit)
 
 
-def overcharged_cents(probe: Probe) -> int:
-    """Over all of this probe's sales."""
-    return sum(sale.excess for sale in probe.sales)
-
-
 def _some_credit(probe: Probe) -> int:
     return probe.rng.randint(60_000, 200_000)
 
