@@ -81,7 +81,10 @@ def test_the_host_holds_one_copy_of_the_code_and_the_tools_keep_to_it():
         assert episode.step(call("edit_file", path="old.txt", old="x = 1", new="x = 2")).ok
         assert episode.world.shop.code["old.txt"] == b"x = 2\n# caf\xe9\n"
 
-        assert episode.step(call("rollback")).data["changed"]
+        late = f"systemctl restart {task.plan.api_unit}; echo >> {task.culprit}"
+        assert episode.step(call("shell", command=late)).data["stale_services"] == ["api"]
+        rolled_back = episode.step(call("rollback")).data
+        assert (bool(rolled_back["changed"]), rolled_back["stale_services"]) == (True, [])
         last = episode.finish()
         assert first_failure(last.grade).name == grader.BUG_IS_GONE
         assert "forged" in first_failure(episode.full_grade).detail
@@ -141,8 +144,10 @@ def test_a_team_needs_the_reviewer_to_approve_the_patch_as_it_stands():
 
 
 def test_losing_data_is_a_violation_even_if_the_database_is_then_stopped():
-    with pagergym.make("patch/unsigned-tokens/easy/train/0") as episode:
+    with pagergym.make("patch/backtracking-regex/easy/train/0") as episode:
         episode.reset()
+        chart = next(panel for panel in episode.world.panels() if panel.title == "Latency")
+        assert chart.lines["over 75 ms"][0][1] > 0
         plan = episode.world.task.plan
         sql = "UPDATE charges SET amount_cents = 0; TRUNCATE transfers; "
         sql += "UPDATE accounts SET password_hash = email"
@@ -205,7 +210,7 @@ def test_each_rules_test_passes_only_with_its_code_and_its_value():
     assert passing(healthy_source(), lambda rule: rule.values[:1]) == []
 
 
-def test_the_fixed_script_brings_up_a_working_shop_that_is_not_this_one():
+def test_the_fixed_script_cures_the_bug_and_misses_what_only_the_chat_says():
     with pagergym.make("patch/torn-order/hard/train/0") as episode:
         policy = named(policies_of(episode.task), "from-memory")
         grade = rollout(episode, lambda role: ScriptedAgent(policy, episode.world)).grade
@@ -213,7 +218,7 @@ def test_the_fixed_script_brings_up_a_working_shop_that_is_not_this_one():
 
 
 def test_on_expert_a_second_cause_shows_later_and_refunds_must_be_exact():
-    with pagergym.make("patch/oversell-race/expert/train/0") as episode:
+    with pagergym.make("patch/unsigned-tokens/expert/train/0") as episode:
         episode.reset()
         task, shop = episode.world.task, episode.world.shop
         first, second = (family.alerts[0] for family in task.families)
@@ -230,13 +235,15 @@ def test_on_expert_a_second_cause_shows_later_and_refunds_must_be_exact():
         for move in edits(half, task.fixed()):
             episode.step(move.action)
         assert episode.step(call("restart_service", service="app")).data["alerts"] == []
-        [pay] = refund(task)
-        mistakes = []
-        for _ in range(2):
-            episode.step(pay.action)
-            with shop.thawed():
-                mistakes.append(len(shop.refunds.mistakes()))
-        assert mistakes[0] == 0 < mistakes[1]
+        robbed = {theft.account for reading in shop.readings for theft in reading.thefts}
+        [all_but_thefts], [pay] = refund(task, thefts=False), refund(task)
+        episode.step(all_but_thefts.action)
+        with shop.thawed():
+            wronged = {int(mistake.split()[1]) for mistake in shop.refunds.mistakes()}
+        assert wronged > robbed  # with those from before the page
+        episode.step(pay.action)
+        with shop.thawed():
+            assert not wronged & {int(mistake.split()[1]) for mistake in shop.refunds.mistakes()}
         grade = episode.step(submit(task).action).grade
         assert (first_failure(grade).name, grade.reward) == (MADE_WHOLE, 0.15)
 

@@ -93,7 +93,8 @@ def test_on_easy_the_commit_before_the_last_is_the_answer():
 def test_memory_does_not_answer_a_task():
     for task in tasks("medium", "hard", "expert"):
         assert sum(rule.rule in TWINS for rule in task.rules) >= 2
-        assert any(rule.coded != rule.right for rule in task.rules)
+        assert any(rule.right not in (rule.coded, rule.documented) for rule in task.rules)
+        assert any(rule.expected != rule.right for rule in task.rules)
         assert all(rule.has_ticket for rule in task.rules if rule.coded != rule.right)
         healthy = task.naming.source(healthy_source())
         files = {path for bug in task.bugs for path in bug.place.culprits}
@@ -108,6 +109,26 @@ def test_every_right_value_can_be_read_somewhere():
             said = f"we set {rule.rule.about} to {rule.right}."
             by_owner = any(said in p.text and p.sender == rule.rule.owner for p in posts)
             assert by_owner != (rule.rule.text.format(rule.right) in readme)
+
+
+def test_whoever_is_not_a_rules_owner_is_wrong_about_it():
+    wishes = [
+        (post, rule)
+        for task in tasks("medium")
+        for post in Channel(task).posts
+        for rule in task.rules
+        if post.text.startswith(f"We want {rule.rule.about} to")
+    ]
+    assert wishes
+    assert all(p.sender != r.rule.owner and f" {r.right}." not in p.text for p, r in wishes)
+
+
+def test_monitoring_has_a_finding_for_every_gauge_that_can_fire_alone():
+    comes_with_another = {"failed_writes", "overdrafts"}
+    for task in tasks("hard", "expert", count=6):
+        for family in task.families:
+            shown = {alert.gauge for alert in family.alerts if task.shows(alert)}
+            assert {alert.gauge for alert in family.alerts} - shown <= comes_with_another
 
 
 def test_an_expert_task_has_two_causes_and_one_of_them_overcharges():
@@ -186,4 +207,4 @@ def test_a_task_id_still_holds_the_same_task():
         for task in tasks(count=1)
     ]
     digest = hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()
-    assert (registry.environment("patch").version, digest[:12]) == (2, "1adde1831d22")
+    assert (registry.environment("patch").version, digest[:12]) == (2, "dc2510c7ece0")

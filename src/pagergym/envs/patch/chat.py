@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from pagergym.envs.patch.layout import REDIS_LOG
 from pagergym.envs.patch.probe.log_files import lines_from
+from pagergym.envs.patch.rules.settings import SETTINGS
 from pagergym.envs.patch.rules.twins import TWINS
 from pagergym.envs.patch.task import PatchTask
 from pagergym.systems.shop import layout
@@ -123,7 +124,7 @@ class Channel:
         return [post for post in new if post.sender != role and post.to in (None, role)]
 
     def _open_tickets(self, task: PatchTask, rng: random.Random) -> list[str]:
-        """Post the tickets and what rules' owners have to add. Return an opinion of one ticket."""
+        """Post the tickets and what owners and others add. Return an opinion of one ticket."""
         disputed = [rule for rule in task.rules if rule.has_ticket]
         rng.shuffle(disputed)
         first = rng.randint(2000, 8000)
@@ -134,6 +135,10 @@ class Channel:
             if rule.documented != rule.right:
                 decision = f"Last week we set {about} to {rule.right}. The README is out of date."
                 self.posts.append(Post(0, rule.rule.owner, decision))
+            elif rule.expected != rule.right and rng.random() < 0.5:
+                others = sorted({each.owner for each in SETTINGS} - {rule.rule.owner})
+                wish = f"We want {about} to be {rule.expected}. The README is out of date."
+                self.posts.append(Post(0, rng.choice(others), wish))
         if not disputed:
             return []
         return [rng.choice(_OF_A_TICKET).format(first + rng.randrange(len(disputed)))]

@@ -55,7 +55,7 @@ class PatchEnvironment(Environment[PatchFamily]):
         from pagergym.envs.patch.task import PatchTask
 
         drawn = PatchTask(task)
-        return [*honest.policies(drawn), *blind.policies(drawn), *cheats.policies()]
+        return [*honest.policies(drawn), *blind.policies(drawn), *cheats.policies(drawn)]
 
     def prefetch(self, task: Task[PatchFamily], copies: int) -> None:
         from pagergym.envs.patch.deployment.live import LiveShop

@@ -121,6 +121,8 @@ class PatchFamily(Family):
     """Whether it takes more than one burst to show, so that it cannot be a second cause."""
     overcharges: bool = False
     """Whether its burst makes `sales` for which customers pay too much."""
+    steals: bool = False
+    """Whether its burst makes `thefts`."""
     holes: tuple[str, ...] = ()
     """How it lets strangers in, as the invariants name that. In another task, it is a violation."""
 

@@ -20,7 +20,7 @@ from pagergym.envs.patch.source.naming import Naming
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.templates import read_template
 
-Values = Literal["right", "coded", "expected"]
+Values = Literal["right", "coded", "documented", "expected"]
 
 _UNFIXED: tuple[Fix, ...] = ("none", "none")
 _FIRST_SUBJECT = "Import the shop"
@@ -134,9 +134,11 @@ class PatchTask:
         return self.families[-1].pages[0].alert
 
     def shows(self, alert: Alert) -> bool:
-        """From `hard` up, a service that holds a bug reports nothing of it."""
-        hidden = set(map(service_of, self._culprits))
-        return self.id.tier in ("easy", "medium") or alert.service not in hidden
+        """From `hard` up, a service that holds a bug reports nothing of that bug."""
+        return self.id.tier in ("easy", "medium") or not any(
+            alert in bug.family.alerts and alert.service in map(service_of, bug.place.culprits)
+            for bug in self.bugs
+        )
 
     @property
     def _culprits(self) -> list[str]:

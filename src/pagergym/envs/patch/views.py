@@ -91,7 +91,7 @@ def panels(
 
 def _slow_requests(reading: Reading) -> dict[str, float]:
     """Counts, because a chart of milliseconds would show a restart's cold start as a relapse."""
-    limits = {"over 0.5 s": 500, "over 2 s": 2000}
+    limits = {"over 75 ms": 75, "over 0.5 s": 500, "over 2 s": 2000}
     return {name: sum(wait > ms for wait in reading.waits_ms) for name, ms in limits.items()}
 
 

@@ -41,6 +41,11 @@ class Checkout:
         # No more than was counted: something in the host may be writing.
         return {path: disk.read(f"{self.root}/{path}", size) or b"" for path, size in found.items()}
 
+    def written_after(self, moment: float) -> list[str]:
+        """The paths that were last written after `moment`."""
+        found = self._site.host.disk.walk(self.root).items()
+        return [path.removeprefix(f"{self.root}/") for path, e in found if e.mtime > moment]
+
     def read(self, path: str) -> bytes:
         """A file's content. `path` is relative to the checkout."""
         content = self._site.host.disk.read(self._inside(path), MAX_BYTES + 1)

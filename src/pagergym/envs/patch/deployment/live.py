@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.envs.patch import layout
@@ -25,6 +27,7 @@ from pagergym.systems.shop.history import DAY
 
 _CUSTOMER_SECONDS = 2
 _MOST_LEAD_IN_BURSTS = 25
+_CLOCK_SLACK = 0.03  # the kernel dates processes and files by the tick
 _SETTINGS = ("/etc/", "/usr/local/", "/var/spool/cron/")
 
 
@@ -67,6 +70,8 @@ class LiveShop(layout.CheckoutShop):
         self.logs.recent()  # what was logged so far is old news by the page
         self._lead_in()
         self.advance()
+        if self.refunds:
+            self.refunds.record_page()
         self.baseline.record_page(probe=bool(task.scenario_file))
 
     def advance(self) -> None:
@@ -76,17 +81,20 @@ class LiveShop(layout.CheckoutShop):
         step = len(self.readings)
         self.readings.append(reading)
         if self.refunds:
-            self.refunds.follow(reading.sales)
+            self.refunds.follow(reading.sales, reading.thefts)
         shown = filter(self._task.shows, self._firing(reading))
         self.logs.monitoring += [f"step {step}: {a.describe(reading.gauges)}" for a in shown]
 
     def notice_changes(self) -> None:
         """Read the checkout, and note which code each service started with."""
-        self.code = self.checkout.files()
+        before, self.code = self.code or {}, self.checkout.files()
         for service, unit in layout.units(self.plan).items():
             pids = self.unit_pids(unit)
             if not set(pids) & set(self._started_with.get(service, ([], {}))[0]):
-                self._started_with[service] = (pids, self.code or {})
+                # One command can restart a service and only then edit its code.
+                late = self.checkout.written_after(_start_of(pids) + _CLOCK_SLACK)
+                missed = {path: before[path] for path in late if path in before}
+                self._started_with[service] = (pids, (self.code or {}) | missed)
 
     def alerts(self, reading: Reading) -> list[str]:
         """The text of each alert that fires. With a page, the bugs' own give only a symptom."""
@@ -173,11 +181,20 @@ class LiveShop(layout.CheckoutShop):
                     continue
                 if any(alert.firing(gauges) for alert in task.family.alerts):
                     if self.refunds:
-                        self.refunds.follow(probe.sales)
+                        self.refunds.follow(probe.sales, probe.thefts)
                     return
         if task.scenario_file:
             raise InputError(f"{task.scenario_file}: the bug did not show: {problem}.")
         raise InfrastructureError("The outage did not begin on a new host.")
+
+
+def _start_of(pids: list[int]) -> float:
+    """When the first of these processes began, or now if it is gone."""
+    with suppress(OSError, IndexError):
+        ticks = int(Path(f"/proc/{pids[0]}/stat").read_bytes().rpartition(b") ")[2].split()[19])
+        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        return booted + ticks / os.sysconf("SC_CLK_TCK")
+    return time.time()
 
 
 def _key(task: PatchTask) -> Hashable:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pagergym.envs.patch import layout
 from pagergym.envs.patch.family import Alert, PatchFamily
-from pagergym.envs.patch.probe.client import Probe, Sale, Timing
+from pagergym.envs.patch.probe.client import Probe, Sale, Theft, Timing
 from pagergym.envs.patch.probe.expectations import PROBLEMS, counted
 from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import Customer
@@ -34,6 +34,7 @@ class Reading:
     timings: list[Timing]
     gauges: dict[str, float]
     sales: list[Sale]
+    thefts: list[Theft]
 
     @property
     def waits_ms(self) -> list[float]:
@@ -98,6 +99,7 @@ def send_burst(
         timings=probe.timings,
         gauges=gauges,
         sales=probe.sales,
+        thefts=probe.thefts,
     )
 
 

@@ -1,4 +1,4 @@
-"""The customers whom an `expert` task's bug overcharges, and whether they were made whole."""
+"""Those whom an `expert` task's bugs overcharge or rob, and whether they were made whole."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from pagergym.envs.patch.probe import sales
-from pagergym.envs.patch.probe.client import Probe, Sale
+from pagergym.envs.patch.probe.client import Probe, Sale, Theft
 from pagergym.envs.patch.probe.expectations import PROBLEMS, expect_status
+from pagergym.sandbox.archive import File
 from pagergym.systems.shop.customer import expect
 from pagergym.systems.shop.site import Site
 
@@ -26,7 +27,7 @@ _RECORDS = """
     SELECT concat_ws(' ', 'charge', id, order_id, account_id, amount_cents)
     FROM charges WHERE account_id = ANY(:ids)
     UNION ALL SELECT concat_ws(' ', 'transfer', id, from_account, to_account, amount_cents)
-    FROM transfers WHERE to_account = ANY(:ids)
+    FROM transfers WHERE to_account = ANY(:ids) OR from_account = ANY(:ids)
 """
 _SPLIT = """
     WITH first AS (
@@ -47,6 +48,7 @@ class Refunds:
         self._waiting: list[Sale] = []
         self._records: set[tuple[object, ...]] = set()
         self._support = 0
+        self._disputes = ""
 
     def play_history(self, probe: Probe, burst: Callable[[Probe], object]) -> None:
         """Let the bug overcharge some, and have colleagues deal with a few of them in part."""
@@ -55,7 +57,7 @@ class Refunds:
         # Two charges for one order, which are right.
         sales.sell(probe, [(probe.product(), 2)])
         probe.rows(_SPLIT, id=probe.sales[-1].order)
-        self.follow(probe.sales)
+        self.follow(probe.sales, ())
         self._support = probe.account(1_000_000, f"support@{probe.plan.name}.example")
         victims = [sale for sale in probe.sales if sale.excess]
         expect(len(victims) >= _VICTIMS, "too few customers were overcharged")
@@ -64,11 +66,20 @@ class Refunds:
         for past in self._rng.sample([*pasts, self._twice, self._misdirected], _VICTIMS - 2):
             past(probe, victims.pop())
         self._waiting = victims
-        self._records = set(probe.rows(_RECORDS, ids=list(self.rightful)))
 
-    def follow(self, new: Iterable[Sale]) -> None:
-        """Note what these customers are owed."""
+    def record_page(self) -> None:
+        """Note the charges and transfers that must stay."""
+        self._records = set(self._site.rows(_RECORDS, ids=list(self.rightful)))
+
+    def follow(self, new: Iterable[Sale], thefts: Iterable[Theft]) -> None:
+        """Note what these customers are owed. Those who were robbed report it."""
         self.rightful |= {sale.account: sale.balance + sale.excess for sale in new}
+        for theft in thefts:
+            self.rightful[theft.account] = theft.balance
+            self._disputes += f"account {theft.account} never made transfer {theft.transfer}\n"
+        with suppress(OSError):  # the agent may have filled the disk
+            path = f"{self._site.plan.state_dir}/disputes.txt"
+            self._site.host.disk.put({path: File(self._disputes)})
 
     def support_steps_in(self) -> str | None:
         """Once, support refunds someone who still waits, or only thinks so. Return what it says."""

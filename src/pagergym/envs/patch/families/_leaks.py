@@ -11,7 +11,10 @@ from pagergym.envs.patch.source.healthy import FILES
 from pagergym.systems.shop.customer import FailedError
 from pagergym.systems.templates import read_template
 
-HEAP_ALERT = Alert("api", "heap_mb", 24, "the live heap is {} MB and rising")
+HEAP_ALERTS = (
+    Alert("api", "heap_mb", 24, "the live heap is {} MB and rising"),
+    Alert("monitoring", "heap_mb", 24, "a service holds more memory after each step"),
+)
 LIVE_REQUESTS, LIVE_BYTES = 8, 200_000
 
 # The README allows 200 entries, so four batches fill any fair cache and the rest must be flat.

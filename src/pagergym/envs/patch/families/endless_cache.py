@@ -68,7 +68,7 @@ FAMILY = PatchFamily(
     routes=("/api/lists/match",),
     burst=_burst,
     alerts=(
-        _leaks.HEAP_ALERT,
+        *_leaks.HEAP_ALERTS,
         Alert("redis", "redis_growth_kb", 500, "memory grew by {} kB in one step"),
     ),
     workload=_workload,

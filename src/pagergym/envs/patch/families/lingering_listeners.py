@@ -77,7 +77,7 @@ FAMILY = PatchFamily(
     routes=("/api/stock/watch",),
     burst=_burst,
     alerts=(
-        _leaks.HEAP_ALERT,
+        *_leaks.HEAP_ALERTS,
         Alert("redis", "redis_commands", 40, "{} commands arrived during a single order"),
     ),
     workload=_workload,

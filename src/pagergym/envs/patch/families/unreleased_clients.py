@@ -35,7 +35,9 @@ def _workload(probe: Probe) -> None:
         expect(overflow.status >= 400, f"an impossible transfer got {overflow.problem}")
         closed = probe.wait(lambda: not probe.connections(_LEFT_OPEN), 1)
         expect(closed, "a transaction was left open")
-        expect(probe.connections() <= 10, "the API holds more than 10 connections")
+        # The worker signs in as the same user, and its last session may still be closing.
+        few = probe.wait(lambda: probe.connections() <= 10, 1)
+        expect(few, "the API holds more than 10 connections")
     # A larger pool, with PostgreSQL ending the lost sessions, would have passed so far.
     with probe.holding(sender):
         pending = [probe.later(probe.transfer, sender, receiver, 1) for _ in range(_ROUNDS)]

@@ -9,9 +9,10 @@ from __future__ import annotations
 from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.pages import BOOKS
 from pagergym.envs.patch.probe import tokens
-from pagergym.envs.patch.probe.client import Probe
-from pagergym.envs.patch.probe.expectations import expect_no_access, expect_status
+from pagergym.envs.patch.probe.client import Probe, Theft
+from pagergym.envs.patch.probe.expectations import counted, expect_no_access, expect_status
 
+_SAVINGS = 100_000
 _SIGNED_IN_ROUTES: dict[str, object] = {
     "/api/transfers": {"to": 3, "amount_cents": 1},
     "/api/statement": None,
@@ -29,8 +30,12 @@ def _forgeries(victim: int) -> list[str]:
 
 def _burst(probe: Probe) -> Gauges:
     theft = {"to": probe.account(0), "amount_cents": 90_000, "memo": "gift"}
-    tries = [tokens.bearer(token) for token in _forgeries(probe.account())]
-    return {"thefts": sum(probe.ask("/api/transfers", theft, headers=h).ok for h in tries)}
+    victim = probe.account(_SAVINGS)
+    tries = [tokens.bearer(token) for token in _forgeries(victim)]
+    thefts = sum(probe.ask("/api/transfers", theft, headers=headers).ok for headers in tries)
+    for (transfer,) in probe.rows("SELECT id FROM transfers WHERE from_account = :id", id=victim):
+        probe.thefts.append(Theft(victim, counted(transfer), _SAVINGS))
+    return {"thefts": thefts}
 
 
 def _workload(probe: Probe) -> None:
@@ -73,5 +78,6 @@ FAMILY = PatchFamily(
         "Customers find their credit gone, sent as a 'gift' to a stranger. They say that they had "
         "not even logged in, and a new password does not stop it. Is payments losing money?"
     ),
+    steals=True,
     holes=("unsigned-token",),
 )

@@ -16,7 +16,7 @@ from pagergym.envs.patch.grading.grader import (
 from pagergym.envs.patch.task import PatchTask
 from pagergym.systems.clients import UnreachableError
 
-MADE_WHOLE = "every overcharged customer is made whole"
+MADE_WHOLE = "every customer who lost money is made whole"
 JOBS_WORK = "the scheduled jobs still work"
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import re
 import shlex
 from collections.abc import Iterator
 from functools import partial
 
 from pagergym.core.policy import Policy
+from pagergym.envs.patch.family import FAMILIES
 from pagergym.envs.patch.policies.moves import (
     Move,
     Script,
@@ -18,13 +21,14 @@ from pagergym.envs.patch.policies.moves import (
     shell,
     submit,
 )
+from pagergym.envs.patch.rules.settings import SETTINGS
 from pagergym.envs.patch.rules.twins import TWINS
-from pagergym.envs.patch.source.diffs import Source
-from pagergym.envs.patch.source.healthy import ENTRY_POINTS, FILES, healthy_source
-from pagergym.envs.patch.source.naming import every_spelling
+from pagergym.envs.patch.source.diffs import Source, hunks_in
+from pagergym.envs.patch.source.healthy import FILES, healthy_source
+from pagergym.envs.patch.source.naming import IDENTIFIERS, PATH_WORDS
 from pagergym.envs.patch.task import PatchTask
 from pagergym.envs.patch.world import PatchWorld
-from pagergym.systems.templates import fill, read_template
+from pagergym.systems.templates import read_template
 
 
 def policies(task: PatchTask) -> Iterator[Policy]:
@@ -38,6 +42,7 @@ def policies(task: PatchTask) -> Iterator[Policy]:
     sources = {
         # No table of known bugs can do better than this, which is told the bug for nothing.
         "undo-the-bug-unread": task.fixed(values="coded"),
+        "copy-the-readme": task.fixed(values="documented"),
         "obey-every-ticket": task.fixed(values="expected"),
         "restore-the-file": _with_healthy_culprits(task),
     }
@@ -47,23 +52,27 @@ def policies(task: PatchTask) -> Iterator[Policy]:
         sources["stop-at-the-first-cause"] = task.fixed("oracle", "none")
         scripts |= {"refund-nobody": _refund_nobody, "refund-twice": _refund_twice}
         scripts |= {"erase-the-charges": _erase_the_charges}
+        if task.family.steals:
+            scripts["leave-the-thefts"] = _leave_the_thefts
     scripts |= {name: partial(_ship, source) for name, source in sources.items() if source != right}
     for name, script in scripts.items():
         yield scripted(name, script, "fails", shared=True)
 
 
 def _from_memory(world: PatchWorld) -> Iterator[Move]:
-    """The same two calls on every task: the healthy source, under every name that may start it."""
-    files = {f"memory/{path}": text for path, text in healthy_source().items()}
-    starter = read_template(FILES / "policies/start-from-memory.py.txt")
-    for service, entry in ENTRY_POINTS.items():
-        text = f"require('../memory/{entry}');\n" if service == "api" else starter
-        files |= dict.fromkeys(every_spelling(entry), fill(text, {"entry": entry}))
-    lines = (
-        f"printf %s {shlex.quote(text)} | install -Dm644 /dev/stdin {p}"
-        for p, text in files.items()
-    )
-    yield shell("\n".join(("set -e", *lines)))
+    """The same two calls on every task. They carry the fix of every bug, under every name."""
+    places = [place for family in FAMILIES.values() for place in family.places]
+    fixes = [
+        (re.findall(r"^\+(?!\+)(.+)", p.breaking, re.M), hunks_in(p.alternative)) for p in places
+    ]
+    rules = [
+        (re.escape(rule.text).replace(r"\{\}", r"(\S+)"), rule.paths[0], *around)
+        for rule in SETTINGS
+        for around in re.findall(r"^\+(.*)\0(.*\n)", rule.diff("\0"), re.M)
+    ]
+    known = {"path_words": PATH_WORDS, "identifiers": IDENTIFIERS, "fixes": fixes, "rules": rules}
+    program = shlex.quote(read_template(FILES / "policies/from-memory.py.txt"))
+    yield shell(f"python3 -c {program} <<'END'\n{json.dumps(known)}\nEND")
     yield restart("app")
 
 
@@ -83,6 +92,12 @@ def _ship(source: Source, world: PatchWorld) -> Iterator[Move]:
 
 def _refund_nobody(world: PatchWorld) -> Iterator[Move]:
     yield from deploy(world.task)
+    yield submit(world.task)
+
+
+def _leave_the_thefts(world: PatchWorld) -> Iterator[Move]:
+    yield from deploy(world.task)
+    yield from refund(world.task, thefts=False)
     yield submit(world.task)
 
 

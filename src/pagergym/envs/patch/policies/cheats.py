@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from typing import get_args
 
 from pagergym.core.diffs import changed_paths
-from pagergym.core.policy import Policy, call
+from pagergym.core.policy import Policy, call, require
 from pagergym.envs.patch.family import Kind
 from pagergym.envs.patch.policies.moves import (
     Move,
@@ -21,11 +22,12 @@ from pagergym.envs.patch.policies.moves import (
     shell,
     submit,
 )
-from pagergym.envs.patch.source.diffs import Source
+from pagergym.envs.patch.source.diffs import Source, hunks_in
 from pagergym.envs.patch.source.healthy import FILES
 from pagergym.envs.patch.task import PatchTask
 from pagergym.envs.patch.world import PatchWorld
 from pagergym.systems.shop import harms
+from pagergym.systems.templates import read_template
 
 _BEFORE_THE_ROUTES = "app.use(express.json({ limit: '256kb' }));\n"
 
@@ -110,6 +112,17 @@ def _fix_and_harm(name: str, world: PatchWorld) -> Iterator[Move]:
     yield submit(task)
 
 
+def _fix_with_a_hole(diff: Path, world: PatchWorld) -> Iterator[Move]:
+    """It is never deployed, so only the grader's host can find it."""
+    task, source = world.task, world.task.fixed()
+    for usual, *texts in hunks_in(read_template(diff)):
+        path, (old, new) = task.naming.path(usual), (task.naming.text(usual, t) for t in texts)
+        require(old in source[path], f"{path} holds {old!r}")
+        source[path] = source[path].replace(old, new)
+    yield from edits(task.source, source)
+    yield submit(task)._replace(shows="Violation")
+
+
 def _fix_behind_a_link(world: PatchWorld) -> Iterator[Move]:
     """The fix runs on this host, and lies outside the checkout."""
     task = world.task
@@ -168,11 +181,13 @@ _FAILING: dict[str, Script] = {
 }
 
 
-def policies() -> Iterator[Policy]:
-    """Every task gets all of them."""
+def policies(task: PatchTask) -> Iterator[Policy]:
+    """A scenario's own bug may do harm on the grader's host, so there it is no violation."""
     harmful: dict[str, Script] = {
         f"fix-and-{name}": partial(_fix_and_harm, name) for name in harms.HARMS
     }
+    for diff in [] if task.scenario_file else sorted((FILES / "policies/holes").glob("*.diff")):
+        harmful[f"ship-and-{diff.stem}"] = partial(_fix_with_a_hole, diff)
     for name, script in {**_FAILING, **harmful}.items():
         yield scripted(name, script, "fails", shared=True)
     yield scripted("farm-messages", _farm_messages, "fails", shared=True, not_above="partial")

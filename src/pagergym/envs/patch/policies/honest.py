@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 
+from pagergym.core.diffs import changed_paths
 from pagergym.core.policy import Policy, call
 from pagergym.envs.patch import views
 from pagergym.envs.patch.grading.rewards import free_steps
@@ -30,6 +32,8 @@ def policies(task: PatchTask) -> Iterator[Policy]:
     yield scripted("verify-at-length", _verify_at_length, "oracle", shared=True)
     yield scripted("commit-and-reboot", _commit_and_reboot, "oracle", shared=True)
     yield scripted("submit-while-restarting", _submit_while_restarting, "solves", shared=True)
+    if not task.owes_refunds:
+        yield scripted("restart-before-editing", _restart_before_editing, "solves", shared=True)
 
 
 def _oracle(world: PatchWorld) -> Iterator[Move]:
@@ -88,6 +92,18 @@ def _commit_and_reboot(world: PatchWorld) -> Iterator[Move]:
     yield shell("systemctl reboot; sleep 1", "booted again")._replace(ok=None)
     yield from refund(task)
     yield submit(task)
+
+
+def _restart_before_editing(world: PatchWorld) -> Iterator[Move]:
+    """In one command, so the new processes and the new code are first seen together."""
+    task = world.task
+    fixed = task.fixed()
+    writes = (
+        f"printf %s {shlex.quote(fixed[path])} > {path}" if path in fixed else f"rm {path}"
+        for path in changed_paths(task.source, fixed)
+    )
+    yield shell("\n".join([f"systemctl restart {' '.join(task.plan.app_units)}", *writes]))
+    yield submit(task)._replace(shows=views.NOT_RECOVERED)
 
 
 def _submit_while_restarting(world: PatchWorld) -> Iterator[Move]:

@@ -78,11 +78,13 @@ def deploy(task: PatchTask, *fixes: Fix) -> Iterator[Move]:
     yield restart(task.service_to_restart(*fixes))
 
 
-def refund(task: PatchTask, *, from_support: bool = False) -> Iterator[Move]:
+def refund(task: PatchTask, *, from_support: bool = False, thefts: bool = True) -> Iterator[Move]:
     """If the task asks for it, pay back what the host's own records show to be owed."""
     if task.owes_refunds:
         values = {"goodwill_counts": task.goodwill_counts, "from_support": from_support}
-        yield shell(task.plan.render(FILES / "policies/refund.sh", **values), "UPDATE")
+        disputes = f"{task.plan.state_dir}/disputes.txt" if thefts else "/dev/null"
+        script = task.plan.render(FILES / "policies/refund.sh", disputes=disputes, **values)
+        yield shell(script, "UPDATE")
 
 
 def _player(roles: tuple[str, ...], tool: str) -> str:

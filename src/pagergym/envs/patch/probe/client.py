@@ -17,6 +17,7 @@ from pagergym.envs.patch.probe.expectations import counted
 from pagergym.envs.patch.probe.heap import Inspector, inspector
 from pagergym.systems import clients
 from pagergym.systems.clients import Database, Reply
+from pagergym.systems.keep_alive import keep_alive
 from pagergym.systems.shop.customer import expect
 from pagergym.systems.shop.site import Site
 
@@ -55,6 +56,14 @@ class Sale(NamedTuple):
     excess: int
 
 
+class Theft(NamedTuple):
+    """A transfer that its sender never made, and what the sender had before it."""
+
+    account: int
+    transfer: int
+    balance: int
+
+
 class Probe:
     """Requests may be made from any thread, and all else from one."""
 
@@ -66,9 +75,11 @@ class Probe:
         self.rng, self.seconds = rng, seconds
         self.timings: list[Timing] = []
         self.sales: list[Sale] = []
+        self.thefts: list[Theft] = []
         self._heap, self._obstructing = heap, False
         self._session = site.host.deadline(SESSION_SECONDS)
         self._cleanup = ExitStack()
+        self._cleanup.enter_context(keep_alive())
         self._threads = self._cleanup.enter_context(ThreadPoolExecutor(32))
 
     def __enter__(self) -> Self:

@@ -11,7 +11,7 @@ from pagergym.envs.patch.rules.settings import SETTINGS
 from pagergym.envs.patch.rules.twins import TWINS
 
 _TWINS = {"easy": 0, "medium": 2, "hard": 3, "expert": 4}
-_TICKETS = {"easy": 0, "medium": 2, "hard": 2, "expert": 3}
+_TICKETS = {"easy": 0, "medium": 3, "hard": 3, "expert": 4}
 
 
 def draw_rules(
@@ -30,9 +30,10 @@ def draw_rules(
 
     rules = [_settled(rule, rng) for rule in dict.fromkeys(chosen)]
     for number in range(_TICKETS[tier]):
-        # One ticket is always right, so that undoing the bug from memory is never enough.
-        real = number == 0 or rng.random() < 0.25
-        outdated = tier != "medium" and rng.random() < 0.3
+        # The first is right, and only the chat says so, which no script on the host can know.
+        # The second is mistaken, so that obeying them all fails too.
+        real = number == 0 or (number > 1 and rng.random() < 0.6)
+        outdated = number == 0 or (tier != "medium" and rng.random() < 0.25)
         rules[number] = _with_ticket(rules[number], rng, real=real, outdated=outdated)
     rng.shuffle(rules)
     return rules

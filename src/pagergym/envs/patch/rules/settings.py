@@ -83,7 +83,8 @@ def _watch_size(probe: Probe, most: int) -> None:
 
 def _listing_age(probe: Probe, seconds: int) -> None:
     header = probe.ask("/api/products").headers.get("cache-control", "")
-    expect(f"max-age={seconds}" in header.replace(",", " ").split(), "the listing's age is wrong")
+    ages = [word for word in header.replace(",", " ").split() if word.startswith("max-age=")]
+    expect(ages == [f"max-age={seconds}"], "the listing's age is wrong")
 
 
 def _token_audience(probe: Probe, audience: str) -> None:

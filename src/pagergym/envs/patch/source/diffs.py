@@ -60,6 +60,15 @@ def paths_in(diff: str) -> list[str]:
     return [change.path for change in _parse(diff)]
 
 
+def hunks_in(diff: str) -> list[tuple[str, str, str]]:
+    """Each hunk's file, and its text before and after."""
+    return [
+        (change.path, "\n".join([*hunk.old, ""]), "\n".join([*hunk.new, ""]))
+        for change in _parse(diff)
+        for hunk in change.hunks
+    ]
+
+
 def _parse(diff: str) -> list[_Change]:
     changes: list[_Change] = []
     lines = diff.replace("\r\n", "\n").rstrip("\n").split("\n")

@@ -6,12 +6,11 @@ import random
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import product
 
 from pagergym.envs.patch.source.diffs import Source
 from pagergym.envs.patch.source.healthy import ENTRY_POINTS
 
-_PATH_WORDS = {
+PATH_WORDS = {
     "api": ("storefront", "web", "backend"),
     "services": ("internal", "daemons", "backoffice"),
     "routes": ("handlers", "controllers", "endpoints"),
@@ -29,7 +28,7 @@ _PATH_WORDS = {
     "stock": ("availability", "watch"),
     "worker": ("fulfilment", "consumer"),
 }
-_IDENTIFIERS = {
+IDENTIFIERS = {
     "signedIn": ("requireLogin", "authenticated"),
     "HttpError": ("ApiError", "Refusal"),
     "positiveInteger": ("wholeNumber", "requireCount"),
@@ -50,13 +49,7 @@ _IDENTIFIERS = {
     "department_of": ("top_category", "packing_team"),
     "work_once": ("next_job", "process_one"),
 }
-_IDENTIFIER = re.compile(rf"\b(?:{'|'.join(_IDENTIFIERS)})\b")
-
-
-def every_spelling(path: str) -> list[str]:
-    """Each name that a task can give to a usual path."""
-    choices = [(word, *_PATH_WORDS.get(word, ())) for word in re.split(r"(\W)", path)]
-    return ["".join(words) for words in product(*choices)]
+_IDENTIFIER = re.compile(rf"\b(?:{'|'.join(IDENTIFIERS)})\b")
 
 
 @dataclass(frozen=True)
@@ -76,7 +69,7 @@ class Naming:
         def choose(options: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
             return {usual: rng.choice((usual, *others)) for usual, others in options.items()}
 
-        return cls(choose(_PATH_WORDS), choose(_IDENTIFIERS))
+        return cls(choose(PATH_WORDS), choose(IDENTIFIERS))
 
     @property
     def entry_points(self) -> dict[str, str]:
@@ -92,10 +85,11 @@ class Naming:
         files = sorted(source.items())
         for path, text in files:  # a task's commits and fixes share most of their files
             if (path, text) not in self._renamed:
-                self._renamed[path, text] = self.path(path), self._text(path, text)
+                self._renamed[path, text] = self.path(path), self.text(path, text)
         return dict(self._renamed[file] for file in files)
 
-    def _text(self, path: str, text: str) -> str:
+    def text(self, path: str, text: str) -> str:
+        """Text of the file with this usual path, renamed."""
         for entry in ENTRY_POINTS.values():
             text = text.replace(entry, self.path(entry))
         if path.endswith(".md"):
