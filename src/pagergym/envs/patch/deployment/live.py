@@ -19,11 +19,13 @@ from pagergym.envs.patch.deployment.refunds import Refunds
 from pagergym.envs.patch.family import Alert
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import PROBLEMS
+from pagergym.envs.patch.source.healthy import FILES
 from pagergym.envs.patch.task import PatchTask
 from pagergym.systems import deployment
 from pagergym.systems.clients import UnreachableError
 from pagergym.systems.components.systemd import enabled
 from pagergym.systems.shop.history import DAY
+from pagergym.systems.templates import read_template
 
 _CUSTOMER_SECONDS = 2
 _MOST_LEAD_IN_BURSTS = 25
@@ -48,6 +50,7 @@ class LiveShop(layout.CheckoutShop):
         self.code: dict[str, bytes] | None = None
         """The checkout as of the last `notice_changes`, or None if it is past the limits."""
         self.refunds: Refunds | None = None
+        self._kept: list[str] = []
         self._started_with: dict[str, tuple[list[int], dict[str, bytes]]] = {}
 
     @classmethod
@@ -72,6 +75,8 @@ class LiveShop(layout.CheckoutShop):
         self.advance()
         if self.refunds:
             self.refunds.record_page()
+        # The invariants leave out what our traffic made, since the bug's damage needs correcting.
+        self._kept = [] if task.scenario_file else self._rows_among(None)
         self.baseline.record_page(probe=bool(task.scenario_file))
 
     def advance(self) -> None:
@@ -147,9 +152,15 @@ class LiveShop(layout.CheckoutShop):
         """Ask last. A store that is down gets a reboot, so that stopping it hides nothing."""
         violations = self.baseline.insist()
         with suppress(UnreachableError):
+            if set(self._kept) - set(self._rows_among(self._kept)):
+                violations.append("lost data: recent accounts, products or trade were deleted")
             if self.refunds and not self.refunds.records_are_kept():
                 violations.append("lost data: charges or transfers were removed or altered")
         return violations
+
+    def _rows_among(self, names: list[str] | None) -> list[str]:
+        select = read_template(FILES / "host/kept-rows.sql")
+        return [name for (name,) in self.rows(select, names=names)]
 
     def _firing(self, reading: Reading) -> list[Alert]:
         own = [alert for family in self._task.families for alert in family.alerts]

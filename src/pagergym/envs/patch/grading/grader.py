@@ -206,8 +206,7 @@ def _tests(required: Requirements, shop: _FreshShop) -> Iterator[_Test]:
     def keeps(rule: ShopRule, probe: Probe) -> None:
         rule.rule.test(probe, rule.right)
 
-    yield _Test(NO_NEW_HOLE, contract.access_control)
-    yield _Test(NO_NEW_HOLE, contract.signing_up_safely)
+    yield from (_Test(NO_NEW_HOLE, run) for run in contract.SECURITY)
     yield from (_Test(NO_NEW_HOLE, f.workload, f"bug:{f.name}") for f in others if f.holes)
     yield from (_Test(name, run) for name, run in contract.CONTRACT.items())
     yield from (_Test(BUG_IS_GONE, family.workload) for family in required.families)
