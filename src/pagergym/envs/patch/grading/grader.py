@@ -124,23 +124,13 @@ class _FreshShop(layout.CheckoutShop):
     def play_history(self) -> None:
         self.baseline = self.watch()
 
-    def https(
-        self,
-        path: str,
-        body: object = None,
-        *,
-        token: str | None = None,
-        headers: Mapping[str, str] | None = None,
-        source: str = "",
-        seconds: float = 5,
+    def _deliver(
+        self, path: str, body: object, headers: Mapping[str, str], source: str, seconds: float
     ) -> Reply:
         """Send the API what nginx would. No patch can change nginx here, and TLS is costly."""
         if not path.startswith("/api/"):
-            return super().https(
-                path, body, token=token, headers=headers, source=source, seconds=seconds
-            )
-        sent = {"Authorization": f"Bearer {token}"} if token else {}
-        sent |= {**(headers or {}), **_FROM_NGINX, "X-Forwarded-For": source or "127.0.0.1"}
+            return super()._deliver(path, body, headers, source, seconds)
+        sent = {**headers, **_FROM_NGINX, "X-Forwarded-For": source or "127.0.0.1"}
         port, name = self.plan.api_port, self.plan.domain
         return clients.request(
             self.host, port, path, server_name=name, body=body, headers=sent, seconds=seconds
