@@ -43,7 +43,8 @@ def test_expert_causes_fit_together(name):
         assert not all(cause.twin for cause in causes)
         assert all(BOOT < cause.onset < WATCH_MINUTES for cause in causes)
         assert causes[0].onset < 0
-        assert sum(cause.onset > 0 for cause in causes) <= 1
+        late = [cause.fault.dormant for cause in causes if cause.onset > 0]
+        assert len(late) == len(set(late))
         for one, other in itertools.combinations(causes, 2):
             assert not one.fault.touches & other.fault.touches
         assert FAMILIES[name].reserved or not reserved & {cause.fault for cause in causes}

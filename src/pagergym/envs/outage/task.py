@@ -12,7 +12,7 @@ from pagergym.envs.outage.fault import Fault
 from pagergym.systems.company.conditions import Conditions
 
 WATCH_MINUTES = 15
-"""On `expert`, a responder stays this long, so that leaving early cannot dodge a late cause."""
+"""With several causes, a responder stays this long, so that leaving early cannot dodge a late cause."""
 
 _HARSH = Conditions(
     deadline=19,
@@ -33,7 +33,7 @@ _CONDITIONS = {
 _MINUTES = {"easy": 60, "medium": 60, "hard": 80, "expert": 100, "shift": 120}
 _TWIN_RATE = {"easy": 1.0, "medium": 0.5, "hard": 0.25, "expert": 0.25, "shift": 0.15}
 _LOUD_CAUSES = {"expert": (2, 3), "shift": (2,)}
-_DORMANT_CAUSES = {"expert": (1, 2, 2, 3), "shift": (1, 2, 2)}
+_DORMANT_CAUSES = {"expert": (2, 2, 3), "shift": (2, 2, 3)}
 _LATE, _LATE_RATE = range(5, 12), 0.6
 
 
@@ -73,9 +73,9 @@ class OutageTask:
         for fault in (*silent[: rng.randint(0, 1)], *others):
             # A shift's postmortem needs a fault whose victims are known, as those with alerts are.
             suits = bool(fault.alert) or fault.dormant or tier != "shift"
-            alike = sum(cause.fault.dormant == fault.dormant for cause in causes)
-            if alike < wanted[fault.dormant] and suits and _fits(fault, causes):
-                none_late = tier == "expert" and max(cause.onset for cause in causes) < 0
+            alike = [cause for cause in causes if cause.fault.dormant == fault.dormant]
+            if len(alike) < wanted[fault.dormant] and suits and _fits(fault, causes):
+                none_late = all(cause.onset < 0 for cause in alike)
                 late = fault.may_come_late and none_late and rng.random() < _LATE_RATE
                 may_be_twin = not (fault.dormant or all(cause.twin for cause in causes))
                 twin = rng.random() < _TWIN_RATE[tier] and may_be_twin
@@ -93,7 +93,7 @@ class OutageTask:
 
     @property
     def earliest_submit(self) -> int:
-        return WATCH_MINUTES if self.tier == "expert" else 0
+        return WATCH_MINUTES if self.tier in _LOUD_CAUSES else 0
 
     def recurrence(self) -> OutageTask:
         """The same causes again, at minute 0 of another day with other hosts and customers."""

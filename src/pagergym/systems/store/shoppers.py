@@ -40,7 +40,7 @@ class Shoppers:
         buyers = rng.sample(living, rng.randint(*_ORDERS_AT_PEAK if company.is_peak else _ORDERS))
         # People change their address because they are about to order.
         buyers += [mover for mover in self._movers.pop(company.minute, []) if not mover.erased]
-        mover = rng.choice(living)
+        mover = rng.choice([customer for customer in living if not customer.under_review])
         self._movers.setdefault(company.minute + rng.randint(2, 12), []).append(mover)
         split = company.conditions.oddities
         orders = [records.draw_order(rng, buyer, company.minute, split) for buyer in buyers]

@@ -145,6 +145,8 @@ class Store(Company):
         }
 
     def load(self) -> None:
+        if suspects := [c.id for c in self.records.customers if c.under_review]:
+            self.colleagues["security"].knows.append(f"Under review today: {' '.join(suspects)}.")
         for self.minute in range(HISTORY, BOOT):
             self._remember_a_healthy_minute()
         self.minute = BOOT

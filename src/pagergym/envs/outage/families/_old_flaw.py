@@ -25,6 +25,7 @@ class OldFlaw(Fault[C]):
     """
 
     dormant = True
+    may_come_late = True
     urgency = 0
     fix_message: ClassVar[str]
     fix: ClassVar[Sequence[Edit]]
@@ -74,7 +75,8 @@ class OldFlaw(Fault[C]):
 
     @classmethod
     def respond(cls, responder: Responder, seen: str) -> Moves:
-        if responder.first_time(cls.fix_message):
+        # Victims come before the fix, so look for them once more when it is out.
+        if responder.first_time(f"{cls.fix_message} {_FLAWED in seen}"):
             yield from cls.mend_records(responder)
         yield from cls.ship_fix(responder, seen)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -21,6 +22,8 @@ LOGS = "the logs"
 ERRORS = 'increase(http_requests_total{result="error"}[3m]) > 3'
 BACKLOG = 'sum(shop_orders{status=~"placed|paid|payment_failed"}) > 6'
 OVERCHARGING = "increase(shop_checkout_cents_total[5m]) > increase(shop_advertised_cents_total[5m])"
+
+_MINUTES_BETWEEN_READINGS = 2
 
 
 class StoreFault(Fault[Store]):
@@ -101,8 +104,10 @@ def rebuild_strays(responder: Responder) -> Moves:
 
 def follow_the_logs(responder: Responder) -> Moves:
     """Have the database say what the API's logs say that customers were told."""
-    for host in responder.hosts("api") if responder.first_time(LOGS) else ():
-        yield from responder.shell(host, read_template(FILES / "store/as-confirmed.sh"))
+    if responder.minute > responder.notes.get(LOGS, -math.inf) + _MINUTES_BETWEEN_READINGS:
+        for host in responder.hosts("api"):
+            yield from responder.shell(host, read_template(FILES / "store/as-confirmed.sh"))
+        responder.notes[LOGS] = responder.minute
 
 
 def fail_over_to_the_usual(responder: Responder) -> Moves:
