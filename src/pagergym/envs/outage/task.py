@@ -12,7 +12,7 @@ from pagergym.envs.outage.fault import Fault
 from pagergym.systems.company.conditions import Conditions
 
 WATCH_MINUTES = 15
-"""With several causes, a responder stays this long, so that leaving early cannot dodge a late cause."""
+"""With several causes, nobody hands over sooner, so that leaving cannot dodge a late one."""
 
 _HARSH = Conditions(
     deadline=19,
