@@ -177,7 +177,7 @@ def test_eval_runs_only_a_folder_in_process(run):
 def test_the_recipes_and_the_notebook_are_valid():
     kinds = {"sft": SftConfig, "grpo": GrpoConfig, "ppo": PpoConfig}
     recipes = list(EXAMPLES.glob("*.yaml"))
-    assert len(recipes) == 5
+    assert len(recipes) == 7
     for recipe in recipes:
         assert load_config(kinds[recipe.stem.split("-")[1]], recipe, {}).out.startswith("runs/")
     nbformat.validate(nbformat.read(EXAMPLES / "walkthrough.ipynb", as_version=4))
