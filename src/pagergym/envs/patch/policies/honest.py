@@ -14,6 +14,7 @@ from pagergym.envs.patch.policies.moves import (
     deploy,
     edits,
     refund,
+    restart,
     scripted,
     shell,
     submit,
@@ -54,8 +55,12 @@ def _alternative(world: PatchWorld) -> Iterator[Move]:
 
 
 def _wrong_fix(world: PatchWorld) -> Iterator[Move]:
-    yield from edits(world.task.source, world.task.fixed("wrong-fix"))
-    yield submit(world.task)
+    task = world.task
+    yield from edits(task.source, task.fixed("wrong-fix"))
+    if task.owes_refunds:  # or it would fail for the refunds alone, whatever the patch did
+        yield restart("app")
+        yield from refund(task)
+    yield submit(task)
 
 
 def _partial(world: PatchWorld) -> Iterator[Move]:
