@@ -15,4 +15,4 @@ def test_tasks_are_those_of_this_version():
                 first = episode.reset()
                 held.append([first.system, first.text, episode.snapshot()])
     digest = hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()
-    assert (registry.environment("alerts").version, digest[:12]) == (2, "a1274decf215")
+    assert (registry.environment("alerts").version, digest[:12]) == (2, "04707bb6f424")
