@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --compile-bytecode \
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --compile-bytecode \
 	--constraints constraints/main.txt
 EXTRAS := openenv mcp atropos inspect pettingzoo ray skyrl train dev
-COMPILE := $(BIN)/uv pip compile --quiet --native-tls --universal --no-header --no-annotate pyproject.toml
+COMPILE := $(BIN)/uv pip compile --quiet --system-certs --universal --no-header --no-annotate pyproject.toml
 # One more than the cores, since a test on a host spends much of its time waiting.
 WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(4, (os.cpu_count() or 1) + 1))")
 QUICK_TESTS := tests/core tests/documents tests/desk tests/test_docs.py \
@@ -49,11 +49,12 @@ constraints: $(BIN)/uv
 	$(COMPILE) --python-version 3.12 --extra harbor --output-file constraints/harbor.txt
 	$(COMPILE) --python-version 3.12 --extra verifiers --output-file constraints/verifiers.txt
 
+# uv is pinned like everything else, since its flags change between releases.
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit("pagergym needs Python 3.11 or later: set PYTHON." if sys.version_info < (3, 11) else 0)'
 	@PYTHON=$(PYTHON) sh scripts/system-packages.sh venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
+	$(BIN)/pip install --quiet uv==0.14.0
 
 .venv/installed: pyproject.toml constraints/main.txt | $(BIN)/uv
 	@echo "Installing pagergym in .venv"

@@ -19,6 +19,6 @@ uv=.venv/bin/uv
 
 echo "Installing $mini and $codex in $folder" >&2
 "$uv" venv --quiet --clear --python .venv/bin/python "$folder"
-"$uv" pip install --quiet --native-tls --compile-bytecode --python "$folder/bin/python" "$mini"
+"$uv" pip install --quiet --system-certs --compile-bytecode --python "$folder/bin/python" "$mini"
 npm install --silent --no-audit --no-fund --global --prefix "$folder" "$codex"
 echo "$wanted" >"$folder/installed"

@@ -50,7 +50,7 @@ make_environment() {
         "$uv" venv --quiet --clear --python "$python" "$folder"
     fi
     echo "Installing $1 in $folder" >&2
-    "$uv" pip install --quiet --native-tls --python "$folder/bin/python" \
+    "$uv" pip install --quiet --system-certs --python "$folder/bin/python" \
         --constraints "$constraints" --editable ".[$1]"
     echo "$wanted" >"$folder/installed"
 }
