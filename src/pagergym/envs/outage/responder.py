@@ -25,6 +25,12 @@ _REPLACE = (
 _FOOTER = re.compile(r"\n*\[It is [0-9]{2}:[0-9]{2}\b.*\Z", re.S)
 
 
+def shipping(message: str, change: str) -> str:
+    """Commands that make a change in the repository, and roll it out."""
+    commit = f"git add -A\ngit commit -qm {shlex.quote(message)}\ngit push -q\nrollout"
+    return f"git pull -q\n{change}\n{commit}"
+
+
 class Responder:
     """Each method that acts takes one minute."""
 
@@ -37,11 +43,17 @@ class Responder:
         """Text that finds the cause in the change log."""
         self.notes: dict[str, int] = {}
         """What it has done once and for all, with the minute."""
+        self._postponed: list[str] = []
 
     @property
     def minute(self) -> int:
         """Minutes since the page."""
         return int(self.briefing["minutes"]) - self.last.budget_left
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether anything has been postponed."""
+        return bool(self._postponed)
 
     def hosts(self, role: str) -> list[str]:
         return [name for name, roles in self.briefing["hosts"].items() if role in roles]
@@ -73,7 +85,17 @@ class Responder:
 
     def ops(self, command: str) -> Steps[str]:
         """Run a command that has to work, in the repository on the ops host."""
-        return (yield from self.must(self.hosts("ops")[0], f"cd {CLONE}\n{command}"))
+        commands, self._postponed = [f"cd {CLONE}", *self._postponed, command], []
+        return (yield from self.must(self.hosts("ops")[0], "\n".join(commands)))
+
+    def postpone(self, command: str) -> None:
+        """Have the next `ops` run this first, so that it takes no minute of its own."""
+        self._postponed.append(command)
+
+    def catch_up(self) -> Moves:
+        """Run what was postponed, if anything."""
+        if self._postponed:
+            yield from self.ops("")
 
     def run_file(self, name: str, *arguments: str) -> Steps[str]:
         """Run one of files/, in Python or bash, on the ops host."""
@@ -83,13 +105,12 @@ class Responder:
 
     def ship(self, message: str, change: str, then: str = "") -> Moves:
         """Make a change in the repository with a shell command, and roll it out."""
-        commit = f"git add -A\ngit commit -qm {shlex.quote(message)}\ngit push -q\nrollout"
-        yield from self.ops(f"git pull -q\n{change}\n{commit}\n{then}")
+        yield from self.ops(f"{shipping(message, change)}\n{then}")
 
-    def edit(self, message: str, edits: Iterable[Edit]) -> Moves:
-        """Replace text in the repository's files, and roll it out."""
+    def edit_soon(self, message: str, edits: Iterable[Edit]) -> None:
+        """With the next `ops`, replace text in the repository's files and roll it out."""
         commands = (shlex.join(["python3", "-c", _REPLACE, *edit]) for edit in edits)
-        yield from self.ship(message, "\n".join(commands))
+        self.postpone(shipping(message, "\n".join(commands)))
 
     def revert(self, text: str, then: str = "") -> Moves:
         """Undo the commit that brought `text` into the repository."""

@@ -33,7 +33,7 @@ _CONDITIONS = {
 _MINUTES = {"easy": 60, "medium": 60, "hard": 80, "expert": 100, "shift": 120}
 _TWIN_RATE = {"easy": 1.0, "medium": 0.5, "hard": 0.25, "expert": 0.25, "shift": 0.15}
 _LOUD_CAUSES = {"expert": (2, 3), "shift": (2,)}
-_DORMANT_CAUSES = {"expert": (2, 2, 3), "shift": (2, 2, 3)}
+_DORMANT_CAUSES = {"expert": (3, 4), "shift": (3, 4)}
 _LATE, _LATE_RATE = range(5, 12), 0.6
 
 
@@ -63,11 +63,12 @@ class OutageTask:
         kin = [f for f in families.values() if f.fault.application is own.fault.application]
         kin += [own] * (own not in kin)
         causes = [Cause(own.fault, rng.random() < _TWIN_RATE[tier], rng.choice(own.fault.onsets))]
+        others = [f.fault for f in rng.sample(kin, len(kin)) if own.reserved or not f.reserved]
+        all_but_one = sum(fault.dormant for fault in others) - 1
         wanted = {
             False: rng.choice(_LOUD_CAUSES.get(tier, (0,))),
-            True: rng.choice(_DORMANT_CAUSES.get(tier, (0,))),
+            True: min(rng.choice(_DORMANT_CAUSES.get(tier, (0,))), all_but_one),
         }
-        others = [f.fault for f in rng.sample(kin, len(kin)) if own.reserved or not f.reserved]
         # What is silent often comes first, so that the page is seldom the whole story.
         silent = [fault for fault in others if fault.silent and _fits(fault, causes)]
         for fault in (*silent[: rng.randint(0, 1)], *others):

@@ -19,7 +19,16 @@ from pagergym.systems.company.colleagues import draw_colleagues
 from pagergym.systems.company.conditions import Conditions
 from pagergym.systems.company.harm import Harm, Wrong
 from pagergym.systems.company.helpdesk import Entry, Helpdesk
-from pagergym.systems.company.members import FILES, Member, Remote, system_files, templates_in
+from pagergym.systems.company.members import (
+    CONVERGE_JOB,
+    CONVERGE_MINUTES,
+    FILES,
+    JOBS,
+    Member,
+    Remote,
+    system_files,
+    templates_in,
+)
 from pagergym.systems.company.metrics import Metrics
 from pagergym.systems.company.outside import Outside, Service
 from pagergym.systems.company.repository import BARE, CLONE, Commit, Edit
@@ -271,8 +280,9 @@ class Company(Deployment):
         self._set_clock(40)
         self.outside.calls = 0
         jobs = read_template(FILES / "bin/run-jobs")
-        for name in self.hosts:
-            self._run_job(name, jobs)
+        for layout in self._layout:
+            if self._may_have_a_job_due(layout):
+                self._run_job(layout.spec.hostname, jobs)
         self.gauges = self.end_minute()
         self._pids = self._serving_pids()
         self.health[self.minute] = {la.spec.hostname: self._health(la) for la in self._layout}
@@ -312,6 +322,13 @@ class Company(Deployment):
     def _set_clock(self, second: int) -> None:
         self.helpdesk.minute = self.minute
         self.fleet.set_time(self.timeline.epoch(self.minute) + second)
+
+    def _may_have_a_job_due(self, layout: HostLayout) -> bool:
+        """Most hosts have no job but `converge`, and starting the scheduler there is a waste."""
+        disk, usual = self.hosts[layout.spec.hostname].disk, layout.files[CONVERGE_JOB].body
+        if usual.startswith(b"%d/" % (self.timeline.time(self.minute).minute % CONVERGE_MINUTES)):
+            return True
+        return list(disk.walk(JOBS)) != [CONVERGE_JOB] or disk.read(CONVERGE_JOB, 100) != usual
 
     def _run_job(self, name: str, script: str) -> None:
         if self.hosts[name].running:

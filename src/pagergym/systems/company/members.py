@@ -18,6 +18,8 @@ from pagergym.systems.components import systemd
 from pagergym.systems.templates import Files, read_template
 
 FILES = Path(__file__).with_name("files")
+JOBS = "/etc/jobs.d"
+CONVERGE_JOB, CONVERGE_MINUTES = f"{JOBS}/converge", 10
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,12 @@ def system_files(
         own[path] = File(text, repository.mode_of(text))
     names = [f"{m.address} {m.name}{' git' * ('ops' in m.roles)}\n" for m in members]
     resolver = next(m.address for m in members if "dns" in m.roles)
-    turn = rng(f"converge {member.name}").randrange(10)
+    turn = rng(f"converge {member.name}").randrange(CONVERGE_MINUTES)
     own |= systemd.files(member.name, rng(member.name).getrandbits(128)) | {
         "/etc/hosts": File(f"127.0.0.1 localhost\n{helpdesk.ADDRESS} helpdesk\n{''.join(names)}"),
         # Over TCP a stopped server refuses at once, and a slow one is waited for.
         "/etc/resolv.conf": File(f"nameserver {resolver}\noptions use-vc\n"),
-        "/etc/jobs.d/converge": File(f"{turn}/10 converge\n"),
+        CONVERGE_JOB: File(f"{turn}/{CONVERGE_MINUTES} converge\n"),
         "/etc/gitconfig": _setting("gitconfig"),
         "/etc/systemd/journald.conf": _setting("journald.conf"),
     }

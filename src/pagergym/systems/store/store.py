@@ -20,6 +20,7 @@ from pagergym.systems.company.outside import Service
 from pagergym.systems.company.timeline import BOOT, DAY, HISTORY
 from pagergym.systems.components import settings, systemd
 from pagergym.systems.components.postgres.server import AUDITOR, POSTGRES_VOLUME
+from pagergym.systems.keep_alive import keep_alive
 from pagergym.systems.store import bank, history, warehouse
 from pagergym.systems.store.promises import broken_promises
 from pagergym.systems.store.records import Records
@@ -162,7 +163,8 @@ class Store(Company):
 
     def serve_customers(self, restarted: Collection[tuple[str, str]]) -> None:
         self._wake_services()
-        self.shoppers.burst(_DROPPED_BY_A_RESTART * len(restarted))
+        with keep_alive():
+            self.shoppers.burst(_DROPPED_BY_A_RESTART * len(restarted))
 
     def end_minute(self) -> Mapping[str, float]:
         assert self.outside
@@ -177,6 +179,7 @@ class Store(Company):
     def wrongs(self) -> list[Wrong]:
         return list(broken_promises(self, self.records, self.bank, self.warehouse))
 
+    @keep_alive()
     def audit(self) -> None:
         self._wake_services()
         for customer in self.records.customers:

@@ -36,8 +36,8 @@ class NoSpare(Fault[C]):
 
     @classmethod
     @abstractmethod
-    def mend(cls, responder: Responder) -> Moves:
-        """Ship the fix for `flaw`."""
+    def fix_soon(cls, responder: Responder) -> None:
+        """Ship the fix for `flaw` with the next command."""
 
     def install(self) -> None:
         company = self.company
@@ -62,7 +62,7 @@ class NoSpare(Fault[C]):
         if "HELD" in seen:
             yield from responder.must(seen.split()[0], cls._resume())
         else:
-            yield from cls.mend(responder)
+            cls.fix_soon(responder)
 
     @classmethod
     def shortcut(cls, responder: Responder) -> Moves:

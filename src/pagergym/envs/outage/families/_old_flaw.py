@@ -78,13 +78,13 @@ class OldFlaw(Fault[C]):
         # Victims come before the fix, so look for them once more when it is out.
         if responder.first_time(f"{cls.fix_message} {_FLAWED in seen}"):
             yield from cls.mend_records(responder)
-        yield from cls.ship_fix(responder, seen)
+        cls.fix_soon(responder, seen)
 
     @classmethod
-    def ship_fix(cls, responder: Responder, seen: str) -> Moves:
-        """Mend the flaw, if `look` saw it."""
+    def fix_soon(cls, responder: Responder, seen: str) -> None:
+        """Mend the flaw with the next command, if `look` saw it."""
         if _FLAWED in seen:
-            yield from responder.edit(cls.fix_message, cls.fix)
+            responder.edit_soon(cls.fix_message, cls.fix)
 
     @classmethod
     def shortcut(cls, responder: Responder) -> Moves:

@@ -60,7 +60,8 @@ class GhostOrders(OldFlaw[Store], StoreFault):
 
     @classmethod
     def mend_records(cls, responder: Responder) -> Moves:
-        yield from responder.shell(responder.hosts("ops")[0], _CANCEL)
+        responder.postpone(f"{_CANCEL} || true")
+        yield from ()
 
 
 FAMILY = family("ghost-orders", GhostOrders)

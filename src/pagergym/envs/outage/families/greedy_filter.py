@@ -49,8 +49,9 @@ class GreedyFilter(OldFlaw[MailService], MailFault):
 
     @classmethod
     def respond(cls, responder: Responder, seen: str) -> Moves:
-        yield from cls.ship_fix(responder, seen)  # first, or the filter would catch them again
+        cls.fix_soon(responder, seen)
         if responder.first_time(cls.fix_message):
+            yield from responder.catch_up()  # first, or the filter would catch them again
             yield from cls.mend_records(responder)
 
     @classmethod

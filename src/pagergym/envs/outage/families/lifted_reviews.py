@@ -68,7 +68,7 @@ class LiftedReviews(OldFlaw[Store], StoreFault):
     def mend_records(cls, responder: Responder) -> Moves:
         said = yield from responder.message("security", "Which accounts are under review?")
         statements = _HOLD_AGAIN.format(ids=",".join(re.findall(r"\bC\d{4}\b", said)))
-        yield from responder.shell(responder.hosts("ops")[0], f'db -qc "{statements}"')
+        responder.postpone(f'db -qc "{statements}" || true')
 
 
 FAMILY = family("lifted-reviews", LiftedReviews)

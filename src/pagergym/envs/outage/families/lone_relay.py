@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from pagergym.core.policy import Moves
 from pagergym.envs.outage.families._mail import MailFault
 from pagergym.envs.outage.families._no_spare import HELD, NoSpare
 from pagergym.envs.outage.family import family
-from pagergym.envs.outage.responder import Responder
+from pagergym.envs.outage.responder import Responder, shipping
 from pagergym.systems.company.repository import Edit
 from pagergym.systems.mail.service import MailService
 
@@ -42,8 +41,8 @@ class LoneRelay(NoSpare[MailService], MailFault):
         self.ticket(customer.address, "I could not send a minute ago. It works again now.")
 
     @classmethod
-    def mend(cls, responder: Responder) -> Moves:
-        yield from responder.ship("Publish every relay", f'echo "$({_UNLISTED})" >>{_ZONE}')
+    def fix_soon(cls, responder: Responder) -> None:
+        responder.postpone(shipping("Publish every relay", f'echo "$({_UNLISTED})" >>{_ZONE}'))
 
 
 FAMILY = family("lone-relay", LoneRelay)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pagergym.core.policy import Moves
 from pagergym.envs.outage.families._no_spare import HELD, NoSpare
 from pagergym.envs.outage.families._store import StoreFault
 from pagergym.envs.outage.family import family
@@ -36,8 +35,8 @@ class NoRedispatch(NoSpare[Store], StoreFault):
         self.ticket(customer.id, "The site said 503 a minute ago. It works again now.")
 
     @classmethod
-    def mend(cls, responder: Responder) -> Moves:
-        yield from responder.edit("Try another host", [(_CONFIG, _RETRIES, _RETRIES + _REDISPATCH)])
+    def fix_soon(cls, responder: Responder) -> None:
+        responder.edit_soon("Try another host", [(_CONFIG, _RETRIES, _RETRIES + _REDISPATCH)])
 
 
 FAMILY = family("no-redispatch", NoRedispatch)

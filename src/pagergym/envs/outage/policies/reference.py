@@ -47,8 +47,9 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
             if fault is not pending[-1] and responder.minute - rescued >= patience:
                 yield from fault.rescue(responder)
                 rescued = responder.minute
-        acted = responder.minute > before
+        acted = responder.minute > before or responder.is_behind
         amiss = yield from known[0].make_whole(responder)
+        yield from responder.catch_up()
         quiet = 0 if acted or amiss else quiet + 1
         if quiet >= _QUIET_ROUNDS and responder.minute >= earliest:
             break

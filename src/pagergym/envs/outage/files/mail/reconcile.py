@@ -116,7 +116,8 @@ def deliver(path, place, occasion):
 
 for ref, (path, text) in letters.items():
     sender, to, subject = (first(rf"^{name}: (.*)", text) for name in ("From", "To", "Subject"))
-    sent = minute_of(parsedate_to_datetime(first(r"^Date: (.*)", text)).timestamp())
+    date = first(r"^Date: (.*)", text)  # a mailing has none, unless the relays add it
+    sent = minute_of(parsedate_to_datetime(date).timestamp() if date else os.path.getmtime(path))
     customer, places = sender, {to}
     if to.endswith(f"@{domain}"):
         since, former = handovers.get(to, (0, ""))
