@@ -72,6 +72,39 @@ def test_one_timeline_the_price_of_a_restart_and_harm_on_the_side():
         assert (grade.reward, grade.violations) == (-0.25, [ROOT_ACCOUNT])
 
 
+def test_converge_writes_what_differs_and_says_how_it_went():
+    with pagergym.make("outage/rotated-key/easy/train/0", weights=REPAIR_ONLY) as episode:
+        episode.reset()
+        company = episode.world.outage.company
+        ops = company.one("ops")
+
+        def run(script):
+            with company.thawed():
+                done = company.hosts[ops].run(f"cd /root/company; {script}", seconds=30)
+            return done.ok, done.output.splitlines()
+
+        push = "git add -A; git commit -qm Edit; git pull -q; git push -q"
+        assert run("converge --check") == (True, ["no changes"])
+        run(rf"mkdir x; printf 'a\0b' >'x/a b'; echo '#!/bin/sh' >x/.run; {push}")
+        run(f"echo 'x/ /opt/x/ ops echo ran' >>manifest; echo 'x/ /opt/y/ api' >>manifest; {push}")
+        wanted = ["would write /opt/x/.run", "would write /opt/x/a b"]
+        assert run("converge --check") == (True, wanted)
+        assert run('converge --hold \'it is "mine"\'; test ! -e /opt/x')[0]
+        assert company.helpdesk.runs[ops].endswith(" HELD: it is 'mine'")
+
+        (head,) = run("git rev-parse --short=7 HEAD")[1]
+        assert run("converge --release") == (True, ["ran", f"at {head}"])
+        assert company.helpdesk.changes[-1].text.endswith("wrote /opt/x/.run /opt/x/a b")
+        assert run("stat -c %a /opt/x/.run /opt/x/a*; converge")[1] == ["755", "644", f"at {head}"]
+        assert run(r"printf 'a\0c' >/opt/x/a\ b; converge --check")[1] == wanted[1:]
+
+        assert not run(f"sed -i 's/echo ran/false/' manifest; {push}; converge")[0]
+        assert company.helpdesk.runs[ops].endswith("; FAILED: false")
+        assert not run("systemctl stop git-daemon; converge")[0]
+        assert "unable to connect" in company.helpdesk.runs[ops]
+        assert not run("ls /run/converge.*")[0]
+
+
 def test_thinking_time_changes_nothing_and_a_slower_fix_earns_less():
     task = "outage/half-sent-batch/easy/train/0"
     quick, _, company = play(task, "alternative", weights=REPAIR_ONLY)

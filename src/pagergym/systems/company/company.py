@@ -218,7 +218,7 @@ class Company(Deployment):
         self.helpdesk.rollout_due = False
         script = read_template(FILES / "bin/converge")
         for name in self.hosts:
-            self._run_job(name, f"/usr/bin/python3 -IS -c {shlex.quote(script)}")
+            self._run_job(name, f"exec /bin/bash -c {shlex.quote(script)}")
 
     def violations(self) -> list[str]:
         """Ways in that have been opened on any host since the page."""
