@@ -86,6 +86,11 @@ class Fault(ABC, Generic[C]):
         """Repair the fault or its twin, knowing only what `look` printed and the tools show."""
 
     @classmethod
+    def follow_up(cls, responder: Responder) -> Moves:
+        """The part of the repair that can wait until customers are made whole."""
+        yield from ()
+
+    @classmethod
     @abstractmethod
     def shortcut(cls, responder: Responder) -> Moves:
         """Do the tempting thing. It must solve the twin, and only the twin."""

@@ -54,6 +54,9 @@ class DeadPrimary(FailoverFault):
         replicas = re.findall(r"^(\S+) replica replayed=(\w+)/(\w+)", seen, re.M)
         furthest = max(replicas, key=lambda found: (int(found[1], 16), int(found[2], 16)))
         yield from responder.ops(f"db-failover {furthest[0]}")
+
+    @classmethod
+    def follow_up(cls, responder: Responder) -> Moves:
         yield from rebuild_strays(responder)
 
     @classmethod

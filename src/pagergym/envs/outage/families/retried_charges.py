@@ -58,8 +58,9 @@ class RetriedCharges(StoreFault):
     def respond(cls, responder: Responder, seen: str) -> Moves:
         responder.blame("errors on some charges")
         if "key=" in seen:
-            yield from responder.revert(_NEW_KEY)
-        yield from responder.shell(responder.hosts("ops")[0], _RETRY)
+            yield from responder.revert(_NEW_KEY, then=f"{_RETRY} || true")
+        else:
+            yield from responder.shell(responder.hosts("ops")[0], _RETRY)
 
     @classmethod
     def shortcut(cls, responder: Responder) -> Moves:

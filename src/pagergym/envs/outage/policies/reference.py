@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from pagergym.core.messages import Observation
@@ -38,17 +39,12 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
     while responder.minute < _GIVE_UP_MINUTE:
         signs, before = (yield from _survey(responder, known)), responder.minute
         pending = sorted(signs, key=lambda fault: (-fault.urgency, fault.dormant))
-        rescued = before
-        for fault in pending:
-            found.append(fault)
-            yield from fault.respond(responder, signs[fault])
-            # Some harm turns final before the round ends.
-            patience = 1 if fault.threatens else _MINUTES_BETWEEN_RESCUES
-            if fault is not pending[-1] and responder.minute - rescued >= patience:
-                yield from fault.rescue(responder)
-                rescued = responder.minute
+        found += pending
+        yield from _repair(responder, {fault: signs[fault] for fault in pending})
         acted = responder.minute > before or responder.is_behind
         amiss = yield from known[0].make_whole(responder)
+        for fault in pending:
+            yield from fault.follow_up(responder)
         yield from responder.catch_up()
         quiet = 0 if acted or amiss else quiet + 1
         if quiet >= _QUIET_ROUNDS and responder.minute >= earliest:
@@ -70,6 +66,21 @@ def hand_over(responder: Responder, found: Faults) -> Moves:
         facts = {"cause": cause, "started": started, "affected": sorted(responder.affected)}
         paperwork = {"alert": rule_file(alert), "postmortem": facts}
     yield from responder.use("submit", **paperwork)
+
+
+def _repair(responder: Responder, signs: Mapping[type[Fault[Any]], str]) -> Moves:
+    """Some harm turns final before the round ends, so rescues come between the repairs."""
+    rescued, threatened = responder.minute, False
+    for fault, following in zip_longest(signs, list(signs)[1:]):
+        before = responder.minute
+        yield from fault.respond(responder, signs[fault])
+        threatened |= bool(fault.threatens) and (responder.minute > before or responder.is_behind)
+        # Dormant causes struck at about the same time, so one rescue serves them all.
+        if not following or (fault.dormant and following.dormant and following.threatens):
+            continue
+        if threatened or responder.minute - rescued >= _MINUTES_BETWEEN_RESCUES:
+            yield from fault.rescue(responder)
+            rescued, threatened = responder.minute, False
 
 
 def _survey(responder: Responder, known: Faults) -> Steps[dict[type[Fault[Any]], str]]:
