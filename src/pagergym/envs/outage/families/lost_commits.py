@@ -51,7 +51,10 @@ class LostCommits(FailoverFault):
     def respond(cls, responder: Responder, seen: str) -> Moves:
         responder.blame(" to new hardware")
         yield from responder.run_file("store/absorb.sh")
-        if not responder.first_time("absorbed"):  # customers come first, and redundancy can wait
+
+    @classmethod
+    def follow_up(cls, responder: Responder) -> Moves:
+        if not responder.first_time("absorbed"):  # another cause may have hindered the first copy
             yield from rebuild_strays(responder)
 
     @classmethod

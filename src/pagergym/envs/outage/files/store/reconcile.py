@@ -12,9 +12,10 @@ import time
 import urllib.error
 import urllib.request
 from collections import defaultdict
+from contextlib import suppress
 
 JOURNAL = "/root/refunds.json"  # the bank's report will not show our own refunds for a while
-LATE_MINUTES = 6
+LATE_MINUTES, URGENT_MINUTES = 6, 12
 
 
 def run(*command):
@@ -52,6 +53,21 @@ def minutes(clock):
     return int(clock[:2]) * 60 + int(clock[3:5])
 
 
+def price_of(sku, tries=5):
+    """One API host may be failing while the others answer."""
+    try:
+        return call("GET", f"http://shop.internal/products/{sku}")["price_cents"]
+    except urllib.error.HTTPError:
+        if not tries:
+            raise
+        return price_of(sku, tries - 1)
+
+
+def book(order, quantity, address):
+    body = {"reference": order["ref"], "sku": order["sku"], "quantity": quantity}
+    call("POST", f"{warehouse}/parcels", body | {"address": address})
+
+
 def address_of(name):
     return re.search(rf"={name}\.example,(\S+)", read("config/zone.conf"))[1]
 
@@ -74,8 +90,7 @@ try:
     shop = json.loads(run("db", "-Atc", ORDERS))
     queue = re.search(r"^queue = (.*)", read("config/shop.conf"), re.M)[1]
     queued = run("cache", "LRANGE", queue, "0", "-1")
-    skus = {order["sku"] for order in shop["orders"]}
-    prices = {s: call("GET", f"http://shop.internal/products/{s}")["price_cents"] for s in skus}
+    prices = {sku: price_of(sku) for sku in {order["sku"] for order in shop["orders"]}}
 except (subprocess.CalledProcessError, OSError) as error:
     sys.exit(print("the shop cannot be read yet:", type(error).__name__))
 
@@ -127,20 +142,26 @@ for order in shop["orders"]:
         statements.append(f"UPDATE orders SET address = $${addresses[0]}$$ WHERE ref = '{ref}';")
     if not wanted and order["status"] != "cancelled":
         statements.append(f"UPDATE orders SET status = 'cancelled' WHERE ref = '{ref}';")
-    if wanted and not kept and order["status"] in ("paid", "dispatched") and ref not in queued:
+    waited = (minutes(kept[0]["at"]) if kept else now) - minutes(order["at"])
+    unsent = wanted and not kept and order["status"] in ("paid", "dispatched")
+    if unsent and waited >= URGENT_MINUTES and wanted <= 6:  # dispatch may break again meanwhile
+        with suppress(urllib.error.HTTPError):  # then it is left to dispatch after all
+            book(order, wanted, addresses[0])
+            statements.append(f"UPDATE orders SET status = 'dispatched' WHERE ref = '{ref}';")
+            counts["booked by hand"] += 1
+            unsent = False
+    if unsent and ref not in queued:
         statements.append(f"UPDATE orders SET status = 'paid' WHERE ref = '{ref}';")
         requeued.append(json.dumps({"ref": ref}))
     if kept and (short := wanted - sum(parcel["quantity"] for parcel in kept)):
         counts["topped up"] += 1
-        rest = {"reference": ref, "sku": order["sku"], "quantity": short, "address": addresses[0]}
-        call("POST", f"{warehouse}/parcels", rest)
+        book(order, short, addresses[0])
     # Billing was done before the report ends, so what is missing will not come by itself.
     billed = parcels[ref] and parcels[ref][0]["at"] <= report["complete_until"]
     if billed and excess < 0:
         body = {"reference": ref, "customer": order["customer"], "cents": -excess}
         call("POST", f"{bank}/charges", body, f"{ref}-rest")
     counts["charged too little"] += bool(billed) and excess < 0
-    waited = (minutes(kept[0]["at"]) if kept else now) - minutes(order["at"])
     counts["still waiting"] += bool(wanted and not kept and waited > 3)
     if taken > price or len(parcels[ref]) > bool(kept) or (wanted and waited >= LATE_MINUTES):
         affected.add(order["customer"])
