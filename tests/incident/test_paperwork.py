@@ -1,5 +1,6 @@
 """The diagnosis, the postmortem and the runbook, as far as they can be judged without a host."""
 
+import os
 import stat
 from contextlib import suppress
 
@@ -208,6 +209,8 @@ def test_one_odd_skill_is_a_warning_and_the_rest_are_offered(tmp_path, caplog):
     }.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_bytes(content)
+    (tmp_path / "pipe").mkdir()
+    os.mkfifo(tmp_path / "pipe/SKILL.md")
     [runbook] = SkillsFolder(tmp_path).runbooks()
     assert runbook.files == {"SKILL.md": RUNBOOK, "scripts/check.sh": "exit 1"}
-    assert all(name in caplog.text for name in ("wordy", "binary", "loose.md"))
+    assert all(name in caplog.text for name in ("wordy", "binary", "loose.md", "pipe"))

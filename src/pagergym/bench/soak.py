@@ -40,6 +40,7 @@ _ALLOWED_LATE_GROWTH = 20
 
 
 def measure(quick: bool) -> list[Measurement]:
+    """Play a long mix of episodes, and count what went unscored or was left behind."""
     share = 0.02 if quick else 1
     _play(0.001, half=0)  # what lasts as long as the process is made before we count
     before = _take_stock()
