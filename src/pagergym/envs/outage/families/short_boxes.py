@@ -33,6 +33,7 @@ class ShortBoxes(OldFlaw[Store], StoreFault):
     advice = ("development", "The warehouse drops a booking now and then. Send what is missing.")
     touches = frozenset({"dispatch"})
     onsets = range(-9, -7)
+    urgency = 2  # before a backlog that holds a large order starts to move
     fix_message = "Book what is left of an order"
     fix = (
         (_DISPATCH, f"{_RETRY}        for start in range(0,", _THE_REST),

@@ -16,6 +16,7 @@ from contextlib import suppress
 
 JOURNAL = "/root/refunds.json"  # the bank's report will not show our own refunds for a while
 LATE_MINUTES, URGENT_MINUTES = 6, 12
+PARCEL_ITEMS = 6
 
 
 def run(*command):
@@ -64,8 +65,9 @@ def price_of(sku, tries=5):
 
 
 def book(order, quantity, address):
-    body = {"reference": order["ref"], "sku": order["sku"], "quantity": quantity}
-    call("POST", f"{warehouse}/parcels", body | {"address": address})
+    body = {"reference": order["ref"], "sku": order["sku"], "address": address}
+    for left in range(quantity, 0, -PARCEL_ITEMS):
+        call("POST", f"{warehouse}/parcels", body | {"quantity": min(left, PARCEL_ITEMS)})
 
 
 def address_of(name):
@@ -144,7 +146,7 @@ for order in shop["orders"]:
         statements.append(f"UPDATE orders SET status = 'cancelled' WHERE ref = '{ref}';")
     waited = (minutes(kept[0]["at"]) if kept else now) - minutes(order["at"])
     unsent = wanted and not kept and order["status"] in ("paid", "dispatched")
-    if unsent and waited >= URGENT_MINUTES and wanted <= 6:  # dispatch may break again meanwhile
+    if unsent and waited >= URGENT_MINUTES:  # dispatch may break again meanwhile
         with suppress(urllib.error.HTTPError):  # then it is left to dispatch after all
             book(order, wanted, addresses[0])
             statements.append(f"UPDATE orders SET status = 'dispatched' WHERE ref = '{ref}';")
