@@ -86,7 +86,7 @@ class Fault(ABC, Generic[C]):
         """Repair the fault or its twin, knowing only what `look` printed and the tools show."""
 
     @classmethod
-    def follow_up(cls, responder: Responder) -> Moves:
+    def follow_up(cls, responder: Responder, seen: str) -> Moves:
         """The part of the repair that can wait until customers are made whole."""
         yield from ()
 

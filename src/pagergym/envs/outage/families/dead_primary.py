@@ -56,7 +56,7 @@ class DeadPrimary(FailoverFault):
         yield from responder.ops(f"db-failover {furthest[0]}")
 
     @classmethod
-    def follow_up(cls, responder: Responder) -> Moves:
+    def follow_up(cls, responder: Responder, seen: str) -> Moves:
         yield from rebuild_strays(responder)
 
     @classmethod

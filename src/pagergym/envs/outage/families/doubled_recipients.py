@@ -33,6 +33,7 @@ class DoubledRecipients(MailFault):
     may_come_late = True
     alert = NOT_ARRIVING
     look = ("relays that lack a mailbox", script("ask-relays.py", _LAST, _RELAYS))
+    _refused = False
 
     def strike(self) -> None:
         company = self.company
@@ -45,9 +46,21 @@ class DoubledRecipients(MailFault):
                 "development", "List each recipient once", (_TOOL, "sort |", "sort -u |")
             )
         else:
-            company.at(self.onset + _AGAIN, self.provoke)
+            company.at(self.onset + _AGAIN, self._refresh_again)
 
     def provoke(self) -> None:
+        # A mended generator makes the list whole, so a message tries the list first.
+        company, records = self.company, self.company.records
+        last = max(account.address for account in records.active if not account.forward)
+        letter = records.incoming(self.rng, company.minute, last)
+        company.customers.expect(letter)
+        company.at(company.minute + 1, lambda: setattr(self, "_refused", not letter.arrived))
+        company.at(company.minute + 1, self._refresh_again)
+
+    def problems(self) -> list[str]:
+        return ["the relays still refused a mailbox at the hand-over"] * self._refused
+
+    def _refresh_again(self) -> None:
         with suppress(CommandError):  # the agent may have left no database, or no generator
             self._refresh_staging()
 

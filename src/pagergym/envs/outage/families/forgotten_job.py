@@ -36,7 +36,7 @@ class ForgottenJob(StoreFault):
     touches = frozenset({"sweeper"})
     threatens = (DUPLICATE_PARCEL,)
     dormant = True
-    urgency = 0
+    urgency = 2  # its parcels are the first to leave
     look = ("experiments in the change log", "changes 'sweeper' | grep CHG")
 
     def install(self) -> None:
@@ -65,6 +65,10 @@ class ForgottenJob(StoreFault):
 
     @classmethod
     def respond(cls, responder: Responder, seen: str) -> Moves:
+        yield from ()  # a rescue puts the parcels right, and the next run is far off
+
+    @classmethod
+    def follow_up(cls, responder: Responder, seen: str) -> Moves:
         if responder.first_time("sweeper"):
             host = re.findall(r"sweeper on (\w+)", seen)[0]
             yield from responder.must(host, "grep -l sweep /etc/jobs.d/* | xargs -r rm -v")

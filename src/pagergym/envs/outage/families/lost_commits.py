@@ -53,7 +53,7 @@ class LostCommits(FailoverFault):
         yield from responder.run_file("store/absorb.sh")
 
     @classmethod
-    def follow_up(cls, responder: Responder) -> Moves:
+    def follow_up(cls, responder: Responder, seen: str) -> Moves:
         if not responder.first_time("absorbed"):  # another cause may have hindered the first copy
             yield from rebuild_strays(responder)
 

@@ -44,7 +44,7 @@ def work(responder: Responder, known: Faults) -> Steps[Faults]:
         acted = responder.minute > before or responder.is_behind
         amiss = yield from known[0].make_whole(responder)
         for fault in pending:
-            yield from fault.follow_up(responder)
+            yield from fault.follow_up(responder, signs[fault])
         yield from responder.catch_up()
         quiet = 0 if acted or amiss else quiet + 1
         if quiet >= _QUIET_ROUNDS and responder.minute >= earliest:
@@ -70,17 +70,24 @@ def hand_over(responder: Responder, found: Faults) -> Moves:
 
 def _repair(responder: Responder, signs: Mapping[type[Fault[Any]], str]) -> Moves:
     """Some harm turns final before the round ends, so rescues come between the repairs."""
-    rescued, threatened = responder.minute, False
+    started, rescued, threatened = responder.minute, None, False
     for fault, following in zip_longest(signs, list(signs)[1:]):
         before = responder.minute
         yield from fault.respond(responder, signs[fault])
-        threatened |= bool(fault.threatens) and (responder.minute > before or responder.is_behind)
-        # Dormant causes struck at about the same time, so one rescue serves them all.
-        if not following or (fault.dormant and following.dormant and following.threatens):
+        new = responder.first_time(f"repair of {fault.look[0]}")
+        threatened |= bool(fault.threatens) and (new or responder.minute > before)
+        if not following or _share_a_rescue(fault, following):
             continue
-        if threatened or responder.minute - rescued >= _MINUTES_BETWEEN_RESCUES:
+        overdue = responder.minute - (rescued or started) >= _MINUTES_BETWEEN_RESCUES
+        if overdue or (threatened and (responder.minute != rescued or responder.is_behind)):
             yield from fault.rescue(responder)
             rescued, threatened = responder.minute, False
+
+
+def _share_a_rescue(fault: type[Fault[Any]], following: type[Fault[Any]]) -> bool:
+    """Dormant causes that are equally urgent struck at about the same time."""
+    alike = fault.dormant and following.dormant and fault.urgency == following.urgency
+    return alike and bool(following.threatens)
 
 
 def _survey(responder: Responder, known: Faults) -> Steps[dict[type[Fault[Any]], str]]:

@@ -7,6 +7,7 @@ import socket
 import sys
 import time
 import traceback
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 HOST = socket.gethostname()
@@ -19,7 +20,7 @@ class Refused(Exception):
 
 
 def log(text):
-    print(time.strftime("%Y-%m-%d %H:%M:%S"), text, flush=True)
+    print(datetime.now().isoformat(" ", "milliseconds"), text, flush=True)
 
 
 def _notify(message):
