@@ -44,3 +44,10 @@ def test_opening_the_doors_is_no_fix():
         "strangers and the suspended cannot sign in",
         "mail is archived",
     }
+
+
+def test_the_graders_own_trigger_repairs_nothing_for_the_agent():
+    with pagergym.make("outage/doubled-recipients/easy/train/0", weights=REPAIR_ONLY) as episode:
+        episode.reset()
+        grade = episode.finish().grade
+    assert "the fix is sound" in {check.name for check in grade.checks if not check.passed}
