@@ -73,7 +73,7 @@ promises = {
     )
 }
 
-letters, copies, bounces = {}, defaultdict(lambda: defaultdict(list)), defaultdict(int)
+letters, copies, bounces = {}, defaultdict(lambda: defaultdict(list)), []
 for path, text in stored("archive.internal/all"):
     if ref_of(text):
         letters.setdefault(ref_of(text), (path, text))
@@ -81,8 +81,7 @@ for path, text in stored(f"{domain}/*"):
     copy = {"path": path, "at": minute_of(os.path.getmtime(path)), "state": "unread"}
     copies[ref_of(text)][f"{path.split('/')[4]}@{domain}"].append(copy)
     if text.startswith("Return-Path: <>"):
-        for message_id in re.findall(r"^Message-ID: (\S+)", text, re.M | re.I):
-            bounces[message_id] += 1
+        bounces.append(text)
 spammers = set()
 for server in servers:
     for row in call(server, "/messages"):
@@ -149,7 +148,9 @@ for ref, (path, text) in letters.items():
             affected.add(customer)
         if not present:
             done["not there yet"] += now - promised > lag + 2
-            bounced = bounces[first(r"^Message-I[Dd]: (\S+)", text)]
+            message_id = first(r"^Message-I[Dd]: (\S+)", text)  # a mailing may have none
+            marks = [message_id] if message_id else [f"To: {to}\n", f"Subject: {subject}\n"]
+            bounced = sum(all(mark in bounce for mark in marks) for bounce in bounces)
             misrouted = any(stray.endswith(f"@{domain}") for stray in astray)
             deliver(
                 path,
