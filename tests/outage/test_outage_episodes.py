@@ -89,7 +89,7 @@ def test_converge_writes_what_differs_and_says_how_it_went():
         run(f"echo 'x/ /opt/x/ ops echo ran' >>manifest; echo 'x/ /opt/y/ api' >>manifest; {push}")
         wanted = ["would write /opt/x/.run", "would write /opt/x/a b"]
         assert run("converge --check") == (True, wanted)
-        assert run('converge --hold \'it is "mine"\'; test ! -e /opt/x')[0]
+        assert run("converge --hold 'it is \"mine\"'; test ! -e /opt/x")[0]
         assert company.helpdesk.runs[ops].endswith(" HELD: it is 'mine'")
 
         (head,) = run("git rev-parse --short=7 HEAD")[1]
