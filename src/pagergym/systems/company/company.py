@@ -326,7 +326,8 @@ class Company(Deployment):
     def _may_have_a_job_due(self, layout: HostLayout) -> bool:
         """Most hosts have no job but `converge`, and starting the scheduler there is a waste."""
         disk, usual = self.hosts[layout.spec.hostname].disk, layout.files[CONVERGE_JOB].body
-        if usual.startswith(b"%d/" % (self.timeline.time(self.minute).minute % CONVERGE_MINUTES)):
+        turn = b"%d/" % (self.timeline.time(self.minute).minute % CONVERGE_MINUTES)
+        if usual and usual.startswith(turn):
             return True
         return list(disk.walk(JOBS)) != [CONVERGE_JOB] or disk.read(CONVERGE_JOB, 100) != usual
 
