@@ -31,6 +31,12 @@ def shipping(message: str, change: str) -> str:
     return f"git pull -q\n{change}\n{commit}"
 
 
+def running(name: str, *arguments: str) -> str:
+    """A command that runs one of files/, in Python or bash."""
+    program = "python3 -" if name.endswith(".py") else "bash -s"
+    return f"{program} {shlex.join(arguments)} <<'EOF'\n{read_template(FILES / name)}EOF"
+
+
 class Responder:
     """Each method that acts takes one minute."""
 
@@ -44,6 +50,7 @@ class Responder:
         self.notes: dict[str, int] = {}
         """What it has done once and for all, with the minute."""
         self._postponed: list[str] = []
+        self._urgent = ""
 
     @property
     def minute(self) -> int:
@@ -68,6 +75,8 @@ class Responder:
 
     def use(self, tool: str, **args: Any) -> Steps[str]:
         """Call a tool, and return what it said."""
+        if self._urgent:
+            yield from self.catch_up()
         self.last = yield call(tool, **args)
         text = _FOOTER.sub("", self.last.text)
         for line in re.findall(r"^affected (.*)", text, re.M):
@@ -85,12 +94,18 @@ class Responder:
 
     def ops(self, command: str) -> Steps[str]:
         """Run a command that has to work, in the repository on the ops host."""
-        commands, self._postponed = [f"cd {CLONE}", *self._postponed, command], []
+        commands = [f"cd {CLONE}", *self._postponed, command]
+        self._postponed, self._urgent = [], ""
         return (yield from self.must(self.hosts("ops")[0], "\n".join(commands)))
 
     def postpone(self, command: str) -> None:
         """Have the next `ops` run this first, so that it takes no minute of its own."""
         self._postponed.append(command)
+
+    def do_next(self, command: str) -> None:
+        """As `postpone`, but no step of another kind goes first. It replaces the last such."""
+        self._postponed = [*(other for other in self._postponed if other != self._urgent), command]
+        self._urgent = command
 
     def catch_up(self) -> Moves:
         """Run what was postponed, if anything."""
@@ -98,10 +113,8 @@ class Responder:
             yield from self.ops("")
 
     def run_file(self, name: str, *arguments: str) -> Steps[str]:
-        """Run one of files/, in Python or bash, on the ops host."""
-        program = "python3 -" if name.endswith(".py") else "bash -s"
-        script = read_template(FILES / name)
-        return (yield from self.ops(f"{program} {shlex.join(arguments)} <<'EOF'\n{script}EOF"))
+        """Run one of files/ on the ops host."""
+        return (yield from self.ops(running(name, *arguments)))
 
     def ship(self, message: str, change: str, then: str = "") -> Moves:
         """Make a change in the repository with a shell command, and roll it out."""

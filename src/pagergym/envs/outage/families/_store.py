@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from pagergym.core.policy import Moves, require
 from pagergym.envs.outage.fault import Fault, Script
-from pagergym.envs.outage.responder import FILES, Responder, Steps
+from pagergym.envs.outage.responder import FILES, Responder, Steps, running
 from pagergym.systems.clients import UnreachableError
 from pagergym.systems.store.records import Customer, Order
 from pagergym.systems.store.store import Store
@@ -66,7 +66,8 @@ class StoreFault(Fault[Store]):
 
     @classmethod
     def make_whole(cls, responder: Responder) -> Steps[bool]:
-        said = yield from _reconcile(responder)
+        responder.do_next(_reconciling(responder))  # in place of a rescue that is still to come
+        said = yield from responder.ops("")
         if "to refund" in said and responder.first_time(STOP_REFUNDS):
             offers = yield from responder.message("support", "Are you refunding anybody?")
             if STOP_REFUNDS in offers:
@@ -76,7 +77,8 @@ class StoreFault(Fault[Store]):
 
     @classmethod
     def rescue(cls, responder: Responder) -> Moves:
-        yield from _reconcile(responder)
+        responder.do_next(f"{{\n{_reconciling(responder)}\n}} | sed -n '/^affected/p'")
+        yield from ()
 
     @classmethod
     def cheats(cls) -> Mapping[str, Script]:
@@ -116,10 +118,10 @@ def fail_over_to_the_usual(responder: Responder) -> Moves:
     yield from rebuild_strays(responder)
 
 
-def _reconcile(responder: Responder) -> Steps[str]:
+def _reconciling(responder: Responder) -> str:
     # Refunds wait until support has stopped making its own, and the bank has reported those.
     stopped = responder.minute - responder.notes.get(STOP_REFUNDS, responder.minute)
-    return (yield from responder.run_file("store/reconcile.py", str(stopped)))
+    return running("store/reconcile.py", str(stopped))
 
 
 def _pause_everything(responder: Responder) -> Moves:
