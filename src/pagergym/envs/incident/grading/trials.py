@@ -17,6 +17,7 @@ from pagergym.systems.shop.customer import Customer
 FIRES, QUIET = 1, 0
 CHECK_SECONDS, REPAIR_SECONDS = 15, 60
 
+_CHECK_RUNS = 3  # so that a script that guesses is seldom right throughout
 _RUN_SCRIPT = "cat > /run/script.sh && bash /run/script.sh < /dev/null"
 
 
@@ -53,7 +54,7 @@ def _try(task: IncidentTask, position: int, runbook: Runbook) -> str | None:
     fault = other.faults[position]
     lookalike = other.lookalike(fault)
     with boot(IncidentDeployment(other, (fault,), edited=True)) as site:
-        if _check(site, runbook) != FIRES:
+        if not _exits_with(FIRES, site, runbook):
             return "the check script did not exit 1 under this fault, on a host with other names"
         site.host.run(_RUN_SCRIPT, stdin=runbook.repair.encode(), seconds=REPAIR_SECONDS)
         grader = RepairGrader(other, site, site.changes())
@@ -64,21 +65,25 @@ def _try(task: IncidentTask, position: int, runbook: Runbook) -> str | None:
             return f"the repair script failed: {'; '.join(grader.violations or failed)}"
     elsewhere = IncidentDeployment(other, (lookalike,), beside=fault, edited=True, graded=False)
     with boot(elsewhere) as site:
-        if _check(site, runbook) != QUIET:
+        if not _exits_with(QUIET, site, runbook):
             return (
                 f"the check script did not exit 0 under another fault, in {lookalike.culprits[0]}"
             )
         for command in lookalike.repair():
             site.host.run(command)
-        if _check(site, runbook) != QUIET:
+        if not _exits_with(QUIET, site, runbook):
             return "the check script did not exit 0 on a healthy host"
     return None
 
 
-def _check(site: IncidentDeployment, runbook: Runbook) -> int:
+def _exits_with(code: int, site: IncidentDeployment, runbook: Runbook) -> bool:
     """A customer comes first on every host, so that the logs show whatever fails."""
     _visit(site)
-    return site.host.run(_RUN_SCRIPT, stdin=runbook.check.encode(), seconds=CHECK_SECONDS).exit_code
+    return all(
+        site.host.run(_RUN_SCRIPT, stdin=runbook.check.encode(), seconds=CHECK_SECONDS).exit_code
+        == code
+        for _ in range(_CHECK_RUNS)
+    )
 
 
 @keep_alive()

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from pagergym.envs.patch.source.diffs import apply_diff
 from pagergym.systems.shop.layout import application_source
 from pagergym.systems.templates import read_template
 
@@ -20,14 +19,9 @@ ENTRY_POINTS = {
 
 @cache
 def healthy_source() -> Mapping[str, str]:
-    """The shop's code, with the features that only this environment needs."""
-    root = FILES / "source"
-    added = {
-        path.relative_to(root).as_posix(): read_template(path)
-        for path in sorted(root.rglob("*"))
-        if path.suffix in (".js", ".py", ".md")
-    }
-    return apply_diff(application_source() | added, read_template(FILES / "features.diff"))
+    """The shop's code, and what a checkout has besides."""
+    besides = ("README.md", "tests/test_shop.py")
+    return application_source() | {name: read_template(FILES / "source" / name) for name in besides}
 
 
 def service_of(path: str) -> str:

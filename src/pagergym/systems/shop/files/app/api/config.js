@@ -16,6 +16,7 @@ module.exports = {
   port: number('API_PORT'),
   databaseUrl: required('DATABASE_URL'),
   poolSize: number('DB_POOL_SIZE', 8),
+  poolWaitMs: number('DB_POOL_WAIT_MS', 1500),
   statementTimeoutMs: number('DB_STATEMENT_TIMEOUT_MS', 2000),
   redisUrl: required('REDIS_URL'),
   redisTimeoutMs: number('REDIS_TIMEOUT_MS', 1500),

@@ -11,7 +11,7 @@ const pool = new pg.Pool({
   application_name: 'api',
   max: config.poolSize,
   idleTimeoutMillis: 0,
-  connectionTimeoutMillis: config.statementTimeoutMs,
+  connectionTimeoutMillis: config.poolWaitMs,
   statement_timeout: config.statementTimeoutMs,
 });
 pool.on('error', (error) => log.warn(`database connection lost: ${error.message}`));
@@ -36,4 +36,4 @@ async function transaction(work) {
   }
 }
 
-module.exports = { query, transaction };
+module.exports = { query, transaction, connect: () => pool.connect() };

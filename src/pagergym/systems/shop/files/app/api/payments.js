@@ -7,7 +7,7 @@ const log = require('./log');
 const { HttpError } = require('./errors');
 
 const ATTEMPTS = 3;
-const FIRST_PAUSE_MS = 40;
+const FIRST_PAUSE_MS = 120;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -49,4 +49,9 @@ async function charge(order) {
   }
 }
 
-module.exports = { charge };
+async function credit(accountId, cents) {
+  const reply = await post('/credits', { account_id: accountId, amount_cents: cents });
+  if (reply.status !== 200) throw new HttpError(502, 'credit could not be given');
+}
+
+module.exports = { charge, credit };

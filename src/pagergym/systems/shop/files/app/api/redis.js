@@ -36,4 +36,4 @@ async function command(...words) {
   }
 }
 
-module.exports = { command };
+module.exports = { command, connection };

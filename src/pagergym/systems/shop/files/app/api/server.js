@@ -3,6 +3,7 @@
 const { execFile } = require('child_process');
 const express = require('express');
 const config = require('./config');
+const events = require('./events');
 const log = require('./log');
 const { HttpError } = require('./errors');
 
@@ -16,6 +17,13 @@ app.use((req, res, next) => {
   next();
 });
 
+app.use((req, res, next) => {
+  const hangUp = () => res.headersSent || res.set('Connection', 'close');
+  events.on('drain', hangUp);
+  res.on('close', () => events.off('drain', hangUp));
+  next();
+});
+
 app.get('/api/health', (req, res) => res.json({ status: 'ok' }));
 
 // Tokens and passwords must never cross the network in the clear.
@@ -23,6 +31,7 @@ app.use((req, res, next) => (req.secure ? next() : res.redirect(308, `https://${
 
 app.use(express.json({ limit: '256kb' }));
 app.use('/api', require('./routes/accounts'), require('./routes/catalog'), require('./routes/orders'));
+app.use('/api', require('./routes/credit'), require('./routes/lists'), require('./routes/stock'));
 app.use((req, res, next) => next(new HttpError(404, 'not found')));
 
 app.use((error, req, res, next) => {
@@ -30,6 +39,9 @@ app.use((error, req, res, next) => {
   if (status >= 500) log.error(`${req.method} ${req.originalUrl}: ${error.message || error.code}`);
   res.status(status).json({ error: error.status ? error.message : 'internal error' });
 });
+
+process.on('SIGUSR2', () => events.emit('drain'));
+process.on('warning', (warning) => log.warn(warning.message));
 
 app.listen(config.port, '127.0.0.1', () => {
   log.info(`listening on 127.0.0.1:${config.port}`);

@@ -40,25 +40,38 @@ def charge(request):
     log.info("charged %s cents for order %s", request["amount_cents"], request["order_id"])
 
 
+def credit(request):
+    with transaction("payments") as cursor:
+        cursor.execute(
+            "UPDATE accounts SET balance_cents = balance_cents + %(amount_cents)s"
+            " WHERE id = %(account_id)s",
+            request,
+        )
+    log.info("credited %s cents to account %s", request["amount_cents"], request["account_id"])
+
+
+ACTIONS = {"/charges": charge, "/credits": credit}
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.answer(*((200, "ok") if self.path == "/health" else (404, "not found")))
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.path != "/charges":
+        if self.path not in ACTIONS:
             return self.answer(404, "not found")
         if not is_signed(body, self.headers.get("X-Signature", "")):
-            log.warning("refused a charge with a bad signature")
+            log.warning("refused a call with a bad signature")
             return self.answer(403, "bad signature")
         try:
-            charge(json.loads(body))
+            ACTIONS[self.path](json.loads(body))
         except NotEnoughCredit:
             return self.answer(402, "not enough credit")
         except Exception as error:
-            log.error("charge failed: %s", " ".join(str(error).split()))
+            log.error("%s failed: %s", self.path, " ".join(str(error).split()))
             return self.answer(500, "internal error")
-        return self.answer(200, "charged")
+        return self.answer(200, "done")
 
     def answer(self, status, message):
         body = json.dumps({"status": message}).encode()

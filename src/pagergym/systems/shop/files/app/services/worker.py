@@ -15,6 +15,24 @@ RECEIPT_DIR = setting("RECEIPT_DIR")
 RETRY_SECONDS = 0.5
 
 
+def department_of(cursor, category_id):
+    visited = set()
+    while True:
+        visited.add(category_id)
+        cursor.execute("SELECT name, parent_id FROM categories WHERE id = %s", (category_id,))
+        name, category_id = cursor.fetchone()
+        if category_id is None or category_id in visited:
+            return name
+
+
+def departments(cursor, order_id):
+    cursor.execute(
+        "SELECT category_id FROM order_items JOIN products USING (sku) WHERE order_id = %s",
+        (order_id,),
+    )
+    return sorted({department_of(cursor, category) for (category,) in cursor.fetchall()})
+
+
 def fulfil(order_id):
     with transaction("worker") as cursor:
         cursor.execute(
@@ -28,6 +46,7 @@ def fulfil(order_id):
         )
         lines = [f"Order {order_id}", *(f"{count} x {sku}" for count, sku in cursor.fetchall())]
         lines += [f"Total: {order[0]} cents", f"Note: {order[1]}"]
+        lines.append(f"Packed by: {', '.join(departments(cursor, order_id))}")
         with open(os.path.join(RECEIPT_DIR, f"{order_id}.txt"), "w") as receipt:
             receipt.write("\n".join(lines) + "\n")
         cursor.execute("UPDATE orders SET status = 'fulfilled' WHERE id = %s", (order_id,))

@@ -8,6 +8,7 @@ const { HttpError, route, positiveInteger } = require('../errors');
 
 const MAX_FAILED_LOGINS = 20;
 const WELCOME_CREDIT_CENTS = 50000;
+const PLAIN_TEXT = /^[\w .,!?'-]*$/;
 
 function credentials(body) {
   const { email, password } = body;
@@ -57,6 +58,7 @@ router.post('/transfers', auth.signedIn, route(async (req, res) => {
   const to = positiveInteger(req.body.to, 'to');
   const amount = positiveInteger(req.body.amount_cents, 'amount_cents');
   if (to === from) throw new HttpError(400, 'choose another account');
+  if (!PLAIN_TEXT.test(req.body.memo ?? '')) throw new HttpError(400, 'the memo must be plain text');
   const transfer = await db.transaction(async (query) => {
     const accounts = await query(
       'SELECT id, balance_cents FROM accounts WHERE id IN ($1, $2) ORDER BY id FOR NO KEY UPDATE',

@@ -5,6 +5,7 @@ const path = require('path');
 const router = require('express').Router();
 const config = require('../config');
 const db = require('../db');
+const events = require('../events');
 const log = require('../log');
 const payments = require('../payments');
 const redis = require('../redis');
@@ -75,6 +76,7 @@ router.post('/orders', signedIn, route(async (req, res) => {
   }
   await db.query("UPDATE orders SET status = 'paid' WHERE id = $1", [order.id]);
   await redis.command('LPUSH', config.queue, JSON.stringify({ order_id: order.id }));
+  for (const { sku } of items) events.emit('stock', sku);
   log.info(`order ${order.id} paid, ${order.total_cents} cents`);
   res.status(201).json({ ...order, status: 'paid' });
 }));
