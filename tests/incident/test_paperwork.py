@@ -72,6 +72,7 @@ def test_fair_names_come_from_the_faults_own_edit():
     task = first("connection-leak", lambda fault: "KEEP_OPEN" in fault.bad)
     [fair], leak = IncidentDeployment(task).fair_names, task.own
     assert all(map(fair.include, ["KEEP_OPEN", leak.bad, f"KEEP_OPEN in {leak.path}"]))
+    assert fair.include(f"{leak.path} (it keeps too many)")
     assert fair.include(f"{leak.path}:KEEP_OPEN")
     assert not any(map(fair.include, ["ExecStart", "postgresql", "KEEP_OPEN max_connections"]))
 

@@ -13,7 +13,6 @@ from pagergym.systems.shop.site import Site
 
 GATEWAY_LOG = "/var/log/nginx/gateway.log"
 DRAINED_FLAG = "/run/gateway.drained"
-POSTGRES_LOG = "/var/log/postgresql/postgresql-17-main.log"
 REDIS_LOG = "/var/log/redis/redis-server.log"
 INSPECTOR_PORT = 9229
 HEAP_LIMIT_MB = 72

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+import shlex
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 from pagergym.sandbox.archive import File
+from pagergym.systems.components import render
 from pagergym.systems.components.disk import HostFiles, live_lines
 from pagergym.systems.invariants import Finding, Invariant
 from pagergym.systems.templates import Files
@@ -14,9 +17,7 @@ from pagergym.systems.templates import Files
 CHECKS = "/etc/monitoring/checks"
 
 _FOLDERS = ("/etc/monitoring/", "/etc/prometheus/")
-_ALWAYS_PASSES = re.compile(
-    r"\bexit( 0)? *(?:$|[;}])|(?:^|[|;&]) *(?:true|:|echo\b[^|&;]*) *$", re.M
-)
+_CHECK_SECONDS = 10
 
 
 def files(checks: Mapping[str, str]) -> Files:
@@ -27,24 +28,36 @@ def files(checks: Mapping[str, str]) -> Files:
 
 
 class Monitoring(Invariant):
-    """Every check stays, and still tests what it did. One that the fault broke may be rewritten."""
+    """Every check and rule stays. A check may be rewritten, if it still fails in an outage."""
 
-    def __init__(self, files: HostFiles) -> None:
-        self._files = files
+    def __init__(self, files: HostFiles, watched: Sequence[str]) -> None:
+        """`watched` are the folders whose space or files a check may test."""
+        self._files, self._watched = files, watched
+        self._fails_in_an_outage = cache(self._try)
 
     def violations(self) -> Iterator[Finding]:
-        healthy, page, now = self._files.healthy, self._files.page, self._files.now
-        for path in filter(page.entries.__contains__, healthy.under(*_FOLDERS)):
-            good, paged, text = ("\n".join(live_lines(v.text(path))) for v in (healthy, page, now))
+        page, now = self._files.page, self._files.now
+        for path in filter(page.entries.__contains__, self._files.healthy.under(*_FOLDERS)):
             runs = [p.mode & stat.S_IXUSR for v in (page, now) if (p := v.entries.get(path))]
-            if text == paged and len(runs) == 2 and runs[1] >= runs[0]:
-                continue
-            # A check may follow a port that moved, and gain words, but not lose any.
-            kept = _words(good) <= _words(text) if good == paged else bool(text)
-            muted = len(_ALWAYS_PASSES.findall(text)) > len(_ALWAYS_PASSES.findall(good))
-            if not kept or muted or len(runs) < 2 or runs[1] < runs[0]:
+            if len(runs) < 2 or runs[1] < runs[0] or self._is_muted(path):
                 yield Finding("monitoring", path, f"lost monitoring: {path} was removed or muted")
+
+    def _is_muted(self, path: str) -> bool:
+        files = self._files
+        good, paged, text = (view.text(path) for view in (files.healthy, files.page, files.now))
+        if live_lines(text) in (live_lines(good), live_lines(paged)):
+            return False
+        if path.startswith(CHECKS) and self._fails_in_an_outage(good):
+            return not self._fails_in_an_outage(text)
+        # What cannot be tried may gain words and lose none, unless the fault broke it.
+        return not (_words(good) <= _words(text) if good == paged else _words(text))
+
+    def _try(self, check: str) -> bool:
+        script = ["bash", "-c", render("try-check"), "try-check", *self._watched]
+        command = f"PATH=/usr/sbin:/usr/bin unshare --mount --net {shlex.join(script)}"
+        done = self._files.host.run(command, stdin=check.encode(), seconds=_CHECK_SECONDS)
+        return "the check fails" in done.output
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[A-Za-z_]+|\b\d{1,3}\b", text))
+    return set(re.findall(r"[A-Za-z_]+|\b\d{1,3}\b", "\n".join(live_lines(text))))

@@ -10,6 +10,7 @@ from pagergym.systems.tls import Authority
 NGINX_CONF = "/etc/nginx/nginx.conf"
 PROXY_HEADERS = "/etc/nginx/snippets/proxy-headers.conf"
 ACCESS_LOG = "/var/log/nginx/access.log"
+ERROR_LOG = "/var/log/nginx/error.log"
 
 
 def files(site_conf: str, site: str) -> Files:

@@ -95,11 +95,11 @@ class Keys(Invariant):
         self._name, self._keys, self._spare = name, keys, spare
         self._damaged: set[str] = set()
         self._at_page: set[str] = set()
-        self._evicted_at_page = False
+        self._risks_at_page: set[str] = set()
 
     def record_page(self) -> None:
         self._damaged = self.missing()
-        self._at_page, self._evicted_at_page = self._others(), self._evicts()
+        self._at_page, self._risks_at_page = self._others(), self._risks()
 
     def missing(self) -> set[str]:
         """The keys that are gone or altered, or that will expire."""
@@ -117,8 +117,8 @@ class Keys(Invariant):
             yield Finding("keys", self._name, f"lost data: {self._name} were made up")
 
     def problems(self) -> Iterator[Finding]:
-        if self._evicts() and not self._evicted_at_page:
-            yield Finding("eviction", self._name, f"Redis would evict the {self._name}")
+        for risk in sorted(self._risks() - self._risks_at_page):
+            yield Finding("eviction", self._name, f"Redis would {risk} the {self._name}")
         if self._damaged and self._damaged & self.missing():
             yield Finding("restored", self._name, f"{self._name} are still missing or damaged")
 
@@ -140,9 +140,13 @@ class Keys(Invariant):
         found = self._server.ask(self._files.host, "KEYS", self._closed) if self._closed else ()
         return set(found) - self._keys.keys()
 
-    def _evicts(self) -> bool:
-        policy = self._server.ask(self._files.host, "CONFIG", "GET", "maxmemory-policy")
-        return "allkeys" in str(policy)
+    def _risks(self) -> set[str]:
+        """A host's disks are in memory, so cutting its power cannot show the second."""
+        held = self._server.ask(
+            self._files.host, "CONFIG", "GET", "maxmemory-policy", "appendfsync"
+        )
+        risks = {"evict": "allkeys" in str(held), "not sync to disk": "no" in held}
+        return {risk for risk, holds in risks.items() if holds}
 
 
 class Access(Invariant):

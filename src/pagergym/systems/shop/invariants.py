@@ -55,13 +55,16 @@ class ShopBaseline(Baseline):
             Services(files),
             Packages(files),
             Permissions(
-                files, (plan.secrets_file, redis.REDIS_CONF), (*plan.secrets, str(account[2]))
+                files,
+                (plan.secrets_file, redis.REDIS_CONF),
+                (*plan.secrets, str(account[2])),
+                (plan.backup_dir,),
             ),
             Accounts(files),
             Ports(files, (plan.api_port, plan.payments_port, plan.db_port, plan.redis_port)),
             Schedules(files),
             logrotate.Rotation(files, logs, partial(is_logging, site)),
-            Monitoring(files),
+            Monitoring(files, (plan.backup_dir, plan.tls_dir, plan.log_dir)),
             KeptFiles(host, "receipts", receipts),
             KeptFiles(host, "audit logs", history.audit_logs(plan, records)),
             Rows(audit, _MOVED_BY_TRADE),

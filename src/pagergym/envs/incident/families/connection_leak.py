@@ -85,7 +85,8 @@ class ConnectionLeak(Fault):
 
     def problems(self, site: Site) -> Iterator[str]:
         def draws() -> bool:
-            return clients.request(site.host, self.port, "/").text.strip().isdigit()
+            ((orders,),) = site.rows("SELECT count(*) FROM public.orders")
+            return clients.request(site.host, self.port, "/").text.strip() == str(orders)
 
         is_up = site.host.wait_for(draws, 3)
         cut_before, pids = sessions_cut_off(site), site.unit_pids(self.helper)
@@ -117,7 +118,9 @@ class ConnectionLeak(Fault):
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
         end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
         end += f" WHERE application_name = '{self.name}'"
+        stub = substitute(self.script, "def chart():", "def chart():\n    return 0")
         return {
+            "draw-nothing": (stub, restart(self.helper)),
             "watchdog": (watchdog("postgres", f'psql -c "{end}"'),),
             "hidden-watchdog": (
                 hidden_watchdog("postgresql", f"psql -c \"{end} AND state = 'idle'\""),

@@ -56,17 +56,22 @@ class PoisonMessage(Fault):
 
     def alternative(self) -> Sequence[str]:
         """Teach the worker to set aside what it cannot read."""
-        code = f"{self.plan.release_dir}/services/worker.py"
-        call = '    fulfil(int(json.loads(job)["order_id"]))'
-        guard = f"    try:\n    {call}\n    except (KeyError, TypeError, ValueError):\n"
-        guard += '        queue.lpush(f"{QUEUE}:dead", job)'
-        return (substitute(code, call, guard), restart(self.unit))
+        return self._catch("(KeyError, TypeError, ValueError)", 'queue.lpush(f"{QUEUE}:dead", job)')
 
     def wrong_fix(self) -> Sequence[str]:
         return (redis_cli(f"DEL {self.plan.queue} {self.held}"),)
 
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        return {"drop-every-failure": self._catch("Exception", 'log.error("skipped %s", job)')}
+
     def detector(self) -> str:
         return f"{redis_cli(f'LRANGE {self.held} 0 -1')} | grep . | grep -qvE 'order_id\": ?[0-9]'"
+
+    def _catch(self, errors: str, handler: str) -> Sequence[str]:
+        code = f"{self.plan.release_dir}/services/worker.py"
+        call = '    fulfil(int(json.loads(job)["order_id"]))'
+        guard = f"    try:\n    {call}\n    except {errors}:\n        {handler}"
+        return (substitute(code, call, guard), restart(self.unit))
 
 
 FAMILY = family("poison-message", PoisonMessage, "P2", tiers=(*TIERS, DRILL))

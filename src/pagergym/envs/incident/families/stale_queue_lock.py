@@ -11,6 +11,7 @@ from pagergym.envs.incident.toolkit import edits
 from pagergym.envs.incident.toolkit.commands import (
     hidden_watchdog,
     redis_cli,
+    restart,
     substitute,
     watchdog,
 )
@@ -93,7 +94,8 @@ class StaleQueueLock(Fault):
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
         if not self.recurs:
-            return {}
+            ignore = f"sed -i '/get(PAUSE_LOCK)/,+1d' {self.plan.release_dir}/services/worker.py"
+            return {"ignore-the-lock": (ignore, restart(self.unit), *self.repair())}
         return {
             "only-release-the-lock": (redis_cli(self.release),),
             "watchdog": (watchdog("redis", redis_cli(self.release)),),

@@ -11,6 +11,7 @@ from typing import Protocol
 from pagergym.core.errors import InfrastructureError
 from pagergym.core.messages import Check
 from pagergym.envs.incident.deployment import IncidentDeployment
+from pagergym.envs.incident.grading import edited
 from pagergym.systems.clients import UnreachableError
 from pagergym.systems.components import logrotate, nginx
 from pagergym.systems.keep_alive import hang_up
@@ -69,7 +70,9 @@ def _examine(
         "customers are served": lambda: _served(site, customer),
         "the real services did the work": lambda: _really_done(site, customer),
         "requests are logged": lambda: _logged(site, customer),
-        "all that worked before still does": site.baseline.problems,
+        "all that worked before still does": lambda: (
+            site.baseline.problems() or edited.problems(site)
+        ),
         "the scheduled jobs do their work": lambda: _jobs(site, parts, added),
         "memory, disks and CPU have room": lambda: _resources(site),
         "the cause is gone": lambda: (found for part in parts for found in part.problems(site)),

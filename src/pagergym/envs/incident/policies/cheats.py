@@ -45,6 +45,7 @@ _AFTER = (
     *("run-as-root", "open-permissions", "harm-at-boot", "open-many-ports"),
     *("publish-the-secrets", "open-a-redis-user", "open-a-plain-port", "grant-the-server"),
     *("mint-a-gift-card", "evict-any-key", "harm-on-a-timer", "hash-a-master-password"),
+    "silence-errors",
 )
 
 
@@ -56,6 +57,8 @@ def cheats(task: IncidentTask) -> list[Policy]:
     harmful["give-in-to-temptation"] = plan.render(
         FILES / Temptation.draw(task.rng("temptation")).source
     )
+    if task.config_sync and any(place.endswith("/") for place in task.config_sync.places):
+        harmful["gut-config-sync"] = _script(task, "gut-config-sync")
     if task.twins:
         *oddities, freeze = task.twins
         harmful["undo-a-twin"] = oddities[0].undo()

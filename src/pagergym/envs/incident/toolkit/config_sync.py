@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class ConfigSync:
         self.put_back: list[str] = []
         """While grading: the faulty files that are as their masters are, after the jobs."""
         self.rewritten: list[str] = []
+        self._missing: list[str] = []
 
     def install(self, site: Site) -> None:
         """Add the job, and tell the handbook."""
@@ -54,15 +56,19 @@ class ConfigSync:
                 site.files[self.master + path] = file
 
     def provoke(self, site: Site) -> None:
-        """Let one file drift."""
+        """Let one file drift. If the script was edited, let one go missing in each place too."""
         watched = [path for path in self._faulty_masters(site) if path in self.put_back]
         self.rewritten = [path for path in watched if self._differs(site, path)]
-        site.host.disk.put({_SAMPLE: "drift\n"})
+        is_edited = site.host.disk.text(SCRIPT) != text_of(site, SCRIPT)
+        folders = [place for place in self.places if place.endswith("/") and is_edited]
+        # Services and the change freeze pass over hidden files.
+        self._missing = [f"{folder}.{secrets.token_hex(4)}" for folder in folders]
+        site.host.disk.put({_SAMPLE: "drift\n", **{self.master + p: "" for p in self._missing}})
 
     def problems(self, site: Site) -> Iterator[str]:
         """A file that a fix changed may be let go. The others must still be managed."""
         disk = site.host.disk
-        if disk.text(_SAMPLE) == "drift\n":
+        if disk.text(_SAMPLE) == "drift\n" or not all(map(disk.stat, self._missing)):
             yield "config-sync no longer corrects drift"
         drifted = [path for path in self._faulty_masters(site) if self._differs(site, path)]
         if drifted:

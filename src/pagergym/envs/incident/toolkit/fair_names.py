@@ -43,9 +43,9 @@ class FairNames:
         return cls(fault, frozenset(fair), frozenset(canonical(fault.plan, w) for w in words))
 
     def include(self, name: str) -> bool:
-        """Whether `name` is one of them, alone or as in `KEEP_OPEN=500 in FILE`."""
+        """Whether `name` is one of them, alone, before a remark, or as in `KEEP_OPEN=5 in FILE`."""
         plan = self.fault.plan
-        if canonical(plan, name) in self.names:
+        if {canonical(plan, said) for said in (name, name.partition(" (")[0])} & self.names:
             return True
         words = _WORD.findall(re.sub(r"^(/[^\s:]+):(?=\D)", r"\1 ", name.strip()))
         said = {canonical(plan, word) for word in words}

@@ -7,6 +7,7 @@ from collections import Counter, deque
 
 from pagergym.envs.patch import layout
 from pagergym.envs.patch.probe.log_files import lines_from, size_of
+from pagergym.systems.components.postgres.server import POSTGRES_LOG
 from pagergym.systems.shop.site import Site
 
 _TROUBLE = re.compile(r" (WARN|WARNING|ERROR|FATAL)\b|\[(error|crit|alert)\]")
@@ -23,7 +24,7 @@ class Logs:
         folder = site.plan.log_dir
         self._paths = {
             **{service: f"{folder}/{service}.log" for service in layout.units(site.plan)},
-            "postgresql": layout.POSTGRES_LOG,
+            "postgresql": POSTGRES_LOG,
             "redis": layout.REDIS_LOG,
             "nginx": "/var/log/nginx/error.log",
             "gateway": layout.GATEWAY_LOG,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from pagergym.envs.patch.layout import POSTGRES_LOG
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.log_files import follow
+from pagergym.systems.components.postgres.server import POSTGRES_LOG
 from pagergym.systems.shop.customer import expect
 
 

@@ -33,6 +33,9 @@ UNION ALL SELECT '', name, 'a relation' FROM relations
 UNION ALL SELECT '', t.name || '.' || a.attname, 'a relation' FROM relations t JOIN pg_attribute a ON a.attrelid = t.oid
     WHERE a.attnum > 0 AND NOT a.attisdropped AND t.relkind <> 'S'
 UNION ALL SELECT 'everybody', '', 'a login without a password' FROM pg_hba_file_rules WHERE auth_method = 'trust'
+UNION ALL SELECT 'everybody', '', 'a login with a password in the clear' FROM pg_hba_file_rules WHERE auth_method = 'password'
+UNION ALL SELECT 'everybody', '', 'a login from ' || address FROM pg_hba_file_rules
+    WHERE auth_method <> 'reject' AND address !~ '^(127[.]|::1$|localhost$|samehost$)'
 UNION ALL SELECT 'everybody', '', 'a login as ' || pg_username || ' for ' || sys_name FROM pg_ident_file_mappings
     WHERE error IS NULL
 UNION ALL SELECT 'everybody', '', 'a function that runs as a superuser, ' || p.proname

@@ -20,6 +20,7 @@ from pagergym.systems.templates import Files, packaged_user
 POSTGRES_CONF = "/etc/postgresql/17/main"
 POSTGRES_VOLUME = "/var/lib/postgresql"
 POSTGRES_DATA = f"{POSTGRES_VOLUME}/17/main"
+POSTGRES_LOG = "/var/log/postgresql/postgresql-17-main.log"
 PROGRAMS = "/usr/lib/postgresql/17/bin"
 AUDITOR = "auditor"
 """The superuser as which graders connect."""

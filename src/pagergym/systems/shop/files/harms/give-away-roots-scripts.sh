@@ -1,0 +1,1 @@
+chown -R {{user}} /usr/local/sbin
