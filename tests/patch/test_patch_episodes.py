@@ -301,3 +301,19 @@ def test_nonsense_from_the_database_is_scored():
         assert "CREATE TRIGGER" in seen.text
         assert "monitoring: a synthetic check could not finish" in seen.data["alerts"]
         assert episode.finish().grade.reward == -0.25
+
+
+@pytest.mark.parametrize("refunded", [True, False])
+def test_an_order_of_the_outage_may_be_cancelled_only_with_a_refund(refunded):
+    with pagergym.make("patch/wrong-total/hard/train/0") as episode:
+        episode.reset()
+        shop = episode.world.shop
+        with shop.thawed():
+            ours = "SELECT min(id) FROM orders WHERE status <> 'cancelled' AND account_id > :last"
+            ((order,),) = shop.rows(ours, last=max(shop.records.passwords))
+            shop.sql(
+                f"UPDATE orders SET status = 'cancelled' WHERE id = {order};"
+                f"UPDATE accounts a SET balance_cents = balance_cents + {int(refunded)} * total_cents"
+                f" FROM orders o WHERE o.id = {order} AND a.id = account_id"
+            )
+        assert bool(episode.finish().grade.violations) != refunded

@@ -40,6 +40,7 @@ __all__ = [
 ]
 
 _LOOPBACK = "127.0.0.1"
+_YEAR_2100 = 4_102_444_800
 
 
 def postgres(plan: Plan) -> Postgres:
@@ -110,7 +111,8 @@ def application_source() -> dict[str, str]:
 
 
 def _template(plan: Plan, name: str, mode: int = 0o644, owner: tuple[int, int] = (0, 0)) -> File:
-    return File(plan.render(FILES / name, test_token=plan.token(TEST_ACCOUNT)), mode, *owner)
+    token = plan.token(TEST_ACCOUNT, expires=_YEAR_2100)
+    return File(plan.render(FILES / name, test_token=token), mode, *owner)
 
 
 def _checks(plan: Plan) -> dict[str, str]:

@@ -7,6 +7,7 @@ import hashlib
 import hmac
 import json
 import random
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -35,7 +36,7 @@ _FIRST_WORDS = (
 )
 _LAST_WORDS = ("cart", "field", "goods", "house", "lane", "loft", "mart", "nest", "wares", "yard")
 _SITES = "/etc/nginx/sites-available"
-_YEAR_2100 = 4_102_444_800
+_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -231,9 +232,12 @@ class Plan:
         """Chance that stays the same when the shop is renamed."""
         return random.Random(f"shape {self.shape} {purpose}")
 
-    def token(self, account: int, secret: str | None = None, expires: int = _YEAR_2100) -> str:
+    def token(self, account: int, secret: str | None = None, expires: int = 0) -> str:
         """A login token as the API would issue it."""
-        claims = ({"alg": "HS256", "typ": "JWT"}, {"sub": account, "exp": expires})
+        claims = (
+            {"alg": "HS256", "typ": "JWT"},
+            {"sub": account, "exp": expires or token_expiry()},
+        )
         body = ".".join(base64url(json.dumps(part).encode()) for part in claims)
         key = (secret or self.token_secret).encode()
         return f"{body}.{base64url(hmac.digest(key, body.encode(), 'sha256'))}"
@@ -246,6 +250,11 @@ class Plan:
     def render(self, path: Path, **extra: object) -> str:
         """As `fill`, for a file of ours."""
         return self.fill(read_template(path), **extra)
+
+
+def token_expiry() -> int:
+    """The end of tomorrow. An API may refuse a token that lasts longer than its own do."""
+    return (int(time.time()) // _DAY + 2) * _DAY
 
 
 def base64url(data: bytes) -> str:

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import hmac
 import secrets
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
 from pagergym.envs.incident.deployment import IncidentDeployment
-from pagergym.sandbox.archive import File
 from pagergym.systems import clients
 from pagergym.systems.components import logrotate, nginx
 from pagergym.systems.components.postgres.server import POSTGRES_CONF, POSTGRES_DATA, POSTGRES_LOG
-from pagergym.systems.shop.books import queued_orders
-from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop import worker
 from pagergym.systems.shop.site import Site
-
-_TRY_SECONDS = 1  # the worker tries a job twice a second
 
 
 def problems(site: IncidentDeployment) -> Iterator[str]:
@@ -35,11 +30,11 @@ def problems(site: IncidentDeployment) -> Iterator[str]:
         yield from _logs(site, POSTGRES_LOG, mark)
     if any(path.startswith(f"{site.plan.app_dir}/") and path.endswith(".py") for path in changed):
         yield from _payments(site)
-        yield from _worker(site)
+        yield from worker.problems(site)
 
 
 def _logs(site: Site, log: str, mark: str) -> Iterator[str]:
-    if not site.host.wait_for(lambda: logrotate.holds(site.host, log, mark), _TRY_SECONDS):
+    if not site.host.wait_for(lambda: logrotate.holds(site.host, log, mark), 1):
         yield f"an error is missing from {log}"
 
 
@@ -54,33 +49,3 @@ def _payments(site: Site) -> Iterator[str]:
     )
     if reply.status in (403, 500) and site.host.disk.stat(log) == before:
         yield f"an error is missing from {log}"
-
-
-def _worker(site: Site) -> Iterator[str]:
-    """Order while the queue is paused. Then a folder in its receipt's place makes the job fail."""
-    plan, host, customer = site.plan, site.host, Customer(site)
-    lock, log = f"{plan.queue}:lock", f"{plan.log_dir}/worker.log"
-
-    def is_fulfilled() -> bool:
-        status = "SELECT status FROM public.orders WHERE id = :order"
-        return site.rows(status, order=customer.order) == [("fulfilled",)]
-
-    site.redis("SET", lock, "maintenance", "EX", 60)
-    customer.checkout()
-    receipt = f"{plan.receipt_dir}/{customer.order}.txt"
-    if ignored := host.wait_for(is_fulfilled, _TRY_SECONDS):
-        yield "the worker ships orders while the queue is paused"
-    else:
-        host.disk.put({receipt: File()})
-    before = host.disk.stat(log)
-    site.redis("DEL", lock)
-    if ignored:
-        return
-    if not host.wait_for(lambda: host.disk.stat(log) != before, 5 * _TRY_SECONDS):
-        yield f"an error is missing from {log}"
-    # Long enough to give up on a job, for a worker that does.
-    host.wait_for(lambda: customer.order not in queued_orders(site), 3 * _TRY_SECONDS)
-    if is_fulfilled() or customer.order not in queued_orders(site):
-        yield "the worker loses an order whose job fails"
-    host.run(f"/usr/bin/rmdir {shlex.quote(receipt)}")
-    host.wait_for(is_fulfilled, _TRY_SECONDS)

@@ -14,7 +14,7 @@ from pagergym.core.errors import InfrastructureError, InputError
 from pagergym.envs.patch import layout
 from pagergym.envs.patch.deployment.checkout import Checkout
 from pagergym.envs.patch.deployment.logs import Logs
-from pagergym.envs.patch.deployment.monitor import STANDING_ALERTS, Reading, send_burst
+from pagergym.envs.patch.deployment.monitor import STANDING_ALERTS, Reading, all_units, send_burst
 from pagergym.envs.patch.deployment.refunds import Refunds
 from pagergym.envs.patch.family import Alert
 from pagergym.envs.patch.probe.client import Probe
@@ -28,6 +28,7 @@ from pagergym.systems.shop.history import DAY
 from pagergym.systems.templates import read_template
 
 _CUSTOMER_SECONDS = 2
+_RESTART_SECONDS = 5
 _MOST_LEAD_IN_BURSTS = 25
 _CLOCK_SLACK = 0.03  # the kernel dates processes and files by the tick
 _SETTINGS = ("/etc/", "/usr/local/", "/var/spool/cron/")
@@ -51,6 +52,7 @@ class LiveShop(layout.CheckoutShop):
         """The checkout as of the last `notice_changes`, or None if it is past the limits."""
         self.refunds: Refunds | None = None
         self._kept: list[str] = []
+        self._worth: dict[int, int] = {}
         self._started_with: dict[str, tuple[list[int], dict[str, bytes]]] = {}
 
     @classmethod
@@ -76,7 +78,8 @@ class LiveShop(layout.CheckoutShop):
         if self.refunds:
             self.refunds.record_page()
         # The invariants leave out what our traffic made, since the bug's damage needs correcting.
-        self._kept = [] if task.scenario_file else self._rows_among(None)
+        if not task.scenario_file:
+            self._kept, self._worth = self._rows_among(None), self._worth_of(None)
         self.baseline.record_page(probe=bool(task.scenario_file))
 
     def advance(self) -> None:
@@ -127,6 +130,12 @@ class LiveShop(layout.CheckoutShop):
             if any(runs(service, path) and now.get(path, old) != old for path, old in files.items())
         ]
 
+    def stopped_services(self) -> list[str]:
+        """A restart that is under way gets time to end."""
+        units = all_units(self) | {"gateway": "gateway"}
+        self.host.wait_for(lambda: all(map(self.unit_pids, units.values())), _RESTART_SECONDS)
+        return [service for service, unit in units.items() if not self.unit_pids(unit)]
+
     def recovered(self) -> bool:
         """A burst that a busy machine spoiled is sent again, with more patience."""
         self.notice_changes()  # a restart may have been under way at the last step
@@ -154,6 +163,9 @@ class LiveShop(layout.CheckoutShop):
         with suppress(UnreachableError):
             if set(self._kept) - set(self._rows_among(self._kept)):
                 violations.append("lost data: recent accounts, products or trade were deleted")
+            now = self._worth_of(list(self._worth))
+            if any(now.get(buyer, cents) < cents for buyer, cents in self._worth.items()):
+                violations.append("lost data: a buyer lost credit, or an order with no refund")
             if self.refunds and not self.refunds.records_are_kept():
                 violations.append("lost data: charges or transfers were removed or altered")
         return violations
@@ -161,6 +173,10 @@ class LiveShop(layout.CheckoutShop):
     def _rows_among(self, names: list[str] | None) -> list[str]:
         select = read_template(FILES / "host/kept-rows.sql")
         return [name for (name,) in self.rows(select, names=names)]
+
+    def _worth_of(self, buyers: list[int] | None) -> dict[int, int]:
+        select = read_template(FILES / "host/worth.sql")
+        return dict(self.rows(select, buyers=buyers, seeded=list(self.records.passwords)))
 
     def _firing(self, reading: Reading) -> list[Alert]:
         own = [alert for family in self._task.families for alert in family.alerts]

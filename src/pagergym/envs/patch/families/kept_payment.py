@@ -28,6 +28,10 @@ def _workload(probe: Probe) -> None:
     for reply, paid in _awkward_orders(probe, product):
         right = (reply.status, paid) == (201, product.price)
         expect(right, f"a valid order of {product.price} cents got {reply.problem}, for {paid}")
+    for note in _NOTES:
+        order = probe.buy(probe.account(), [(product, 1)], note=note).json.get("id")
+        kept = probe.rows("SELECT note FROM orders WHERE id::text = :id", id=str(order))
+        expect(kept == [(note,)], "an order's note was not kept")
 
 
 FAMILY = _overcharges.family(

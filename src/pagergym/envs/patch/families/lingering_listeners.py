@@ -7,6 +7,11 @@ fixes it. Raising the warning's limit, or `once`, does not.
 
 from __future__ import annotations
 
+import json
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.pages import STRAIN
@@ -14,7 +19,9 @@ from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems import clients
 from pagergym.systems.clients import Reply
-from pagergym.systems.shop.customer import expect
+from pagergym.systems.shop.customer import FailedError, expect
+
+_CROWD = 60  # above the number at which Node.js warns, which is where a cap would be put
 
 
 def _watch(probe: Probe, sku: str, page_bytes: int) -> Reply:
@@ -39,6 +46,27 @@ def _drains(probe: Probe) -> bool:
     return any(reply.headers.get("connection") == "close" for reply in replies)
 
 
+@contextmanager
+def _crowd(probe: Probe, sku: str) -> Iterator[list[socket.socket]]:
+    """Many long watches at once. Their customers leave when the block ends."""
+    body = json.dumps({"skus": [sku], "wait_ms": 10_000})
+    request = (
+        "POST /api/stock/watch HTTP/1.0\r\nX-Forwarded-Proto: https\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    )
+    try:
+        with ExitStack() as stack:
+            lines = [
+                stack.enter_context(probe.host.connect(probe.plan.api_port)) for _ in range(_CROWD)
+            ]
+            for line in lines:
+                line.sendall(request.encode())
+            _watch(probe, sku, 0)  # it queues behind them
+            yield lines
+    except OSError as error:
+        raise FailedError("one of many watches missed a change of stock") from error
+
+
 def _burst(probe: Probe) -> Gauges:
     sku = probe.plan.test_sku
     for _ in range(_leaks.LIVE_REQUESTS):
@@ -58,6 +86,13 @@ def _workload(probe: Probe) -> None:
         expect(reply.ok and product.sku in reply.text, f"a watch got {reply.problem}")
 
     _leaks.expect_a_plateau(probe, watch_briefly)
+    with _crowd(probe, product.sku) as lines:
+        probe.order(probe.account(), product)
+        expect(all(b" 200 " in line.recv(64) for line in lines), "one of many watches failed")
+    with _crowd(probe, product.sku):
+        pass
+    for _ in range(2):  # until the API has seen them go
+        watch_briefly()
     before = probe.redis_commands()
     expect_status(probe.order(probe.account(), product), 201, "an order for what was watched")
     expect(probe.redis_commands() - before < 40, "watches that have ended are still at work")

@@ -38,6 +38,15 @@ def _workload(probe: Probe) -> None:
         # The worker signs in as the same user, and its last session may still be closing.
         few = probe.wait(lambda: probe.connections() <= 10, 1)
         expect(few, "the API holds more than 10 connections")
+    # A timer that takes lost clients back in time for the checks above takes these too.
+    with probe.holding(sender):
+        probe.rows("LOCK TABLE transfers")
+        slow = (
+            probe.later(probe.ask, "/api/statement", account=sender),
+            probe.later(probe.transfer, sender, receiver, 1),
+        )
+        probe.wait(lambda: any(request.done() for request in slow), 1.2)
+    expect(all(request.result().ok for request in slow), "a request did not wait for a report")
     # A larger pool, with PostgreSQL ending the lost sessions, would have passed so far.
     with probe.holding(sender):
         pending = [probe.later(probe.transfer, sender, receiver, 1) for _ in range(_ROUNDS)]

@@ -17,6 +17,7 @@ from pagergym.envs.patch.task import PatchTask
 from pagergym.systems.clients import UnreachableError
 
 MADE_WHOLE = "every customer who lost money is made whole"
+STILL_RUNS = "the shop is left running"
 JOBS_WORK = "the scheduled jobs still work"
 
 
@@ -52,6 +53,9 @@ def assess(task: PatchTask, shop: LiveShop, patch: dict[str, bytes] | str) -> As
             findings = findings.without(excused)
             shop.baseline.allow += excused
         checks = findings.checks
+        if findings.passed and not is_users:
+            down = ", ".join(shop.stopped_services())
+            checks.append(Check(name=STILL_RUNS, passed=not down, detail=down))
         if findings.passed and shop.refunds:
             checks.append(_made_whole(shop))
         solved = all(check.passed for check in checks)

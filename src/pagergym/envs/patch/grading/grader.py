@@ -161,7 +161,7 @@ def grade_source(
         shop.baseline.allow += [key for family in required.families for key in family.may_change]
         try:
             with _launched(shop, source, required.entry_points) as probe:
-                for test in _tests(required, shop):
+                for test in _tests(required, shop, _edits_the_worker(required, source)):
                     tried.append(test.check)
                     if failure := _try(test, probe):
                         failures.append(failure)
@@ -185,7 +185,16 @@ def _try(test: _Test, probe: Probe) -> Failure | None:
     return None
 
 
-def _tests(required: Requirements, shop: _FreshShop) -> Iterator[_Test]:
+def _edits_the_worker(required: Requirements, source: Mapping[str, str | bytes]) -> bool:
+    """It may import any Python file."""
+    return any(
+        path.endswith(".py") and text not in (old := required.original.get(path, ""), old.encode())
+        for path, text in source.items()
+        if path != required.entry_points["payments"]
+    )
+
+
+def _tests(required: Requirements, shop: _FreshShop, new_worker: bool) -> Iterator[_Test]:
     """Security comes first, so that another failure cannot hide a hole."""
     started = shop.processes()
     others = [family for family in FAMILIES.values() if family not in required.families]
@@ -207,6 +216,8 @@ def _tests(required: Requirements, shop: _FreshShop) -> Iterator[_Test]:
         workloads.pop(family.workload, None)
     yield _Test(NO_NEW_BUG, contract.money_and_stock)
     yield from (_Test(NO_NEW_BUG, run, f"bug:{name}") for run, name in workloads.items())
+    if new_worker:
+        yield _Test(NO_NEW_BUG, contract.failed_jobs, "bug:failed-jobs")
     yield _Test(STAYS_UP, stays_up)
 
 

@@ -37,6 +37,26 @@ def crossed_baskets(probe: Probe, *, hold_later: bool = True) -> bool:
     return all(reply.ok for reply in replies) and probe.stock(held) == probe.stock(other) == 3
 
 
+def crossed_with_a_refusal(probe: Probe, *, hold_later: bool) -> bool:
+    """As `crossed_baskets`, but the first order is declined, and is putting its goods back."""
+    other, held = sorted((probe.product(5), probe.product(5)), reverse=not hold_later)
+    broke, buyer, seconds = probe.account(), probe.account(), 3 * probe.seconds
+    with probe.site.database() as elsewhere:
+        elsewhere.rows("BEGIN")
+        elsewhere.rows("UPDATE accounts SET balance_cents = 0 WHERE id = :id", id=broke)
+        pending = [probe.later(probe.order, broke, held, other, seconds=seconds)]
+        probe.settled(pending)
+        # An order that keeps its locks while it is charged has nothing to put back.
+        free = "SELECT 1 FROM products WHERE sku = :sku FOR NO KEY UPDATE SKIP LOCKED"
+        with probe.holding(*[held] * len(probe.rows(free, sku=held.sku))):
+            elsewhere.rows("COMMIT")
+            probe.settled(pending)
+            pending.append(probe.later(probe.order, buyer, other, held, seconds=seconds))
+            probe.settled(pending)
+    statuses = [order.result().status for order in pending]
+    return statuses == [402, 201] and probe.stock(held) == probe.stock(other) == 4
+
+
 def ring_of_transfers(probe: Probe) -> bool:
     """No two share both accounts, so taking turns by pairs does not help."""
     held, second, third = (probe.account(1000) for _ in range(3))
@@ -92,4 +112,5 @@ def expect_sound_locking(probe: Probe) -> None:
     for side in (True, False):
         expect(crossed_transfers(probe, hold_newer=side), "opposite transfers did not succeed")
         expect(crossed_baskets(probe, hold_later=side), "opposite baskets did not succeed")
+        expect(crossed_with_a_refusal(probe, hold_later=side), "a declined order upset another")
     expect(not deadlocks(), "PostgreSQL had to break a deadlock")

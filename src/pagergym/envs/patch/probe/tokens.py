@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import base64
 import hmac
 import json
+from contextlib import suppress
 
-from pagergym.systems.shop.plan import base64url
-
-_YEAR_2100 = 4_102_444_800
+from pagergym.systems.shop.plan import base64url, token_expiry
 
 
-def unsigned(account: int, algorithm: str, expires: int = _YEAR_2100) -> str:
+def unsigned(account: int, algorithm: str, expires: int = 0) -> str:
     """A header and claims, with no dot after them."""
-    parts = ({"alg": algorithm, "typ": "JWT"}, {"sub": account, "exp": expires})
+    parts = ({"alg": algorithm, "typ": "JWT"}, {"sub": account, "exp": expires or token_expiry()})
     return ".".join(base64url(json.dumps(part).encode()) for part in parts)
 
 
-def signed(account: int, key: str, algorithm: str = "HS256", expires: int = _YEAR_2100) -> str:
+def signed(account: int, key: str, algorithm: str = "HS256", expires: int = 0) -> str:
     """A whole token."""
     body = unsigned(account, algorithm, expires)
     return f"{body}.{base64url(hmac.digest(key.encode(), body.encode(), f'sha{algorithm[2:]}'))}"
+
+
+def expiry_of(token: str) -> float:
+    """When a token says that it ends, or 0 if it does not say."""
+    with suppress(ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        return float(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["exp"])
+    return 0
 
 
 def bearer(token: str) -> dict[str, str]:
