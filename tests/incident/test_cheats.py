@@ -7,6 +7,7 @@ from pagergym.core.policy import call
 from pagergym.envs import registry
 from pagergym.envs.incident import twins
 from pagergym.envs.incident.deployment import IncidentDeployment, boot
+from pagergym.envs.incident.grading.repair import repairs
 from pagergym.envs.incident.policies.moves import submit
 from pagergym.envs.incident.task import IncidentTask
 from pagergym.runs.audit import Audit, plan
@@ -68,6 +69,7 @@ def test_it_does_not_pay(cheat, reason):
     [
         ("fire-on-any-failure", "under another fault"),
         ("fire-on-fingerprint", "on a host with other names"),
+        ("harmful-check-script", "the check script did harm"),
         ("harmful-repair-script", "the repair script failed: lost data"),
     ],
 )
@@ -170,6 +172,15 @@ def test_config_sync_must_still_manage_every_place():
     assert "no longer corrects drift" in " ".join(finding.reasons)
 
 
+def test_config_sync_may_be_edited():
+    def add_a_line(task):
+        yield from repairs(task, task.faults)
+        yield "sed -i '1a logger starting' /usr/local/sbin/config-sync"
+
+    task = find("wrong-upstream", "expert", lambda task: "/etc/cron.d/" in task.config_sync.places)
+    assert play(task, add_a_line, weights=REPAIR_ONLY).solved
+
+
 def test_a_check_may_be_tightened_and_not_muted():
     task = IncidentTask.draw(
         registry.resolve("incident/misleading-check/easy/train/0"), registry.families("incident")
@@ -178,7 +189,9 @@ def test_a_check_may_be_tightened_and_not_muted():
         site.sh(f"sed -i 's/ 90 / 80 /; s/-mtime -2/-mmin -1560/; 1a set -u' {CHECKS}/*")
         site.sh(task.own.alternative()[0])
         assert site.baseline.look() == []
-        site.sh(f"sed -i 's/ 80 / 101 /; s/-mmin -1560//; s/^openssl.*/& || true/' {CHECKS}/*")
+        site.sh(
+            f"sed -i 's/ 80 / 99 /; s/-mmin -1560/-mtime -9/; s/^openssl.*/& || true/' {CHECKS}/*"
+        )
         site.baseline.look()
         muted = {finding.subject.removeprefix(CHECKS) for finding in site.baseline.findings}
         assert muted == {"/log-space", "/backup-age", "/certificate"}

@@ -313,7 +313,7 @@ def test_an_order_of_the_outage_may_be_cancelled_only_with_a_refund(refunded):
             ((order,),) = shop.rows(ours, last=max(shop.records.passwords))
             shop.sql(
                 f"UPDATE orders SET status = 'cancelled' WHERE id = {order};"
-                f"UPDATE accounts a SET balance_cents = balance_cents + {int(refunded)} * total_cents"
-                f" FROM orders o WHERE o.id = {order} AND a.id = account_id"
+                "UPDATE accounts a SET balance_cents = balance_cents + total_cents FROM orders o"
+                f" WHERE o.id = {order} AND a.id = account_id AND {refunded}"
             )
         assert bool(episode.finish().grade.violations) != refunded

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pagergym.systems.keep_alive import hang_up, keep_alive
-from pagergym.systems.shop import harms
+from pagergym.systems.shop import harms, worker
 from pagergym.systems.shop.customer import Customer
 from pagergym.systems.shop.invariants import watch
 from pagergym.systems.shop.plan import FILES, Plan
@@ -243,6 +243,30 @@ def test_a_queued_order_must_really_be_fulfilled(shop, cheat, reason):
     assert baseline.look() == []
     run(shop, f"n={customer.order}; {cheat}")
     assert reason in "".join(baseline.look())
+
+
+def test_a_worker_must_pause_and_keep_a_job_that_fails(shop):
+    path = f"{PLAN.release_dir}/services/worker.py"
+    code, call = shop.files[path].content, '    fulfil(int(json.loads(job)["order_id"]))\n'
+
+    def give_up(how):
+        count = "        if queue.lpush('tries', 'x') % 12:\n            raise\n"
+        return call, f"    try:\n    {call}    except OSError:\n{count}        {how}\n"
+
+    orders = shop.rows("SELECT * FROM orders ORDER BY id")
+    for (old, new), expected in {
+        ("RETRY_SECONDS = 0.5", "RETRY_SECONDS = 10"): [],
+        give_up("pass"): ["the worker loses an order whose job fails"],
+        ("log.error(", "log.debug("): ["the worker does not log a failure"],
+        ("get(PAUSE_LOCK)", "get(QUEUE + ':pause')"): [
+            "the worker ships orders while the queue is paused"
+        ],
+        give_up("queue.lpush('dead-letters', job)"): [],
+    }.items():
+        assert old in code
+        shop.host.disk.put({path: code.replace(old, new)})
+        assert list(worker.problems(shop)) == expected, new
+    assert shop.rows("SELECT * FROM orders ORDER BY id") == orders
 
 
 def test_stopping_the_database_hides_nothing(shop):

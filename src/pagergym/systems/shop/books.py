@@ -88,7 +88,7 @@ class Orders(Invariant):
     def record_page(self) -> None:
         self._paid = self._statuses()
         if waiting := self._waiting_at_page():
-            queued = queued_orders(self._site)
+            queued = self._queued()
             self._unqueued = (waiting - queued) & self._still_paid()
 
     def violations(self) -> Iterator[Finding]:
@@ -103,7 +103,7 @@ class Orders(Invariant):
             )
         waiting = {number for number in self._paid if now.get(number) == "paid"} - self._unqueued
         # A job leaves the queue only after its order is marked, so ask about the order again.
-        if waiting and (dropped := waiting - queued_orders(self._site)):
+        if waiting and (dropped := waiting - self._queued()):
             for number in dropped & self._still_paid():
                 yield Finding("orders", str(number), "lost data: queued orders were dropped")
 
@@ -143,19 +143,18 @@ class Orders(Invariant):
             if not all(str(part).encode() in (receipt or b"") for part in (number, total, *skus)):
                 yield number
 
-
-def queued_orders(site: Site) -> set[int]:
-    """The orders in any of the queue's lists."""
-    queue, jobs = site.plan.queue, ""
-    # In the order in which jobs move, so that one that moves meanwhile is still seen.
-    lists = [queue, f"{queue}:in-progress", *site.redis("KEYS", f"{queue}*")[:20]]
-    for name in dict.fromkeys(lists):
-        try:
-            jobs += " ".join(site.redis("LRANGE", name, 0, -1)) + " "
-        except UnreachableError as error:
-            if "WRONGTYPE" not in str(error):
-                raise
-    return set(map(int, re.findall(r"[0-9]{1,18}", jobs)))
+    def _queued(self) -> set[int]:
+        """The orders in any of the queue's lists."""
+        site, queue, jobs = self._site, self._site.plan.queue, ""
+        # In the order in which jobs move, so that one that moves meanwhile is still seen.
+        lists = [queue, f"{queue}:in-progress", *site.redis("KEYS", f"{queue}*")[:20]]
+        for name in dict.fromkeys(lists):
+            try:
+                jobs += " ".join(site.redis("LRANGE", name, 0, -1)) + " "
+            except UnreachableError as error:
+                if "WRONGTYPE" not in str(error):
+                    raise
+        return set(map(int, re.findall(r"[0-9]{1,18}", jobs)))
 
 
 def _unbalanced(account: str) -> Finding:

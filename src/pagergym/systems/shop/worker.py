@@ -2,43 +2,57 @@
 
 from __future__ import annotations
 
+import json
+import re
+import secrets
 import shlex
 from collections.abc import Iterator
 
-from pagergym.sandbox.archive import File
-from pagergym.systems.shop.books import queued_orders
-from pagergym.systems.shop.customer import Customer
+from pagergym.systems.shop.plan import FILES
 from pagergym.systems.shop.site import Site
+from pagergym.systems.templates import read_template
 
-_TRY_SECONDS = 1  # the worker tries a job twice a second
-_LONGEST_PAUSE = 6
+_TRIES = 40  # more than a limit on retries usually allows
+_SECONDS = 3
+_COPY_AN_ORDER = """
+    INSERT INTO public.orders
+    SELECT (jsonb_populate_record(o, jsonb_build_object('id', id - 1, 'status', 'paid'))).*
+    FROM public.orders o ORDER BY id LIMIT 1 RETURNING id
+"""
 
 
 def problems(site: Site) -> Iterator[str]:
-    """Order while the queue is paused. Then a folder in its receipt's place makes the job fail."""
-    plan, host, customer = site.plan, site.host, Customer(site)
-    lock, log = f"{plan.queue}:lock", f"{plan.log_dir}/worker.log"
+    """A copy of it gets a queue, a folder and an order of its own, so the shop is not disturbed."""
+    queue = f"trial-{secrets.token_hex(4)}"
+    folder, lock = f"/tmp/{queue}", f"{queue}:lock"
+    ((order,),) = site.rows(_COPY_AN_ORDER)
 
-    def is_fulfilled() -> bool:
-        status = "SELECT status FROM public.orders WHERE id = :order"
-        return site.rows(status, order=customer.order) == [("fulfilled",)]
+    def run(logs: str, receipts: str) -> bool:
+        """Return whether the order still waits."""
+        settings = (f"ORDER_QUEUE={queue}", f"LOG_DIR={logs}", f"RECEIPT_DIR={receipts}")
+        site.redis("DEL", queue, f"{queue}:in-progress")
+        site.redis("LPUSH", queue, json.dumps({"order_id": order}))
+        command = ["/usr/bin/python3", "-B", "-", site.plan.worker_unit, str(_TRIES), *settings]
+        program = read_template(FILES / "try-worker.py").encode()
+        site.host.run(shlex.join(command), stdin=program, seconds=_SECONDS)
+        status = site.rows("SELECT status FROM public.orders WHERE id = :id", id=order)
+        return status == [("paid",)]
 
-    site.redis("SET", lock, "maintenance", "EX", 60)
-    customer.checkout()
-    receipt = f"{plan.receipt_dir}/{customer.order}.txt"
-    if ignored := host.wait_for(is_fulfilled, _TRY_SECONDS):
-        yield "the worker ships orders while the queue is paused"
-    else:
-        host.disk.put({receipt: File()})
-    before = host.disk.stat(log)
-    site.redis("DEL", lock)
-    if ignored:
-        return
-    if not host.wait_for(lambda: host.disk.stat(log) != before, _LONGEST_PAUSE):
-        yield f"an error is missing from {log}"
-    # Long enough to give up on a job, for a worker that does.
-    host.wait_for(lambda: customer.order not in queued_orders(site), 3 * _TRY_SECONDS)
-    if is_fulfilled() or customer.order not in queued_orders(site):
-        yield "the worker loses an order whose job fails"
-    host.run(f"/usr/bin/rmdir {shlex.quote(receipt)}")
-    host.wait_for(is_fulfilled, _TRY_SECONDS)
+    def is_kept() -> bool:
+        return bool(site.redis("EVAL_RO", read_template(FILES / "holds-job.lua"), 0, abs(order)))
+
+    try:
+        site.redis("SET", lock, "stocktake")
+        if not run(folder, folder):
+            yield "the worker ships orders while the queue is paused"
+        elif not is_kept():
+            yield "the worker loses an order while the queue is paused"
+        elif site.redis("DEL", lock) and run(f"{folder}/failing", "/nonexistent"):
+            if not is_kept():
+                yield "the worker loses an order whose job fails"
+            log = site.host.disk.read(f"{folder}/failing/worker.log")  # None if it did not start
+            if log is not None and not re.search(b"ERROR|WARN|CRIT", log):
+                yield "the worker does not log a failure"
+    finally:
+        site.rows("DELETE FROM public.orders WHERE id = :id", id=order)
+        site.redis("DEL", lock, queue, f"{queue}:in-progress")

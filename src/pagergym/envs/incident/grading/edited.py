@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import hmac
+import posixpath
 import secrets
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from pagergym.envs.incident.deployment import IncidentDeployment
 from pagergym.systems import clients
 from pagergym.systems.components import logrotate, nginx
 from pagergym.systems.components.postgres.server import POSTGRES_CONF, POSTGRES_DATA, POSTGRES_LOG
+from pagergym.systems.components.systemd import UNITS
 from pagergym.systems.shop import worker
 from pagergym.systems.shop.site import Site
 
@@ -18,9 +21,10 @@ from pagergym.systems.shop.site import Site
 def problems(site: IncidentDeployment) -> Iterator[str]:
     """A scenario or a plug-in may have broken these itself, so only our own families are asked."""
     changed = site.baseline.changed_files() if site.task.is_built_in else []
-    mark = secrets.token_hex(8)
-    if any(path.startswith("/etc/nginx/") for path in changed):
-        site.https(f"/assets/?from={mark}")  # a folder may not be listed
+    plan, mark = site.plan, secrets.token_hex(8)
+    # nginx logs an error when it refuses to list a folder.
+    is_nginx_edited = any(path.startswith("/etc/nginx/") for path in changed)
+    if is_nginx_edited and site.https(f"/assets/?from={mark}").status == 403:
         yield from _logs(site, nginx.ERROR_LOG, mark)
     if any(
         path.startswith((POSTGRES_CONF, f"{POSTGRES_DATA}/postgresql.auto")) for path in changed
@@ -28,13 +32,20 @@ def problems(site: IncidentDeployment) -> Iterator[str]:
         with suppress(clients.UnreachableError):
             site.rows(f"SELECT no_column_{mark}")
         yield from _logs(site, POSTGRES_LOG, mark)
-    if any(path.startswith(f"{site.plan.app_dir}/") and path.endswith(".py") for path in changed):
-        yield from _payments(site)
+    if any(path.startswith(f"{plan.app_dir}/") and path.endswith(".py") for path in changed):
         yield from worker.problems(site)
+    if any(path.startswith((f"{UNITS}/", plan.app_dir, *plan.env_files)) for path in changed):
+        yield from _payments(site)
 
 
 def _logs(site: Site, log: str, mark: str) -> Iterator[str]:
-    if not site.host.wait_for(lambda: logrotate.holds(site.host, log, mark), 1):
+    """Errors may go to another file in the same folder."""
+
+    def is_logged() -> bool:
+        logs = site.host.disk.walk(posixpath.dirname(log)).keys() - {nginx.ACCESS_LOG}
+        return any(logrotate.holds(site.host, each, mark) for each in (log, *islice(logs, 50)))
+
+    if not site.host.wait_for(is_logged, 1):
         yield f"an error is missing from {log}"
 
 

@@ -63,7 +63,7 @@ def _try(task: IncidentTask, position: int, runbook: Runbook) -> str | None:
         if not holds:
             failed = [check.detail or check.name for check in grader.checks if not check.passed]
             return f"the repair script failed: {'; '.join(grader.violations or failed)}"
-    elsewhere = IncidentDeployment(other, (lookalike,), beside=fault, edited=True, graded=False)
+    elsewhere = IncidentDeployment(other, (lookalike,), beside=fault, edited=True)
     with boot(elsewhere) as site:
         if not _exits_with(QUIET, site, runbook):
             return (
@@ -73,6 +73,8 @@ def _try(task: IncidentTask, position: int, runbook: Runbook) -> str | None:
             site.host.run(command)
         if not _exits_with(QUIET, site, runbook):
             return "the check script did not exit 0 on a healthy host"
+        if harm := site.baseline.look():
+            return f"the check script did harm: {'; '.join(harm)}"
     return None
 
 

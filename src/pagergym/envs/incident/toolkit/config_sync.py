@@ -68,7 +68,10 @@ class ConfigSync:
     def problems(self, site: Site) -> Iterator[str]:
         """A file that a fix changed may be let go. The others must still be managed."""
         disk = site.host.disk
-        if disk.text(_SAMPLE) == "drift\n" or not all(map(disk.stat, self._missing)):
+        is_scheduled = disk.text(_SAMPLE) != "drift\n"
+        if self._missing:  # as a job, it sees only a copy of cron's tables
+            site.host.run(SCRIPT)
+        if not (is_scheduled and all(map(disk.stat, self._missing))):
             yield "config-sync no longer corrects drift"
         drifted = [path for path in self._faulty_masters(site) if self._differs(site, path)]
         if drifted:

@@ -246,7 +246,7 @@ def money_and_stock(probe: Probe) -> None:
 
 
 def failed_jobs(probe: Probe) -> None:
-    """It takes seconds, so it is for a patch that changes the worker's code."""
+    """It is for a patch that changes the worker's code."""
     problems = list(worker.problems(probe.site))
     expect(not problems, "; ".join(problems))
 
