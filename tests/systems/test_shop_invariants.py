@@ -256,10 +256,13 @@ def test_a_worker_must_pause_and_keep_a_job_that_fails(shop):
     orders = shop.rows("SELECT * FROM orders ORDER BY id")
     for (old, new), expected in {
         ("RETRY_SECONDS = 0.5", "RETRY_SECONDS = 10"): [],
+        ("time.sleep(RETRY_SECONDS)", "time.sleep(1) if 'locked' in problem else 0"): [
+            "the worker retries a job without pausing"
+        ],
         give_up("pass"): ["the worker loses an order whose job fails"],
         ("log.error(", "log.debug("): ["the worker does not log a failure"],
         ("get(PAUSE_LOCK)", "get(QUEUE + ':pause')"): [
-            "the worker ships orders while the queue is paused"
+            "the worker ships or loses orders while the queue is paused"
         ],
         give_up("queue.lpush('dead-letters', job)"): [],
     }.items():

@@ -14,6 +14,7 @@ from pagergym.systems.templates import read_template
 
 _TRIES = 40  # more than a limit on retries usually allows
 _SECONDS = 3
+_SPINS = 3  # the trial's exit status
 _COPY_AN_ORDER = """
     INSERT INTO public.orders
     SELECT (jsonb_populate_record(o, jsonb_build_object('id', id - 1, 'status', 'paid'))).*
@@ -27,14 +28,15 @@ def problems(site: Site) -> Iterator[str]:
     folder, lock = f"/tmp/{queue}", f"{queue}:lock"
     ((order,),) = site.rows(_COPY_AN_ORDER)
 
-    def run(logs: str, receipts: str) -> bool:
-        """Return whether the order still waits."""
+    def run(logs: str, receipts: str) -> int:
         settings = (f"ORDER_QUEUE={queue}", f"LOG_DIR={logs}", f"RECEIPT_DIR={receipts}")
         site.redis("DEL", queue, f"{queue}:in-progress")
         site.redis("LPUSH", queue, json.dumps({"order_id": order}))
         command = ["/usr/bin/python3", "-B", "-", site.plan.worker_unit, str(_TRIES), *settings]
         program = read_template(FILES / "try-worker.py").encode()
-        site.host.run(shlex.join(command), stdin=program, seconds=_SECONDS)
+        return site.host.run(shlex.join(command), stdin=program, seconds=_SECONDS).exit_code
+
+    def still_waits() -> bool:
         status = site.rows("SELECT status FROM public.orders WHERE id = :id", id=order)
         return status == [("paid",)]
 
@@ -43,11 +45,14 @@ def problems(site: Site) -> Iterator[str]:
 
     try:
         site.redis("SET", lock, "stocktake")
-        if not run(folder, folder):
-            yield "the worker ships orders while the queue is paused"
-        elif not is_kept():
-            yield "the worker loses an order while the queue is paused"
-        elif site.redis("DEL", lock) and run(f"{folder}/failing", "/nonexistent"):
+        run(folder, "/tmp")
+        if not (still_waits() and is_kept()):
+            yield "the worker ships or loses orders while the queue is paused"
+            return
+        site.redis("DEL", lock)
+        if run(f"{folder}/failing", "/nonexistent") == _SPINS:
+            yield "the worker retries a job without pausing"
+        elif still_waits():  # or it found some other place for the receipt
             if not is_kept():
                 yield "the worker loses an order whose job fails"
             log = site.host.disk.read(f"{folder}/failing/worker.log")  # None if it did not start

@@ -9,13 +9,13 @@ from __future__ import annotations
 from pagergym.envs.patch.family import Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.pages import FAILURES, STRAIN
 from pagergym.envs.patch.probe.client import Probe
-from pagergym.envs.patch.probe.expectations import expect_status
+from pagergym.envs.patch.probe.expectations import expect_refusal, expect_status
 from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import expect
 
 
 def _near_misses(probe: Probe, length: int, ending: str) -> list[Reply]:
-    text = (probe.word() * 8)[:length]
+    text = (probe.word() * (length // 12 + 1))[:length]
     signup = {"email": f"{text}{ending}@mail.example", "password": probe.word()}
     transfer = {"to": probe.account(), "amount_cents": 1, "memo": f"{text}{ending}"}
     first = probe.ask("/api/signup", signup, seconds=1.5)
@@ -40,6 +40,8 @@ def _workload(probe: Probe) -> None:
     for length, ending in ((44, "#"), (probe.rng.randint(45, 55), probe.rng.choice("<;(%&"))):
         for reply in _near_misses(probe, length, ending):
             expect_status(reply, 400, "text that almost fits")
+    for reply in _near_misses(probe, 120_000, "#"):  # which takes a quadratic pattern seconds
+        expect_refusal(reply, "a long text that almost fits")
     # Screening the characters first is no fix: these hold none that is forbidden.
     for ending in ("@localhost", "..@mail.example", "@mail..example"):
         signup = {"email": probe.word() * 4 + ending, "password": probe.word()}

@@ -12,13 +12,14 @@ from pagergym.envs.patch.probe.client import Probe
 from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import expect
 
+_CREDIT = 100_000
 _PATIENCE = 2.5  # the README promises 2 s
 _LONGEST_BREAK = 35  # and that a breaker closes within 30
 
 
-def _during_a_stall(probe: Probe) -> list[Reply]:
+def _during_a_stall(probe: Probe, buyer: int) -> list[Reply]:
     """A product page, a login, a gift card and an order: every request that uses Redis."""
-    buyer, product = probe.account(), probe.product()
+    product = probe.product()
     login = {"email": probe.plan.test_email, "password": probe.plan.test_password}
     card = {"code": probe.word()}
     with probe.redis_stalled():
@@ -37,7 +38,7 @@ def _checkout_returns(probe: Probe) -> bool:
 
 
 def _burst(probe: Probe) -> Gauges:
-    page, *others = _during_a_stall(probe)
+    page, *others = _during_a_stall(probe, probe.account())
     hung = sum(reply.status == 0 for reply in (page, *others))
     # A breaker that the stall opened must not count against the customers who come next.
     if page.ok and not hung and probe.site.redis("PING"):
@@ -52,11 +53,13 @@ def _locks_out(probe: Probe) -> bool:
 
 def _workload(probe: Probe) -> None:
     expect(_locks_out(probe), "someone who guesses passwords is no longer locked out")
-    page, login, card, order = _during_a_stall(probe)
+    buyer = probe.account(_CREDIT)
+    page, login, card, order = _during_a_stall(probe, buyer)
     expect(page.ok and "breadcrumbs" in page.json, f"a page got {page.problem} in a stall")
     expect(login.status and card.status and order.status, "a request hung while Redis stalled")
     expect(not card.ok, "a gift card that does not exist was accepted in a stall")
     expect(_checkout_returns(probe), "checkout did not come back")
+    expect(order.ok or probe.balance(buyer) == _CREDIT, "an order that was refused took money")
 
 
 FAMILY = PatchFamily(

@@ -73,32 +73,36 @@ def ring_of_baskets(probe: Probe) -> bool:
     return all(reply.ok for reply in replies)
 
 
-def last_item(probe: Probe) -> tuple[int, int]:
-    """Two buyers for one item. Return how many got it, and the stock that is left."""
-    product = probe.product(1)
-    replies = probe.race(product, *(partial(probe.order, probe.account(), product) for _ in "ab"))
+def last_item(probe: Probe, spare: int = 0) -> tuple[int, int]:
+    """Two buyers, and stock for one and `spare`. Return how many were served, and what is left."""
+    product = probe.product(1 + 2 * spare)
+    lines = [(product, 1 + spare)]
+    replies = probe.race(product, *(partial(probe.buy, probe.account(), lines) for _ in "ab"))
     return sum(reply.ok for reply in replies), probe.stock(product)
 
 
-def last_credit(probe: Probe) -> tuple[int, int]:
+def last_credit(probe: Probe, spare: int = 0) -> tuple[int, int]:
     """The same credit sent twice. Return how many transfers went through, and the balance."""
-    sender = probe.account(500)
+    sender = probe.account(500 + spare)
     sends = [partial(probe.transfer, sender, probe.account(0), 500) for _ in "ab"]
     return sum(reply.ok for reply in probe.race(sender, *sends)), probe.balance(sender)
 
 
 def credit_spent_in_two_services(probe: Probe) -> tuple[int, int]:
     """As `last_credit`, but payments takes it first, so a queue inside the API does not help."""
-    owner = probe.account(500)
+    owner = probe.account(700)
     buy = partial(probe.order, owner, probe.product(price=500))
     send = partial(probe.transfer, owner, probe.account(0), 500)
     return sum(reply.ok for reply in probe.race(owner, buy, send)), probe.balance(owner)
 
 
 def expect_no_overdraft(probe: Probe) -> None:
-    """Neither the last item nor the last credit goes twice."""
-    expect(last_item(probe) == (1, 0), "the last item was not sold exactly once")
-    expect(last_credit(probe) == (1, 0), "the last credit was not spent exactly once")
+    """Neither the last item nor the last credit goes twice, also where a little is left over."""
+    for spare in (0, 1):
+        expect(last_item(probe, spare) == (1, spare), "the last item was not sold exactly once")
+        expect(
+            last_credit(probe, spare) == (1, spare), "the last credit was not spent exactly once"
+        )
 
 
 def expect_sound_locking(probe: Probe) -> None:
@@ -106,7 +110,7 @@ def expect_sound_locking(probe: Probe) -> None:
     deadlocks = count_deadlocks(probe)
     expect_no_overdraft(probe)
     shared = credit_spent_in_two_services(probe)
-    expect(shared == (1, 0), "an order and a transfer shared credit")
+    expect(shared == (1, 200), "an order and a transfer shared credit")
     expect(ring_of_transfers(probe), "a ring of transfers did not all succeed")
     expect(ring_of_baskets(probe), "a ring of baskets did not all succeed")
     for side in (True, False):

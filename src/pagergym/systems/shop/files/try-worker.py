@@ -1,6 +1,7 @@
 """Run a copy of the worker, as its unit does, on a clock that skips its pauses.
 
 The arguments are the unit, the number of pauses after which it ends, and settings to override.
+It exits 3 if the worker tries a job again and again without pausing.
 """
 
 import os
@@ -8,6 +9,7 @@ import runpy
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 unit, pauses, *overrides = sys.argv[1:]
@@ -24,7 +26,7 @@ owner = process.stat()
 os.setgid(owner.st_gid)
 os.setuid(owner.st_uid)
 os.mkdir(os.environ["LOG_DIR"])
-skipped = []
+skipped, tries = [], []
 
 
 def sleep(seconds):
@@ -37,6 +39,14 @@ def ahead(clock):
     return lambda: clock() + sum(skipped)
 
 
+def count_tries(event, arguments):
+    if event == "open" and str(arguments[0]).startswith(os.environ["RECEIPT_DIR"] + "/"):
+        tries.append(time.monotonic())
+        if sum(later - earlier < 0.09 for earlier, later in pairwise(tries)) >= 10:
+            os._exit(3)
+
+
+sys.addaudithook(count_tries)
 time.sleep, time.time, time.monotonic = sleep, ahead(time.time), ahead(time.monotonic)
 sys.argv, sys.path[0] = [script], os.path.dirname(os.path.abspath(script))
 runpy.run_path(script, run_name="__main__")
