@@ -62,8 +62,9 @@ class ShadowedRoute(Fault):
         return (f"{substitute(self.snippet, self.bad, self.good)} && {restart('nginx')}",)
 
     def alternative(self) -> Sequence[str]:
-        outrank = substitute(self.plan.site_conf, "location /api/", "location ^~ /api/")
-        return (outrank, restart("nginx"))
+        """Having the API's prefix outrank every pattern would also open a route that is closed."""
+        spare = substitute(self.snippet, self.bad, f"~ ^(?!/api/).*/{self.word}")
+        return (spare, restart("nginx"))
 
     def wrong_fix(self) -> Sequence[str]:
         return (f": > {self.snippet}", restart("nginx"))
