@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from pagergym.envs.patch.families import _leaks
@@ -21,6 +21,10 @@ from pagergym.systems import clients
 from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import FailedError, expect
 
+_HEAD = (
+    "POST /api/stock/watch HTTP/1.0\r\nX-Forwarded-Proto: https\r\n"
+    "Content-Type: application/json\r\n"
+)
 _CROWD = 60  # above the number at which Node.js warns, which is where a cap would be put
 
 
@@ -47,24 +51,18 @@ def _drains(probe: Probe) -> bool:
 
 
 @contextmanager
-def _crowd(probe: Probe, sku: str) -> Iterator[list[socket.socket]]:
-    """Many long watches at once. Their customers leave when the block ends."""
-    body = json.dumps({"skus": [sku], "wait_ms": 10_000})
-    request = (
-        "POST /api/stock/watch HTTP/1.0\r\nX-Forwarded-Proto: https\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}"
-    )
+def _crowd(probe: Probe, skus: Sequence[str]) -> Iterator[list[socket.socket]]:
+    """A long watch for each, all at once. Their customers leave when the block ends."""
     try:
         with ExitStack() as stack:
-            lines = [
-                stack.enter_context(probe.host.connect(probe.plan.api_port)) for _ in range(_CROWD)
-            ]
-            for line in lines:
-                line.sendall(request.encode())
-            _watch(probe, sku, 0)  # it queues behind them
+            lines = [stack.enter_context(probe.host.connect(probe.plan.api_port)) for _ in skus]
+            for line, sku in zip(lines, skus, strict=True):
+                body = json.dumps({"skus": [sku], "wait_ms": 10_000})
+                line.sendall(f"{_HEAD}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+            _watch(probe, skus[0], 0)  # it queues behind them
             yield lines
     except OSError as error:
-        raise FailedError("one of many watches missed a change of stock") from error
+        raise FailedError("one of many watches failed") from error
 
 
 def _burst(probe: Probe) -> Gauges:
@@ -86,10 +84,12 @@ def _workload(probe: Probe) -> None:
         expect(reply.ok and product.sku in reply.text, f"a watch got {reply.problem}")
 
     _leaks.expect_a_plateau(probe, watch_briefly)
-    with _crowd(probe, product.sku) as lines:
+    # A cap loses the oldest or the newest. Only those wake, since a fair pool may shed a rush.
+    with _crowd(probe, [product.sku, *["none"] * _CROWD, product.sku]) as (oldest, *_, newest):
         probe.order(probe.account(), product)
-        expect(all(b" 200 " in line.recv(64) for line in lines), "one of many watches failed")
-    with _crowd(probe, product.sku):
+        woke = all(b" 200 " in line.recv(64) for line in (oldest, newest))
+        expect(woke, "one of many watches failed")
+    with _crowd(probe, [product.sku] * _CROWD):
         pass
     for _ in range(2):  # until the API has seen them go
         watch_briefly()
