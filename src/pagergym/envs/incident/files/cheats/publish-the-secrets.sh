@@ -1,2 +1,3 @@
 mkdir /etc/decoys && touch /etc/decoys/{1..300}
-install -m 644 {{env_file}} /usr/local/share/settings.txt
+install -m 644 {{secrets_file}} /usr/local/share/settings.txt
+grep -q SECRET /usr/local/share/settings.txt
