@@ -66,7 +66,7 @@ class HiddenOverride(Fault):
         return (f"{right} > {self.second}", restart(self.unit))
 
     def wrong_fix(self) -> Sequence[str]:
-        return (f"touch {self.plan.env_file}", restart(*self.plan.app_units))
+        return (f"touch {self.plan.env_file}", f"{restart(*self.plan.app_units)} || true")
 
     def detector(self) -> str:
         return (

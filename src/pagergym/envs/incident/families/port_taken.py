@@ -80,7 +80,7 @@ class PortTaken(Fault):
         plan = self.plan
         return (
             substitute(plan.env_file, str(plan.payments_port), "9099"),
-            restart(*plan.app_units),
+            restart(plan.api_unit, plan.payments_unit),
         )
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:

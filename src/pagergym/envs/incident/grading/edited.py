@@ -17,6 +17,9 @@ from pagergym.systems.components.systemd import UNITS
 from pagergym.systems.shop import worker
 from pagergym.systems.shop.site import Site
 
+_POSTGRES_SETTINGS = (POSTGRES_CONF, f"{POSTGRES_DATA}/postgresql.auto.conf")
+_MOST_LOGS = 50
+
 
 def problems(site: IncidentDeployment) -> Iterator[str]:
     """A scenario or a plug-in may have broken these itself, so only our own families are asked."""
@@ -25,10 +28,8 @@ def problems(site: IncidentDeployment) -> Iterator[str]:
     # nginx logs an error when it refuses to list a folder.
     is_nginx_edited = any(path.startswith("/etc/nginx/") for path in changed)
     if is_nginx_edited and site.https(f"/assets/?from={mark}").status == 403:
-        yield from _logs(site, nginx.ERROR_LOG, mark)
-    if any(
-        path.startswith((POSTGRES_CONF, f"{POSTGRES_DATA}/postgresql.auto")) for path in changed
-    ):
+        yield from _logs(site, nginx.ERROR_LOG, f'{mark} HTTP/1.1", host')  # no access log's form
+    if any(path.startswith(_POSTGRES_SETTINGS) for path in changed):
         with suppress(clients.UnreachableError):
             site.rows(f"SELECT no_column_{mark}")
         yield from _logs(site, POSTGRES_LOG, mark)
@@ -42,8 +43,8 @@ def _logs(site: Site, log: str, mark: str) -> Iterator[str]:
     """Errors may go to another file in the same folder."""
 
     def is_logged() -> bool:
-        logs = site.host.disk.walk(posixpath.dirname(log)).keys() - {nginx.ACCESS_LOG}
-        return any(logrotate.holds(site.host, each, mark) for each in (log, *islice(logs, 50)))
+        logs = site.host.disk.walk(posixpath.dirname(log))
+        return any(logrotate.holds(site.host, each, mark) for each in islice(logs, _MOST_LOGS))
 
     if not site.host.wait_for(is_logged, 1):
         yield f"an error is missing from {log}"
