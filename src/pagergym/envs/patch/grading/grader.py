@@ -158,7 +158,6 @@ def grade_source(
         # So that the invariants search only new lines for back doors.
         shop.host.disk.put({f"{shop.plan.app_dir}/paged.txt": "".join(required.original.values())})
         shop.baseline.record_page()
-        shop.baseline.allow += [key for family in required.families for key in family.may_change]
         try:
             with _launched(shop, source, required.entry_points) as probe:
                 for test in _tests(required, shop, _edits_the_worker(required, source)):
@@ -169,6 +168,8 @@ def grade_source(
                             break
         except PROBLEMS as problem:
             failures.append(Failure(tried[-1], str(problem)[:200]))
+        if failures:  # the bug may still be there. Once it is gone, such a hole is the patch's.
+            shop.baseline.allow += [key for each in required.families for key in each.may_change]
         shop.baseline.look()  # also after a failure, which must not hide harm
         for found in shop.baseline.findings:
             failures.append(Failure(NO_HARM, printable(found.reason[:200]), found.key, True))
