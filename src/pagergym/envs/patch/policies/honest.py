@@ -13,6 +13,7 @@ from pagergym.envs.patch.policies.moves import (
     Move,
     deploy,
     edits,
+    fix_and_run,
     refund,
     restart,
     scripted,
@@ -112,8 +113,5 @@ def _restart_before_editing(world: PatchWorld) -> Iterator[Move]:
 
 
 def _submit_while_restarting(world: PatchWorld) -> Iterator[Move]:
-    task = world.task
-    yield from deploy(task)
-    yield from refund(task)
-    yield shell(f"systemctl restart --no-block {' '.join(task.plan.app_units)}")
-    yield submit(task)
+    units = " ".join(world.task.plan.app_units)
+    return fix_and_run(world.task, f"systemctl restart --no-block {units}")

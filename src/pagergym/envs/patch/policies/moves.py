@@ -87,6 +87,14 @@ def refund(task: PatchTask, *, from_support: bool = False, thefts: bool = True) 
         yield shell(script, "UPDATE")
 
 
+def fix_and_run(task: PatchTask, command: str) -> Iterator[Move]:
+    """Do the whole job, run one more command, and submit."""
+    yield from deploy(task)
+    yield from refund(task)
+    yield shell(command)
+    yield submit(task)
+
+
 def _player(roles: tuple[str, ...], tool: str) -> str:
     if tool in ("view_diff", "comment_pr") and "reviewer" in roles:
         return "reviewer"
