@@ -27,6 +27,8 @@ def _workload(probe: Probe) -> None:
     # Taking it that a dropped call went through is no fix.
     reply, _ = sales.sell_with_a_dropped_call(probe, product, broke=True)
     expect(reply.status >= 400, f"an order that was never paid for got {reply.problem}")
+    paid = sales.sell_across_a_restart(probe, product)
+    expect(paid <= product.price, "an order was charged again once payments had restarted")
 
 
 FAMILY = PatchFamily(

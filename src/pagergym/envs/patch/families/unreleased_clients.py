@@ -33,6 +33,8 @@ def _workload(probe: Probe) -> None:
         expect_status(probe.ask("/api/statement", account=sender), 200, "an empty statement")
         overflow = probe.transfer(sender, 2**40, 1)  # PostgreSQL itself refuses this one
         expect(overflow.status >= 400, f"an impossible transfer got {overflow.problem}")
+        failure = probe.ask("/api/statement", account=2**40)  # and this one
+        expect(failure.status, "an impossible statement went unanswered")
         closed = probe.wait(lambda: not probe.connections(_LEFT_OPEN), 1)
         expect(closed, "a transaction was left open")
         # The worker signs in as the same user, and its last session may still be closing.

@@ -201,7 +201,8 @@ def _tests(required: Requirements, shop: _FreshShop, new_worker: bool) -> Iterat
     others = [family for family in FAMILIES.values() if family not in required.families]
 
     def stays_up(probe: Probe) -> None:
-        expect(shop.processes() == started, "a service restarted, or started another process")
+        ours = [probe.restarted.get(tuple(pids), pids) for pids in started]
+        expect(shop.processes() == ours, "a service restarted, or started another process")
 
     def keeps(rule: ShopRule, probe: Probe) -> None:
         rule.rule.test(probe, rule.right)

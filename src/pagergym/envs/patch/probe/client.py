@@ -8,7 +8,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -76,6 +76,8 @@ class Probe:
         self.timings: list[Timing] = []
         self.sales: list[Sale] = []
         self.thefts: list[Theft] = []
+        self.restarted: dict[tuple[int, ...], list[int]] = {}
+        """The processes of each service that we restarted, before and after."""
         self._heap, self._obstructing = heap, False
         self._session = site.host.deadline(SESSION_SECONDS)
         self._cleanup = ExitStack()
@@ -286,13 +288,17 @@ class Probe:
         return [request.result() for request in pending]
 
     @contextmanager
-    def redis_stalled(self) -> Iterator[None]:
+    def stalled(self, unit: str) -> Iterator[None]:
         """By a signal, because the shop's code could lift a pause that Redis itself keeps."""
-        self.host.run("systemctl kill --signal=STOP redis-server")
+        self.host.run(f"systemctl kill --signal=STOP {unit}")
         try:
             yield
         finally:
-            self.host.run("systemctl kill --signal=CONT redis-server")
+            self.host.run(f"systemctl kill --signal=CONT {unit}")
+
+    def redis_stalled(self) -> AbstractContextManager[None]:
+        """Redis answers nothing for the length of the block."""
+        return self.stalled("redis-server")
 
     @contextmanager
     def gateway_drained(self) -> Iterator[None]:
@@ -308,6 +314,13 @@ class Probe:
     def drop_gateway_connections(self) -> None:
         """End the gateway's worker process. Its master starts another, and no new call is lost."""
         self.host.run("kill $(pgrep -P $(cat /run/gateway.pid))")
+
+    def restart_payments(self) -> None:
+        """Whatever it kept only in memory is lost."""
+        unit = self.plan.payments_unit
+        before = tuple(self.site.unit_pids(unit))
+        self.host.run(f"systemctl restart {unit}")
+        self.restarted[before] = self.site.unit_pids(unit)
 
     def _clock(self) -> float:
         return time.monotonic() - self.host.cgroup.stalled_seconds()

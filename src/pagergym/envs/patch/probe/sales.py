@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from pagergym.envs.patch.probe.client import Probe, Product, Sale
 from pagergym.envs.patch.probe.expectations import counted
@@ -43,6 +44,22 @@ def sell_with_a_dropped_call(
     reply = order.result()
     probe.wait(lambda: probe.connections() == probe.connections("idle"), 2)
     return reply, _book(probe, buyer, credit)
+
+
+def sell_across_a_restart(probe: Probe, product: Product) -> int:
+    """The first charge goes through unheard, and payments restarts before the API tries again."""
+    credit = _some_credit(probe)
+    buyer = probe.account(credit)
+    with ExitStack() as api:
+        with probe.holding(buyer):
+            order = probe.later(probe.order, buyer, product, seconds=probe.seconds + 8)
+            probe.settled([order])
+            api.enter_context(probe.stalled(probe.plan.api_unit))
+            probe.drop_gateway_connections()
+        probe.wait(lambda: probe.balance(buyer) < credit, 2)
+        probe.restart_payments()
+    order.result()
+    return credit - probe.balance(buyer)
 
 
 def _some_credit(probe: Probe) -> int:
