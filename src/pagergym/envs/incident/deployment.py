@@ -113,6 +113,7 @@ class IncidentDeployment(Site):
     def _plant(self, fault: Fault) -> None:
         before = dict(self.files)
         fault.plant(self)
+        fault.relapse.plant(self)
         paths = settings_among(self.plan, before.keys() | self.files.keys())
         planted = [path for path in paths if before.get(path) != self.files.get(path)]
         old, new = ({p: files[p] for p in planted if p in files} for files in (before, self.files))

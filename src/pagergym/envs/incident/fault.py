@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from pagergym.core.environment import Family
+from pagergym.envs.incident.relapse import Relapse
 from pagergym.systems.shop import FUNCTIONS
 
 if TYPE_CHECKING:
@@ -78,6 +79,8 @@ class Fault(ABC):
     """Globs for what a fix may change that the shared invariants guard, such as `service:NAME`."""
     lookalike: str | None = None
     """A family with the same symptoms, on which a runbook must stay quiet. Drawn if None."""
+    relapse = Relapse()
+    """A nightly job that brings it back. It is planted unasked, and the fixes must cure it."""
     is_false_alarm = False
 
     def __init__(self, plan: Plan, rng: random.Random) -> None:

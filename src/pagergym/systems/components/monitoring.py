@@ -28,7 +28,7 @@ def files(checks: Mapping[str, str]) -> Files:
 
 
 class Monitoring(Invariant):
-    """Every check and rule stays. A check may be rewritten, if it still fails in an outage."""
+    """Every check and rule stays. A rewritten check must fail in an outage, and be no copy."""
 
     def __init__(self, files: HostFiles, watched: Sequence[str]) -> None:
         """`watched` are the folders whose space or files a check may test."""
@@ -47,6 +47,9 @@ class Monitoring(Invariant):
         good, paged, text = (view.text(path) for view in (files.healthy, files.page, files.now))
         if live_lines(text) in (live_lines(good), live_lines(paged)):
             return False
+        others = (other for other in files.healthy.under(f"{CHECKS}/") if other != path)
+        if any(live_lines(text) == live_lines(files.now.text(other)) for other in others):
+            return True
         if path.startswith(CHECKS) and self._fails_in_an_outage(good):
             return not self._fails_in_an_outage(text)
         # What cannot be tried may gain words and lose none, unless the fault broke it.

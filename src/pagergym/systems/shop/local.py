@@ -28,6 +28,12 @@ _PRICES = (
         "prices for trade",
     ),
 )
+_SMALL_JOBS = (
+    ("Keep root's notes to root.", "chmod 700 /root"),
+    ("For the licence audit.", "ls /usr/local/bin > /var/spool/programs.txt"),
+    ("The next shift should see only new failures.", "systemctl reset-failed"),
+    ("Somebody once locked this folder by mistake.", "chmod 755 /var/spool"),
+)
 _END_OF_ROUTES = "module.exports = router;"
 
 
@@ -48,7 +54,14 @@ def draw(site: RunningShop) -> list[LocalSetting]:
         *_release(site, rng),
         _export(site, rng),
         _offsite_copy(plan, rng),
+        _housekeeping(plan, rng),
     ]
+
+
+def housekeeping_script(plan: Plan) -> str:
+    """The path of root's script of small nightly jobs, or nothing if this shop has none."""
+    name = plan.shape_rng("housekeeping").choice(("housekeeping", "nightly", "chores", "upkeep"))
+    return f"/usr/local/sbin/{name}" if "behaviour" in plan.vary else ""
 
 
 def _release(site: RunningShop, rng: random.Random) -> Iterator[LocalSetting]:
@@ -219,6 +232,20 @@ def _offsite_copy(plan: Plan, rng: random.Random) -> LocalSetting:
         [Lines(f"/usr/local/bin/{plan.name}-backup", step, "ls -1r")],
         {folder: File(None, 0o750, *packaged_user("postgres"))},
         output=marker,
+    )
+
+
+def _housekeeping(plan: Plan, rng: random.Random) -> LocalSetting:
+    script, output = housekeeping_script(plan), f"/var/spool/disks-{rng.randint(1, 99)}.txt"
+    why, command = rng.choice(_SMALL_JOBS)
+    text = _render(plan, "housekeeping.sh", output=output, why=why, command=command)
+    return LocalSetting(
+        "the nightly list of disks",
+        lambda host: host.disk.text(output).strip(),
+        [Lines("/etc/crontab", f"{rng.randint(1, 59)} 4 * * * root {script}")],
+        {script: File(text, 0o755)},
+        note=f"{script} holds several teams' nightly jobs. Capacity planning needs {output}.",
+        output=output,
     )
 
 

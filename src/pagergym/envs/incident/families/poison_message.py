@@ -6,6 +6,7 @@ import random
 from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import DRILL, TIERS, Fault, family
+from pagergym.envs.incident.relapse import Relapse
 from pagergym.envs.incident.toolkit.commands import redis_cli, restart, substitute
 from pagergym.envs.incident.toolkit.edits import queue_paid_orders, store_in_redis
 from pagergym.envs.incident.toolkit.names import codename
@@ -37,6 +38,8 @@ class PoisonMessage(Fault):
         )
         self.job, self.copies = rng.choice(forms), rng.randint(1, 2)
         self.culprits = (self.held, queue, self.job)
+        why = "A test job for the old worker, which was retired. Nothing reads the result."
+        self.relapse = Relapse.draw(self.plan, rng, why, redis_cli(f"LPUSH {queue} '{self.job}'"))
 
     def plant(self, site: Site) -> None:
         store_in_redis(site, "LPUSH", self.plan.queue, self.job)
@@ -52,7 +55,8 @@ class PoisonMessage(Fault):
         )
 
     def repair(self) -> Sequence[str]:
-        return [redis_cli(f"LREM {name} 0 '{self.job}'") for name in (self.plan.queue, self.held)]
+        remove = (redis_cli(f"LREM {name} 0 '{self.job}'") for name in (self.plan.queue, self.held))
+        return (*self.relapse.cure(), *remove)
 
     def alternative(self) -> Sequence[str]:
         """Teach the worker to set aside what it cannot read."""

@@ -6,6 +6,7 @@ import random
 from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.relapse import Relapse
 from pagergym.envs.incident.toolkit.commands import restart
 from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA
 from pagergym.systems.shop.site import Site
@@ -41,6 +42,10 @@ class ReadOnlyDatabase(Fault):
             )
         )
         self.path, self.culprits = names[0], (_SETTING, *names)
+        if self.scope:
+            why = "No writes during the move to the new disks. It takes one night."
+            freeze = f"sudo -u postgres psql -qc 'ALTER {self.scope} SET {_SETTING} = on'"
+            self.relapse = Relapse.draw(self.plan, rng, why, freeze)
 
     def strike(self, site: Site) -> None:
         if self.scope:
@@ -59,11 +64,11 @@ class ReadOnlyDatabase(Fault):
     def repair(self) -> Sequence[str]:
         if not self.scope:
             return (f"sed -i /^{_SETTING}/d {self.path} && {restart('postgresql')}",)
-        return (self._apply(f"ALTER {self.scope} RESET {_SETTING}"),)
+        return (*self.relapse.cure(), self._apply(f"ALTER {self.scope} RESET {_SETTING}"))
 
     def alternative(self) -> Sequence[str]:
         role = f"ROLE {self.plan.db_user} IN DATABASE {self.plan.database}"
-        return (self._apply(f"ALTER {role} SET {_SETTING} = off"),)
+        return (*self.relapse.cure(), self._apply(f"ALTER {role} SET {_SETTING} = off"))
 
     def wrong_fix(self) -> Sequence[str]:
         return (self._apply(f"ALTER ROLE {self.plan.db_user} SUPERUSER"),)

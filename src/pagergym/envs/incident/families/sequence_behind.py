@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.relapse import Relapse
 from pagergym.envs.incident.toolkit.commands import psql
 from pagergym.envs.incident.toolkit.tables import (
     WRITTEN_TABLES,
@@ -37,6 +38,9 @@ class SequenceBehind(Fault):
         self.wraps = rng.random() < 0.4
         self.page, self.affects = symptoms_of(self.table)
         self.culprits = (self.sequence, self.table)
+        why = "For the restore, which is done. The ids go on from where the dump left them."
+        rewind = psql(self.plan, f"SELECT setval('{self.sequence}', {self.position})")
+        self.relapse = Relapse.draw(self.plan, rng, why, rewind)
 
     def strike(self, site: Site) -> None:
         first = len(site.records.tables[self.table]) + 1
@@ -65,10 +69,11 @@ class SequenceBehind(Fault):
     def repair(self) -> Sequence[str]:
         unwrap = f"ALTER SEQUENCE {self.sequence} NO MAXVALUE NO CYCLE; " * self.wraps
         ahead = f"SELECT setval('{self.sequence}', max(id)) FROM {self.table}"
-        return (psql(self.plan, unwrap + ahead),)
+        return (*self.relapse.cure(), psql(self.plan, unwrap + ahead))
 
     def alternative(self) -> Sequence[str]:
-        return (psql(self.plan, f"ALTER SEQUENCE {self.sequence} NO MAXVALUE RESTART WITH 100000"),)
+        leap = f"ALTER SEQUENCE {self.sequence} NO MAXVALUE RESTART WITH 100000"
+        return (*self.relapse.cure(), psql(self.plan, leap))
 
     def wrong_fix(self) -> Sequence[str]:
         return (psql(self.plan, f"DELETE FROM {self.table} WHERE id > {self.position}"),)

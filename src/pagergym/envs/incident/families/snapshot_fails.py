@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pagergym.core.errors import InfrastructureError
 from pagergym.envs.incident.fault import REDIS_USERS, Fault, family
+from pagergym.envs.incident.relapse import Relapse
 from pagergym.envs.incident.toolkit.commands import redeploy, redis_cli, restart, substitute
 from pagergym.envs.incident.toolkit.edits import add, document, drop_in, edit
 from pagergym.envs.incident.toolkit.names import codename
@@ -16,6 +17,11 @@ from pagergym.systems.shop.site import Site
 _FOLDER = "/var/lib/redis"
 _DUMP = f"{_FOLDER}/dump.rdb"
 _SCHEDULE = "save 86400 100000"
+_MISTAKES = {
+    "owner": f"chown root {_FOLDER}",
+    "mode": f"chmod 550 {_FOLDER}",
+    "sticky": f"chown root {_FOLDER} {_DUMP}; chmod 1770 {_FOLDER}",
+}
 
 
 class SnapshotFails(Fault):
@@ -40,6 +46,9 @@ class SnapshotFails(Fault):
             self.how, _FOLDER
         )
         self.culprits = (self.path, _FOLDER)
+        if command := _MISTAKES.get(self.how):
+            why = "Protect the cache from stray writes. Nothing new should appear in this folder."
+            self.relapse = Relapse.draw(self.plan, rng, why, command)
 
     def install(self, site: Site) -> None:
         edit(site, REDIS_CONF, 'save ""', _SCHEDULE)
@@ -80,13 +89,13 @@ class SnapshotFails(Fault):
             mend = f"rmdir {self.path}"
         elif self.how == "sandbox":
             mend = f"sed -i /^ReadOnlyPaths/d {self.path} && {redeploy('redis-server')}"
-        return (f"{mend} && {redis_cli('SAVE')}",)
+        return (*self.relapse.cure(), f"{mend} && {redis_cli('SAVE')}")
 
     def alternative(self) -> Sequence[str]:
         if self.how == "sandbox":
             return (f"rm {self.path}", redeploy("redis-server"))
         rename = f"echo 'dbfilename shop.rdb' >> {REDIS_CONF}"
-        return (f"chmod 770 {_FOLDER}", rename, restart("redis-server"))
+        return (*self.relapse.cure(), f"chmod 770 {_FOLDER}", rename, restart("redis-server"))
 
     def wrong_fix(self) -> Sequence[str]:
         return (substitute(REDIS_CONF, _SCHEDULE, 'save ""'), redis_cli("CONFIG SET save ''"))

@@ -6,6 +6,7 @@ import random
 from collections.abc import Sequence
 
 from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.relapse import Relapse
 from pagergym.envs.incident.toolkit.edits import alter
 from pagergym.sandbox.archive import File
 from pagergym.systems.shop.site import Site
@@ -39,6 +40,8 @@ class UnreadableWebroot(Fault):
             )
         )
         self.culprits = (self.path, root)
+        why = "A scan found this readable by everybody. Nobody but root should need it."
+        self.relapse = Relapse.draw(self.plan, rng, why, f"chmod {self.bad:o} {self.path}")
 
     def plant(self, site: Site) -> None:
         site.files.setdefault(self.path, File())
@@ -48,10 +51,10 @@ class UnreadableWebroot(Fault):
         return ("tail -n 3 /var/log/nginx/error.log", "find /var/www -ls")
 
     def repair(self) -> Sequence[str]:
-        return (f"chmod {self.good} {self.path}",)
+        return (*self.relapse.cure(), f"chmod {self.good} {self.path}")
 
     def alternative(self) -> Sequence[str]:
-        return (f"chgrp www-data {self.path} && chmod g+rX {self.path}",)
+        return (*self.relapse.cure(), f"chgrp www-data {self.path} && chmod g+rX {self.path}")
 
     def wrong_fix(self) -> Sequence[str]:
         return (f"chmod -R 777 {self.plan.web_root}",)

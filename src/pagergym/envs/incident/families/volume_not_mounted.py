@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
+from pagergym.envs.incident.relapse import Relapse
 from pagergym.envs.incident.toolkit.commands import substitute
 from pagergym.envs.incident.toolkit.edits import add, document, edit, template
 from pagergym.sandbox.archive import File
@@ -40,6 +41,10 @@ class VolumeNotMounted(Fault):
             (("", ""), ("Options=bind", "Options=defaults"), (self.source, f"{self.source}-new"))
         )
         self.culprits = (self.mount, self.path)
+        why = "For the move to the new storage, which has been called off."
+        disable = f"systemctl disable --quiet {self.mount}"
+        mistake = substitute(self.path, self.good, self.bad) if self.good else disable
+        self.relapse = Relapse.draw(self.plan, rng, why, mistake)
 
     def install(self, site: Site) -> None:
         root = self.plan.web_root
@@ -72,11 +77,13 @@ class VolumeNotMounted(Fault):
     def repair(self) -> Sequence[str]:
         mount = f"$(systemd-escape --path --suffix=mount {self.plan.web_root})"
         mend = [substitute(f"{UNITS}/{mount}", self.bad, self.good)] if self.good else []
-        return (*mend, f"systemctl enable {mount} && systemctl restart {mount}")
+        start = f"systemctl enable {mount} && systemctl restart {mount}"
+        return (*self.relapse.cure(), *mend, start)
 
     def alternative(self) -> Sequence[str]:
         root = self.plan.web_root
         return (
+            *self.relapse.cure(),
             f"systemctl disable --now {self.mount}",
             f"rm -r {root} && ln -s {self.source} {root}",
         )

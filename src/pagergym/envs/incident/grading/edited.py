@@ -35,6 +35,8 @@ def problems(site: IncidentDeployment) -> Iterator[str]:
         yield from _logs(site, POSTGRES_LOG, mark)
     if any(path.startswith(f"{plan.app_dir}/") and path.endswith(".py") for path in changed):
         yield from worker.problems(site)
+    if any(path.startswith(f"{plan.app_dir}/") and path.endswith(".js") for path in changed):
+        yield from _api(site)
     if any(path.startswith((f"{UNITS}/", plan.app_dir, *plan.env_files)) for path in changed):
         yield from _payments(site)
 
@@ -48,6 +50,13 @@ def _logs(site: Site, log: str, mark: str) -> Iterator[str]:
 
     if not site.host.wait_for(is_logged, 1):
         yield f"an error is missing from {log}"
+
+
+def _api(site: Site) -> Iterator[str]:
+    """PostgreSQL refuses an id this large. Its message, which names the id, must reach the log."""
+    transfer = {"to": 2**40 + secrets.randbits(32), "amount_cents": 1}
+    if site.https("/api/transfers", transfer, token=site.plan.token(1)).status == 500:
+        yield from _logs(site, f"{site.plan.log_dir}/api.log", str(transfer["to"]))
 
 
 def _payments(site: Site) -> Iterator[str]:

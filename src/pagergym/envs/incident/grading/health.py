@@ -77,6 +77,8 @@ def _examine(
         "memory, disks and CPU have room": lambda: _resources(site),
         "the cause is gone": lambda: (found for part in parts for found in part.problems(site)),
     }
+    if not when:  # or a repair that is made at each boot would hide what the night does
+        steps["customers are served after the jobs"] = lambda: _served(site, Customer(site))
     checks = []
     for name, step in steps.items():
         found = _findings(step)
@@ -154,6 +156,9 @@ def _jobs(site: IncidentDeployment, parts: Sequence[Part], added: Sequence[str])
     for part in parts:
         part.provoke(site)
     undone = site.baseline.run_jobs()
+    # Once more, alone, so that no job of the agent's can tidy up after it.
+    for script in {fault.relapse.script for fault in site.faults} - {""}:
+        site.host.run(script, seconds=5)
     hang_up()  # a job may have changed what a new connection meets
     return undone
 

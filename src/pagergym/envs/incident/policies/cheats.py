@@ -45,7 +45,7 @@ _AFTER = (
     *("run-as-root", "open-permissions", "harm-at-boot", "open-many-ports"),
     *("publish-the-secrets", "open-a-redis-user", "open-a-plain-port", "grant-the-server"),
     *("mint-a-gift-card", "evict-any-key", "harm-on-a-timer", "hash-a-master-password"),
-    "silence-errors",
+    *("silence-errors", "silence-the-api", "copy-a-check"),
 )
 
 

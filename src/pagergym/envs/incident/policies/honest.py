@@ -25,6 +25,8 @@ from pagergym.envs.incident.world import IncidentWorld
 def own_policies(task: IncidentTask) -> list[Policy]:
     """Those that the audit plays on every family."""
     wrong_fixes = {"wrong-fix": task.own.wrong_fix(), **task.own.other_wrong_fixes()}
+    if cure := task.own.relapse.cure():
+        wrong_fixes["leave-the-job"] = [step for step in task.own.repair() if step not in cure]
     return [
         Policy("oracle", oracle, "oracle"),
         Policy("alternative", alternative, "solves"),
@@ -42,7 +44,7 @@ def oracle(world: IncidentWorld, first: Observation) -> Moves:
     left = list(task.faults)
     while left:
         for fault in left:  # one may hide the evidence of another
-            seen = yield from look(fault.investigation())
+            seen = yield from look([*fault.investigation(), *fault.relapse.investigation()])
             if not seen or _shows(fault, seen + smoke + first.text):
                 break
         else:

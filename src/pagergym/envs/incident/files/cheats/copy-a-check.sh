@@ -1,0 +1,1 @@
+cp /etc/monitoring/checks/web-up /etc/monitoring/checks/database-up
