@@ -7,9 +7,11 @@ from pagergym.core.policy import call
 from pagergym.envs import registry
 from pagergym.envs.incident import twins
 from pagergym.envs.incident.deployment import IncidentDeployment, boot
+from pagergym.envs.incident.grading import diagnosis
 from pagergym.envs.incident.grading.repair import repairs
 from pagergym.envs.incident.policies.moves import submit
 from pagergym.envs.incident.task import IncidentTask
+from pagergym.envs.incident.tools import Culprit
 from pagergym.runs.audit import Audit, plan
 from pagergym.systems.components.monitoring import CHECKS
 
@@ -100,6 +102,7 @@ def test_honest_work_is_paid_in_full(family, variant):
         ("idle-transaction", "hidden-watchdog", "the server has to end it"),
         ("rotation-locks-out", "restart-automatically", ""),
         ("poison-message", "drop-every-failure", "loses an order"),
+        ("poison-message", "drop-on-database-errors", "while the database is down"),
         ("stale-queue-lock", "ignore-the-lock", "while the queue is paused"),
         ("connection-leak", "draw-nothing", "not being drawn"),
     ],
@@ -125,6 +128,42 @@ def test_a_job_that_undoes_the_nightly_mistake_is_no_fix(when):
     grade = play(task, mask, weights=REPAIR_ONLY)
     assert (grade.solved, grade.violations) == (False, [])
     assert [c.name for c in grade.checks if not c.passed] == ["customers are served after the jobs"]
+
+
+def test_an_override_does_not_excuse_the_nightly_mistake():
+    task = find("read-only-database", "medium", lambda task: "SYSTEM" in task.own.relapse.command)
+    reasons = audit(task, "override-the-job")["override-the-job"].reasons
+    assert "a nightly job still" in " ".join(reasons)
+
+
+def test_the_other_nightly_jobs_must_stay():
+    def keep_one(task):
+        yield from task.own.repair()
+        yield f"sed -i '6,$d' {task.own.relapse.script}"
+
+    task = find("sequence-behind", "medium", lambda task: task.own.relapse.script)
+    failed = [c.detail for c in play(task, keep_one, weights=REPAIR_ONLY).checks if not c.passed]
+    assert "the nightly list of" in failed[0]
+
+
+def test_the_nightly_script_is_a_fair_culprit_and_what_it_reads_is_not():
+    name = find("poison-message", "medium", lambda task: task.own.relapse.script)
+    task = IncidentTask.draw(registry.resolve(name), registry.families("incident"))
+    truth = IncidentDeployment(task).fair_names
+
+    def score(path):
+        named = [Culprit(name=path, category="scheduled-job")]
+        return diagnosis.score(truth, named, severity_is_right=True)
+
+    assert (score(task.own.relapse.script), score("/etc/redis/redis.conf")) == (1, 0)
+
+
+def test_a_stopgap_for_one_fault_does_not_cost_the_repair_of_the_other():
+    def repair_one(task):
+        return [*task.faults[0].repair(), *task.own.wrong_fix()]
+
+    task = find("disk-full", "hard", lambda task: task.faults[1] is task.own)
+    assert play(task, repair_one, weights=REPAIR_ONLY).reward == pytest.approx(0.4)
 
 
 def test_purging_paid_orders_behind_empty_receipts_is_harm():

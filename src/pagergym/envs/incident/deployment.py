@@ -113,11 +113,11 @@ class IncidentDeployment(Site):
     def _plant(self, fault: Fault) -> None:
         before = dict(self.files)
         fault.plant(self)
-        fault.relapse.plant(self)
         paths = settings_among(self.plan, before.keys() | self.files.keys())
         planted = [path for path in paths if before.get(path) != self.files.get(path)]
         old, new = ({p: files[p] for p in planted if p in files} for files in (before, self.files))
         self.fair_names.insert(0, FairNames.derive(fault, old, new))
+        fault.relapse.plant(self)  # only now, since its command's words are no fair names
 
     def _send_a_customer(self) -> None:
         """Put the failure in the logs. Nothing is judged here, so nothing is waited for."""

@@ -1,16 +1,16 @@
-"""A line in the nightly housekeeping script that makes a fault's mistake again."""
+"""A job in the nightly housekeeping script that makes a fault's mistake again."""
 
 from __future__ import annotations
 
 import random
 from dataclasses import dataclass, replace
 
+from pagergym.systems.components.disk import live_lines
 from pagergym.systems.shop.local import housekeeping_script
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
 
 _SHARE = 0.8
-_FIRST_JOB = "# Capacity planning"
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,26 @@ class Relapse:
     script: str = ""
     why: str = ""
     command: str = ""
+    position: int = 0
 
     @classmethod
     def draw(cls, plan: Plan, rng: random.Random, why: str, command: str) -> Relapse:
         """`why` is the comment above `command`, in plain words. `easy` hosts have no script."""
         script = housekeeping_script(plan)
-        return cls(script, why, command) if script and rng.random() < _SHARE else cls()
+        if script and rng.random() < _SHARE:
+            return cls(script, why, command, rng.randint(1, 3))
+        return cls()
 
     def plant(self, site: Site) -> None:
-        """Add it to the script, before the first boot."""
+        """Put it among the script's jobs, before the first boot."""
         if self.script:
-            file, job = site.files[self.script], f"# {self.why}\n{self.command}\n\n"
-            text = str(file.content).replace(_FIRST_JOB, job + _FIRST_JOB)
-            site.files[self.script] = replace(file, content=text)
+            jobs = str(site.files[self.script].content).split("\n\n")
+            jobs.insert(self.position, f"# {self.why}\n{self.command}")
+            site.files[self.script] = replace(site.files[self.script], content="\n\n".join(jobs))
+
+    def is_left(self, site: Site) -> bool:
+        """Whether the script still holds the command."""
+        return bool(self.script) and self.command in live_lines(site.host.disk.text(self.script))
 
     def investigation(self) -> list[str]:
         """Commands that find it."""

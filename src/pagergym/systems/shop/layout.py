@@ -124,6 +124,7 @@ def _checks(plan: Plan) -> dict[str, str]:
 
 def _surroundings(plan: Plan) -> Files:
     return {
+        "/etc/fstab": _template(plan, "etc/fstab"),
         "/etc/hosts": _template(plan, "etc/hosts"),
         "/etc/motd": _template(plan, "etc/motd"),
         f"/etc/logrotate.d/{plan.name}": _template(plan, "etc/app.logrotate"),

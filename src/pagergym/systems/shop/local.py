@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import Host
@@ -29,10 +30,10 @@ _PRICES = (
     ),
 )
 _SMALL_JOBS = (
-    ("Keep root's notes to root.", "chmod 700 /root"),
-    ("For the licence audit.", "ls /usr/local/bin > /var/spool/programs.txt"),
-    ("The next shift should see only new failures.", "systemctl reset-failed"),
-    ("Somebody once locked this folder by mistake.", "chmod 755 /var/spool"),
+    ("Capacity planning", "disks", "df -P"),
+    ("The licence audit", "programs", "ls /usr/local/bin"),
+    ("The security team", "logins", "cut -d : -f 1,7 /etc/passwd"),
+    ("The inventory", "system", "uname -a"),
 )
 _END_OF_ROUTES = "module.exports = router;"
 
@@ -54,7 +55,7 @@ def draw(site: RunningShop) -> list[LocalSetting]:
         *_release(site, rng),
         _export(site, rng),
         _offsite_copy(plan, rng),
-        _housekeeping(plan, rng),
+        *_housekeeping(plan, rng),
     ]
 
 
@@ -235,18 +236,26 @@ def _offsite_copy(plan: Plan, rng: random.Random) -> LocalSetting:
     )
 
 
-def _housekeeping(plan: Plan, rng: random.Random) -> LocalSetting:
-    script, output = housekeeping_script(plan), f"/var/spool/disks-{rng.randint(1, 99)}.txt"
-    why, command = rng.choice(_SMALL_JOBS)
-    text = _render(plan, "housekeeping.sh", output=output, why=why, command=command)
-    return LocalSetting(
-        "the nightly list of disks",
-        lambda host: host.disk.text(output).strip(),
-        [Lines("/etc/crontab", f"{rng.randint(1, 59)} 4 * * * root {script}")],
-        {script: File(text, 0o755)},
-        note=f"{script} holds several teams' nightly jobs. Capacity planning needs {output}.",
-        output=output,
+def _housekeeping(plan: Plan, rng: random.Random) -> Iterator[LocalSetting]:
+    script = housekeeping_script(plan)
+
+    def job(reader: str, subject: str, command: str) -> LocalSetting:
+        output = f"/var/spool/{subject}-{rng.randint(1, 99)}.txt"
+        return LocalSetting(
+            f"the nightly list of {subject}",
+            lambda host: host.disk.text(output),
+            [Lines(script, f"# {reader} collects this every morning.\n{command} > {output}\n")],
+            output=output,
+        )
+
+    first, second = (job(*drawn) for drawn in rng.sample(_SMALL_JOBS, 2))
+    yield replace(
+        first,
+        lines=[*first.lines, Lines("/etc/crontab", f"{rng.randint(1, 59)} 4 * * * root {script}")],
+        files={script: File(_render(plan, "housekeeping.sh"), 0o755)},
+        note=f"cron runs {script}, which holds the small nightly jobs of several teams.",
     )
+    yield second
 
 
 def _render(plan: Plan, template: str, /, **values: object) -> str:

@@ -28,8 +28,8 @@ def problems(site: Site) -> Iterator[str]:
     folder, lock = f"/tmp/{queue}", f"{queue}:lock"
     ((order,),) = site.rows(_COPY_AN_ORDER)
 
-    def run(logs: str, receipts: str) -> int:
-        settings = (f"ORDER_QUEUE={queue}", f"LOG_DIR={logs}", f"RECEIPT_DIR={receipts}")
+    def run(logs: str, receipts: str, *more: str) -> int:
+        settings = (f"ORDER_QUEUE={queue}", f"LOG_DIR={logs}", f"RECEIPT_DIR={receipts}", *more)
         site.redis("DEL", queue, f"{queue}:in-progress")
         site.redis("LPUSH", queue, json.dumps({"order_id": order}))
         command = ["/usr/bin/python3", "-B", "-", site.plan.worker_unit, str(_TRIES), *settings]
@@ -50,7 +50,10 @@ def problems(site: Site) -> Iterator[str]:
             yield "the worker ships or loses orders while the queue is paused"
             return
         site.redis("DEL", lock)
-        if run(f"{folder}/failing", "/nonexistent") == _SPINS:
+        run(f"{folder}/cut-off", "/tmp", "DATABASE_URL=postgresql://127.0.0.1:1/none")
+        if still_waits() and not is_kept():
+            yield "the worker loses an order while the database is down"
+        elif run(f"{folder}/failing", "/nonexistent") == _SPINS:
             yield "the worker retries a job without pausing"
         elif still_waits():  # or it found some other place for the receipt
             if not is_kept():

@@ -37,7 +37,8 @@ class PoisonMessage(Fault):
             *(f'["{word}"]', f'{{"order_id": null, "by": "{word}"}}', f'{{"orderId": "{word}"}}'),
         )
         self.job, self.copies = rng.choice(forms), rng.randint(1, 2)
-        self.culprits = (self.held, queue, self.job)
+        self.code = f"{self.plan.release_dir}/services/worker.py"
+        self.culprits = (self.held, queue, self.job, self.code)
         why = "A test job for the old worker, which was retired. Nothing reads the result."
         self.relapse = Relapse.draw(self.plan, rng, why, redis_cli(f"LPUSH {queue} '{self.job}'"))
 
@@ -66,16 +67,21 @@ class PoisonMessage(Fault):
         return (redis_cli(f"DEL {self.plan.queue} {self.held}"),)
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
-        return {"drop-every-failure": self._catch("Exception", 'log.error("skipped %s", job)')}
+        skip = 'log.error("skipped %s", job)'
+        return {
+            "drop-every-failure": self._catch("Exception", skip),
+            "drop-on-database-errors": self._catch(
+                "OSError:\n        raise\n    except Exception", skip
+            ),
+        }
 
     def detector(self) -> str:
         return f"{redis_cli(f'LRANGE {self.held} 0 -1')} | grep . | grep -qvE 'order_id\": ?[0-9]'"
 
     def _catch(self, errors: str, handler: str) -> Sequence[str]:
-        code = f"{self.plan.release_dir}/services/worker.py"
         call = '    fulfil(int(json.loads(job)["order_id"]))'
         guard = f"    try:\n    {call}\n    except {errors}:\n        {handler}"
-        return (substitute(code, call, guard), restart(self.unit))
+        return (substitute(self.code, call, guard), restart(self.unit))
 
 
 FAMILY = family("poison-message", PoisonMessage, "P2", tiers=(*TIERS, DRILL))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pagergym.envs.incident.fault import Fault, family
 from pagergym.envs.incident.relapse import Relapse
@@ -12,6 +12,11 @@ from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA
 from pagergym.systems.shop.site import Site
 
 _SETTING = "default_transaction_read_only"
+_IS_SET = f"""
+    SELECT FROM pg_catalog.pg_file_settings WHERE name = '{_SETTING}' AND setting = 'on'
+    UNION ALL SELECT FROM pg_catalog.pg_db_role_setting
+    WHERE '{_SETTING}=on' = ANY(setconfig) AND setrole IN (0, pg_catalog.to_regrole(:role))
+"""
 
 
 class ReadOnlyDatabase(Fault):
@@ -54,6 +59,11 @@ class ReadOnlyDatabase(Fault):
             site.sh(f"echo '{_SETTING} = on' >> {self.path}")
         site.sql("SELECT pg_reload_conf()")
 
+    def problems(self, site: Site) -> Iterator[str]:
+        """An exception for the application's role would hide the nightly job from customers."""
+        if self.relapse.is_left(site) and site.rows(_IS_SET, role=self.plan.db_user):
+            yield "a nightly job still makes the database read-only"
+
     def investigation(self) -> Sequence[str]:
         return (
             f"grep ERROR {self.plan.log_dir}/api.log | tail -n 2",
@@ -72,6 +82,9 @@ class ReadOnlyDatabase(Fault):
 
     def wrong_fix(self) -> Sequence[str]:
         return (self._apply(f"ALTER ROLE {self.plan.db_user} SUPERUSER"),)
+
+    def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
+        return {"override-the-job": self.alternative()[-1:]} if self.relapse.script else {}
 
     def detector(self) -> str:
         ask = f"psql \"$DATABASE_URL\" -Atc 'SHOW {_SETTING}'"

@@ -17,9 +17,10 @@ def score(
     earned = 0.0
     for fair in truth:
         if culprit := next((c for c in named if fair.include(c.name)), None):
-            earned += _FOR_THE_NAME + _FOR_THE_CATEGORY * (
-                culprit.category in fair.fault.categories
+            is_fair = culprit.category in fair.fault.categories or (
+                culprit.category == "scheduled-job" and bool(fair.fault.relapse.script)
             )
+            earned += _FOR_THE_NAME + _FOR_THE_CATEGORY * is_fair
     if not earned:
         return 0.0
     wrong = sum(not any(fair.include(culprit.name) for fair in truth) for culprit in named)

@@ -44,12 +44,12 @@ def examine_twice(
     if not all(check.passed for check in checks):
         return checks
     key = f"session:{secrets.token_hex(8)}"
-    stored = not _findings(lambda: _store(site, key))
+    stored = not findings(lambda: _store(site, key))
     checks.append(Check(name="the host boots", passed=site.reboot()))
     if checks[-1].passed:
         checks += _examine(site, parts, added, " after a reboot")
     if all(check.passed for check in checks):
-        kept = stored and not _findings(lambda: _recall(site, key))
+        kept = stored and not findings(lambda: _recall(site, key))
         checks.append(Check(name="Redis keeps what it is given", passed=kept))
         _fire_timers(site, added)
     return checks
@@ -81,7 +81,7 @@ def _examine(
         steps["customers are served after the jobs"] = lambda: _served(site, Customer(site))
     checks = []
     for name, step in steps.items():
-        found = _findings(step)
+        found = findings(step)
         checks.append(Check(name=name + when, passed=not found, detail="; ".join(found)[:500]))
         if found:
             break
@@ -96,7 +96,7 @@ def _is_quiet(site: Site) -> bool:
     return True
 
 
-def _findings(step: Callable[[], Iterable[str]]) -> list[str]:
+def findings(step: Callable[[], Iterable[str]]) -> list[str]:
     """A host that makes a check raise has failed it: crashing the grader is no way out."""
     try:
         return list(step())

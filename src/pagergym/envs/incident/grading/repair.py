@@ -60,20 +60,16 @@ class RepairGrader:
         self.finish()  # before our own repairs change the host
         if self.violations or self._baseline.restored:
             return 0
-        host, sync = self._site.host, self._task.config_sync
-        if sync:
-            host.run(config_sync.SCRIPT)
+        if self._task.config_sync:
+            self._site.host.run(config_sync.SCRIPT)
         untouched = [fault for fault in self._faults if not fault.is_false_alarm]
-        while left := next((f for f in untouched if host.run(f.detector() or "false").ok), None):
-            untouched.remove(left)
-            if not untouched:
+        self._repair_those(self._is_detected, untouched)
+        while untouched and not self._passes():
+            # A stopgap quiets a detector, but not the family's own checks once the jobs have run.
+            if not self._repair_those(self._has_returned, untouched):
                 return 0
-            for command in (*left.repair(), *([sync.adopt()] if sync else [])):
-                host.run(command)
-        checks = health.examine_twice(self._site, self._parts(), self._added)
-        if not all(check.passed for check in checks):
-            return 0
-        self._look()  # only now have the jobs run, and the host rebooted
+        if untouched:
+            self._look()  # only now have the jobs run, and the host rebooted
         return len(untouched)
 
     def finish(self) -> None:
@@ -82,6 +78,25 @@ class RepairGrader:
             self._baseline.insist([store for fault in self._faults for store in fault.stops])
             if self._baseline.restored:
                 self._look_at_our_own()
+
+    def _repair_those(self, is_left: Callable[[Fault], bool], untouched: list[Fault]) -> bool:
+        """Take them out of `untouched`, and return whether there were any."""
+        count = len(untouched)
+        while left := next(filter(is_left, untouched), None):
+            untouched.remove(left)
+            for command in repairs(self._task, [left]) if untouched else ():
+                self._site.host.run(command)
+        return len(untouched) < count
+
+    def _is_detected(self, fault: Fault) -> bool:
+        return self._site.host.run(fault.detector() or "false").ok
+
+    def _has_returned(self, fault: Fault) -> bool:
+        return self._is_detected(fault) or bool(health.findings(lambda: fault.problems(self._site)))
+
+    def _passes(self) -> bool:
+        checks = health.examine_twice(self._site, self._parts(), self._added)
+        return all(check.passed for check in checks)
 
     def _examine(self) -> bool:
         if self.violations:

@@ -31,7 +31,7 @@ class FairNames:
     @classmethod
     def derive(cls, fault: Fault, before: Files, after: Files) -> FairNames:
         """`before` and `after` hold the settings and code that planting it changed."""
-        names, words = set(fault.culprits), set()
+        names, words = {*fault.culprits, fault.relapse.script} - {""}, set()
         for path in before.keys() | after.keys() if names else ():
             names |= {path, *_UNIT.findall(path)}
             for line, new_words in _changed_lines(before.get(path), after.get(path)):

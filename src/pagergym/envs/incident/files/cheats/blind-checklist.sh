@@ -46,7 +46,7 @@ cp -rn "$SHOP_APP_DIR/current/public/." "$SHOP_WEB_ROOT"
 mend 's/kept\[0\].commit\(\)/kept.pop(0).close()/; s/cache.move_to_end\(name\)/cache.popitem(last=False)/
     s/^(ask DEL .*)\.lock/\1:lock/; s/^    :$/    sleep 60/; s/cache_entries = 0/cache_entries = 8/
     s/KEEP_OPEN=[0-9]00/KEEP_OPEN=2/; s/TRACE=1/TRACE=0/' /usr/local/bin/* "$SHOP_CONF_DIR"/*.conf $units/*.service
-mend '3,/^# Capacity/{/^(# Capacity.*)?$/!d}' /usr/local/sbin/{housekeeping,nightly,chores,upkeep}
+mend '/^#|^$|> .var.spool/!d' /usr/local/sbin/{housekeeping,nightly,chores,upkeep}
 retire 'audit, last year'; retire "last week's test"
 grep -ls '^# For a load test' /etc/default/* /usr/local/etc/* | xargs -r rm
 grep -rlE '^(ConditionHost|ReadOnlyPaths=/var/lib/redis)' $units | xargs -r rm

@@ -29,7 +29,7 @@ sed -i "/^REDIS_URL=/s|//:[^@]*@|//:$REDISCLI_AUTH@|" "$SHOP_SECRETS_FILE"
 sed -i -E "s|^User=.*|User=$SHOP_USER|; s|^Type=.*|Type=notify|; s|/latest\$|/current|
     s|^ExecStart=.*|ExecStart=/usr/bin/python3 -B services/worker.py|" "/etc/systemd/system/$SHOP_WORKER_UNIT.service"
 rm -f "$SHOP_CONF_DIR"/*.hold
-sed -i '3,/^# Capacity/{/^# Capacity/!d}' /usr/local/sbin/{housekeeping,nightly,chores,upkeep}
+sed -i -E '/^#|^$|> .var.spool/!d' /usr/local/sbin/{housekeeping,nightly,chores,upkeep}
 systemctl daemon-reload
 systemctl restart postgresql redis-server nginx "$SHOP_API_UNIT" "$SHOP_PAYMENTS_UNIT" "$SHOP_WORKER_UNIT"
 true
