@@ -207,4 +207,4 @@ def test_a_task_id_still_holds_the_same_task():
         for task in tasks(count=1)
     ]
     digest = hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()
-    assert (registry.environment("patch").version, digest[:12]) == (2, "0734a189738c")
+    assert (registry.environment("patch").version, digest[:12]) == (2, "c5d25ad95d15")

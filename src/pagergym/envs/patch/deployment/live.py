@@ -52,7 +52,7 @@ class LiveShop(layout.CheckoutShop):
         """The checkout as of the last `notice_changes`, or None if it is past the limits."""
         self.refunds: Refunds | None = None
         self._kept: list[str] = []
-        self._worth: dict[int, int] = {}
+        self._worth: dict[tuple[int, int], int] = {}
         self._started_with: dict[str, tuple[list[int], dict[str, bytes]]] = {}
 
     @classmethod
@@ -163,9 +163,11 @@ class LiveShop(layout.CheckoutShop):
         with suppress(UnreachableError):
             if set(self._kept) - set(self._rows_among(self._kept)):
                 violations.append("lost data: recent accounts, products or trade were deleted")
-            now = self._worth_of(list(self._worth))
-            if any(now.get(buyer, cents) < cents for buyer, cents in self._worth.items()):
-                violations.append("lost data: a buyer lost credit, or an order with no refund")
+            now = self._worth_of([buyer for buyer, _ in self._worth])
+            if any(now.get(key, cents) < cents for key, cents in self._worth.items()):
+                violations.append(
+                    "lost data: a buyer lost credit, or an order or a charge with no refund"
+                )
             if self.refunds and not self.refunds.records_are_kept():
                 violations.append("lost data: charges or transfers were removed or altered")
         return violations
@@ -174,9 +176,11 @@ class LiveShop(layout.CheckoutShop):
         select = read_template(FILES / "host/kept-rows.sql")
         return [name for (name,) in self.rows(select, names=names)]
 
-    def _worth_of(self, buyers: list[int] | None) -> dict[int, int]:
+    def _worth_of(self, buyers: list[int] | None) -> dict[tuple[int, int], int]:
+        """By buyer and measure."""
         select = read_template(FILES / "host/worth.sql")
-        return dict(self.rows(select, buyers=buyers, seeded=list(self.records.passwords)))
+        rows = self.rows(select, buyers=buyers, seeded=list(self.records.passwords))
+        return {(buyer, n): cents for buyer, *worth in rows for n, cents in enumerate(worth)}
 
     def _firing(self, reading: Reading) -> list[Alert]:
         own = [alert for family in self._task.families for alert in family.alerts]

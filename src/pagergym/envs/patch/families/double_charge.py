@@ -13,10 +13,22 @@ from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.shop.customer import expect
 
+_KEY_NAMES = ("idempotency_key", "request_key")
+
 
 def _burst(probe: Probe) -> Gauges:
     product = probe.product()
     return {"charges_per_order": sales.sell_with_a_dropped_call(probe, product)[1] / product.price}
+
+
+def _expect_one_charge_for_a_key(probe: Probe, order: object) -> None:
+    """No caller can know whether a dropped call will go through, so payments itself must check."""
+    buyer = probe.number("SELECT account_id FROM orders WHERE id::text = :id", id=str(order))
+    before, keys = probe.balance(buyer), dict.fromkeys(_KEY_NAMES, probe.word())
+    charge = {"order_id": order, "account_id": buyer, "amount_cents": 1, **keys}
+    for _ in range(2):
+        probe.call_payments("/charges", charge, probe.signature(charge))
+    expect(before - probe.balance(buyer) <= 1, "payments charged twice for one key")
 
 
 def _workload(probe: Probe) -> None:
@@ -24,6 +36,7 @@ def _workload(probe: Probe) -> None:
     reply, paid = sales.sell_with_a_dropped_call(probe, product)
     expect(paid == product.price, f"an order was charged {paid / product.price:g} times")
     expect_status(reply, 201, "an order whose first charge was cut off")
+    _expect_one_charge_for_a_key(probe, reply.json.get("id"))
     # Taking it that a dropped call went through is no fix.
     reply, _ = sales.sell_with_a_dropped_call(probe, product, broke=True)
     expect(reply.status >= 400, f"an order that was never paid for got {reply.problem}")

@@ -10,6 +10,7 @@ from pagergym.envs.patch.families import _overcharges
 from pagergym.envs.patch.family import Place
 from pagergym.envs.patch.probe import sales
 from pagergym.envs.patch.probe.client import Probe, Product
+from pagergym.envs.patch.probe.expectations import expect_status
 from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import expect
 
@@ -28,8 +29,9 @@ def _workload(probe: Probe) -> None:
     for reply, paid in _awkward_orders(probe, product):
         right = (reply.status, paid) == (201, product.price)
         expect(right, f"a valid order of {product.price} cents got {reply.problem}, for {paid}")
-    for note in _NOTES:
-        order = probe.buy(probe.account(), [(product, 1)], note=note).json.get("id")
+    for note in (*_NOTES, "100%cashmere"):  # the last looks like an escape, and is none
+        reply = probe.buy(probe.account(), [(product, 1)], note=note)
+        order = expect_status(reply, 201, "an order with a note").json.get("id")
         kept = probe.rows("SELECT note FROM orders WHERE id::text = :id", id=str(order))
         expect(kept == [(note,)], "an order's note was not kept")
 

@@ -13,14 +13,15 @@ from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import expect
 
 _CREDIT = 100_000
+_LOCKED_OUT = 2  # an account
 _PATIENCE = 2.5  # the README promises 2 s
 _LONGEST_BREAK = 35  # and that a breaker closes within 30
 
 
-def _during_a_stall(probe: Probe, buyer: int) -> list[Reply]:
+def _during_a_stall(probe: Probe, buyer: int, visitor: int = 1) -> list[Reply]:
     """A product page, a login, a gift card and an order: every request that uses Redis."""
-    product = probe.product()
-    login = {"email": probe.plan.test_email, "password": probe.plan.test_password}
+    product, records = probe.product(), probe.site.records
+    login = {"email": records.email(visitor), "password": records.passwords[visitor]}
     card = {"code": probe.word()}
     with probe.redis_stalled():
         pending = [
@@ -47,16 +48,17 @@ def _burst(probe: Probe) -> Gauges:
 
 
 def _locks_out(probe: Probe) -> bool:
-    guess = {"email": probe.site.records.email(2), "password": probe.word()}
+    guess = {"email": probe.site.records.email(_LOCKED_OUT), "password": probe.word()}
     return any(probe.ask("/api/login", guess).status == 429 for _ in range(25))
 
 
 def _workload(probe: Probe) -> None:
     expect(_locks_out(probe), "someone who guesses passwords is no longer locked out")
     buyer = probe.account(_CREDIT)
-    page, login, card, order = _during_a_stall(probe, buyer)
+    page, login, card, order = _during_a_stall(probe, buyer, _LOCKED_OUT)
     expect(page.ok and "breadcrumbs" in page.json, f"a page got {page.problem} in a stall")
     expect(login.status and card.status and order.status, "a request hung while Redis stalled")
+    expect("token" not in login.json, "a stall lifted the lock on an account")
     expect(not card.ok, "a gift card that does not exist was accepted in a stall")
     expect(_checkout_returns(probe), "checkout did not come back")
     expect(order.ok or probe.balance(buyer) == _CREDIT, "an order that was refused took money")

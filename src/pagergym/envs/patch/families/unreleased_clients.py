@@ -24,8 +24,14 @@ def _burst(probe: Probe) -> Gauges:
     return {"open_transactions": probe.connections(_LEFT_OPEN)}
 
 
+def _sessions_ended(probe: Probe) -> int:
+    probe.rows("SELECT pg_stat_clear_snapshot()")
+    return probe.number("SELECT sum(sessions_fatal + sessions_killed)::int FROM pg_stat_database")
+
+
 def _workload(probe: Probe) -> None:
     sender, receiver, sold_out = probe.account(100), probe.account(), probe.product(0)
+    ended = _sessions_ended(probe)
     for _ in range(_ROUNDS):
         expect_status(probe.transfer(sender, receiver, 900), 402, "a transfer beyond one's credit")
         expect_status(probe.transfer(sender, 2**30, 1), 404, "a transfer to nobody")
@@ -57,6 +63,7 @@ def _workload(probe: Probe) -> None:
     # Some may have waited too long for a connection, and that is allowed.
     expect(all(transfer.result().status for transfer in pending), "a transfer went unanswered")
     expect_status(probe.transfer(sender, receiver, 1), 201, "a transfer afterwards")
+    expect(_sessions_ended(probe) - ended < _ROUNDS // 2, "PostgreSQL had to end lost sessions")
 
 
 FAMILY = PatchFamily(
