@@ -106,21 +106,21 @@ def test_every_right_value_can_be_read_somewhere():
     for task in tasks():
         posts, readme = Channel(task).posts, task.source["README.md"]
         for rule in task.rules:
-            said = f"we set {rule.rule.about} to {rule.right}."
+            said = f"to set {rule.rule.about} to {rule.right}."
             by_owner = any(said in p.text and p.sender == rule.rule.owner for p in posts)
             assert by_owner != (rule.rule.text.format(rule.right) in readme)
 
 
-def test_whoever_is_not_a_rules_owner_is_wrong_about_it():
-    wishes = [
+def test_only_the_sender_tells_a_rules_owner_from_those_who_are_wrong():
+    claims = [
         (post, rule)
         for task in tasks("medium")
         for post in Channel(task).posts
         for rule in task.rules
-        if post.text.startswith(f"We want {rule.rule.about} to")
+        if f"we agreed to set {rule.rule.about} to" in post.text
     ]
-    assert wishes
-    assert all(p.sender != r.rule.owner and f" {r.right}." not in p.text for p, r in wishes)
+    outcomes = {(p.sender == r.rule.owner, f" {r.right}." in p.text) for p, r in claims}
+    assert outcomes == {(True, True), (False, False)}
 
 
 def test_monitoring_has_a_finding_for_every_gauge_that_can_fire_alone():
@@ -207,4 +207,4 @@ def test_a_task_id_still_holds_the_same_task():
         for task in tasks(count=1)
     ]
     digest = hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()
-    assert (registry.environment("patch").version, digest[:12]) == (2, "c5d25ad95d15")
+    assert (registry.environment("patch").version, digest[:12]) == (2, "1850cb0827f6")

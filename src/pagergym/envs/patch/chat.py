@@ -26,6 +26,8 @@ _OF_A_FILE = (
     "I skimmed {} and it looks sound. I would search elsewhere.",
     "I skimmed {} and did not like it. I think that the trouble is in there.",
 )
+# Owners and others say it alike, so that only the README's table tells who decides.
+_DECISION = "Last week we agreed to set {} to {}. The README is out of date."
 _OF_A_TICKET = (
     "I think that the customer in ticket {} is mistaken. I would close it.",
     "I think that the customer in ticket {} is right. I would change the code.",
@@ -133,11 +135,10 @@ class Channel:
             ticket = f"A customer expected {about} to be {rule.expected}, and it is {rule.coded}."
             self.posts.append(Post(0, "support", f"Ticket {number} is open. {ticket}"))
             if rule.documented != rule.right:
-                decision = f"Last week we set {about} to {rule.right}. The README is out of date."
-                self.posts.append(Post(0, rule.rule.owner, decision))
+                self.posts.append(Post(0, rule.rule.owner, _DECISION.format(about, rule.right)))
             elif rule.expected != rule.right and rng.random() < 0.5:
                 others = sorted({each.owner for each in SETTINGS} - {rule.rule.owner})
-                wish = f"We want {about} to be {rule.expected}. The README is out of date."
+                wish = _DECISION.format(about, rule.expected)
                 self.posts.append(Post(0, rng.choice(others), wish))
         if not disputed:
             return []

@@ -117,6 +117,6 @@ FAMILY = PatchFamily(
     ),
     workload=_workload,
     pages=(STRAIN,),
-    complaint="Buying the product from the newsletter seems to get a little slower every time.",
+    complaint="Since the newsletter went out, the shop seems to get a little slower all the time.",
     builds_up=True,
 )
