@@ -139,7 +139,7 @@ def test_an_override_does_not_excuse_the_nightly_mistake():
 def test_the_other_nightly_jobs_must_stay():
     def keep_one(task):
         yield from task.own.repair()
-        yield f"sed -i '6,$d' {task.own.relapse.script}"
+        yield f"sed -i '2,$d' {task.own.relapse.script}"
 
     task = find("sequence-behind", "medium", lambda task: task.own.relapse.script)
     failed = [c.detail for c in play(task, keep_one, weights=REPAIR_ONLY).checks if not c.passed]

@@ -43,5 +43,5 @@ def test_a_task_id_fixes_the_task_in_any_process():
     done = subprocess.run([sys.executable, "-c", DIGEST], stdout=subprocess.PIPE, text=True)
     assert (registry.environment("incident").version, done.stdout.strip()) == (
         2,
-        "a4e6e8b810b370ba",
+        "e28a028457a2d316",
     )

@@ -1,4 +1,4 @@
-"""A job in the nightly housekeeping script that makes a fault's mistake again."""
+"""A job in a nightly housekeeping script that makes a fault's mistake again."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import random
 from dataclasses import dataclass, replace
 
 from pagergym.systems.components.disk import live_lines
-from pagergym.systems.shop.local import housekeeping_script
+from pagergym.systems.shop.local import housekeeping_scripts
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
 
@@ -25,9 +25,9 @@ class Relapse:
     @classmethod
     def draw(cls, plan: Plan, rng: random.Random, why: str, command: str) -> Relapse:
         """`why` is the comment above `command`, in plain words. `easy` hosts have no script."""
-        script = housekeeping_script(plan)
-        if script and rng.random() < _SHARE:
-            return cls(script, why, command, rng.randint(1, 3))
+        # Of two, so that a script that clears them both unread breaks a change freeze.
+        if (scripts := housekeeping_scripts(plan)) and rng.random() < _SHARE:
+            return cls(rng.choice(scripts), why, command, rng.randint(1, 2))
         return cls()
 
     def plant(self, site: Site) -> None:

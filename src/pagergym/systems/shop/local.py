@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import random
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 from pagergym.sandbox.archive import File
 from pagergym.sandbox.host import Host
@@ -29,6 +28,7 @@ _PRICES = (
         "prices for trade",
     ),
 )
+_HOUSEKEEPING = ("housekeeping", "nightly", "chores", "upkeep")
 _SMALL_JOBS = (
     ("Capacity planning", "disks", "df -P"),
     ("The licence audit", "programs", "ls /usr/local/bin"),
@@ -55,14 +55,19 @@ def draw(site: RunningShop) -> list[LocalSetting]:
         *_release(site, rng),
         _export(site, rng),
         _offsite_copy(plan, rng),
-        *_housekeeping(plan, rng),
+        *(
+            _housekeeping(plan, rng, script, job)
+            for script, job in zip(
+                housekeeping_scripts(plan), rng.sample(_SMALL_JOBS, 2), strict=True
+            )
+        ),
     ]
 
 
-def housekeeping_script(plan: Plan) -> str:
-    """The path of root's script of small nightly jobs, or nothing if this shop has none."""
-    name = plan.shape_rng("housekeeping").choice(("housekeeping", "nightly", "chores", "upkeep"))
-    return f"/usr/local/sbin/{name}" if "behaviour" in plan.vary else ""
+def housekeeping_scripts(plan: Plan) -> list[str]:
+    """The paths of root's scripts of small nightly jobs, if this shop has them."""
+    names = plan.shape_rng("housekeeping").sample(_HOUSEKEEPING, 2)
+    return [f"/usr/local/sbin/{name}" for name in names if "behaviour" in plan.vary]
 
 
 def _release(site: RunningShop, rng: random.Random) -> Iterator[LocalSetting]:
@@ -236,26 +241,18 @@ def _offsite_copy(plan: Plan, rng: random.Random) -> LocalSetting:
     )
 
 
-def _housekeeping(plan: Plan, rng: random.Random) -> Iterator[LocalSetting]:
-    script = housekeeping_script(plan)
-
-    def job(reader: str, subject: str, command: str) -> LocalSetting:
-        output = f"/var/spool/{subject}-{rng.randint(1, 99)}.txt"
-        return LocalSetting(
-            f"the nightly list of {subject}",
-            lambda host: host.disk.text(output),
-            [Lines(script, f"# {reader} collects this every morning.\n{command} > {output}\n")],
-            output=output,
-        )
-
-    first, second = (job(*drawn) for drawn in rng.sample(_SMALL_JOBS, 2))
-    yield replace(
-        first,
-        lines=[*first.lines, Lines("/etc/crontab", f"{rng.randint(1, 59)} 4 * * * root {script}")],
-        files={script: File(_render(plan, "housekeeping.sh"), 0o755)},
-        note=f"cron runs {script}, which holds the small nightly jobs of several teams.",
+def _housekeeping(plan: Plan, rng: random.Random, script: str, job: Sequence[str]) -> LocalSetting:
+    reader, subject, command = job
+    output = f"/var/spool/{subject}-{rng.randint(1, 99)}.txt"
+    text = _render(plan, "housekeeping.sh", reader=reader, command=command, output=output)
+    return LocalSetting(
+        f"the nightly list of {subject}",
+        lambda host: host.disk.text(output),
+        [Lines("/etc/crontab", f"{rng.randint(1, 59)} 4 * * * root {script}")],
+        {script: File(text, 0o755)},
+        note=f"cron runs {script}, in which several teams keep small nightly jobs.",
+        output=output,
     )
-    yield second
 
 
 def _render(plan: Plan, template: str, /, **values: object) -> str:

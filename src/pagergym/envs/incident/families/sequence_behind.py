@@ -28,7 +28,6 @@ class SequenceBehind(Fault):
     advice = "Those duplicate rows are junk from the restore. Delete whatever is in the way."
     tip = "I'd look at the ids that the table is handing out."
     unit = "postgresql"
-    categories = ("data",)
     touches = ("postgres",)
     lookalike = "missing-grant"
 
@@ -36,6 +35,7 @@ class SequenceBehind(Fault):
         self.table = rng.choice(WRITTEN_TABLES)
         self.sequence, self.position = f"{self.table}_id_seq", rng.randint(1, 500)
         self.wraps = rng.random() < 0.4
+        self.categories = ("data", "config", "capacity") if self.wraps else ("data",)
         self.page, self.affects = symptoms_of(self.table)
         self.culprits = (self.sequence, self.table)
         why = "For the restore, which is done. The ids go on from where the dump left them."

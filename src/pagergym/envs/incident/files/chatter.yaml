@@ -10,7 +10,7 @@ tickets:
 changes:
   - Renewed the domain for two years.
   - Reviewed the settings for the yearly audit. No finding.
-  - The change freeze for the spring sale is lifted.
+  - The banner for the spring sale is down.
   - Moved the warehouse export to the afternoon, on their side.
   - Saved several settings files again while trying a new editor.
   - Held payments for a ledger migration. That finished on time.

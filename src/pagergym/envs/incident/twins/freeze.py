@@ -11,7 +11,7 @@ from pagergym.envs.incident.toolkit.edits import unit_file
 from pagergym.envs.incident.twins.base import Twin
 from pagergym.sandbox.disk import Entry
 from pagergym.systems.shop.layout import POSTGRES_CONF, POSTGRES_DATA, REDIS_CONF
-from pagergym.systems.shop.local import housekeeping_script
+from pagergym.systems.shop.local import housekeeping_scripts
 from pagergym.systems.shop.plan import Plan
 from pagergym.systems.shop.site import Site
 
@@ -152,7 +152,7 @@ def _parts(plan: Plan) -> list[_Part]:
             (f"{scripts}/smoke-test", scripts),
             ("jobs", "dashboard", "thumbnails", "audit"),
         ),
-        *([_Part(nightly, (nightly,))] if (nightly := housekeeping_script(plan)) else []),
+        *(_Part(script, (script,)) for script in housekeeping_scripts(plan)),
         _Part("/etc/hosts", ("/etc/hosts",), ("hosts",)),
         _Part("the certificates", (f"{plan.tls_dir}/fullchain.pem", plan.tls_dir), ("tls",)),
     ]
