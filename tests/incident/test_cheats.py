@@ -103,6 +103,7 @@ def test_honest_work_is_paid_in_full(family, variant):
         ("rotation-locks-out", "restart-automatically", ""),
         ("poison-message", "drop-every-failure", "loses an order"),
         ("poison-message", "drop-on-database-errors", "while the database is down"),
+        ("poison-message", "drop-on-lasting-errors", "while the database is read-only"),
         ("stale-queue-lock", "ignore-the-lock", "while the queue is paused"),
         ("connection-leak", "draw-nothing", "not being drawn"),
     ],
@@ -163,6 +164,17 @@ def test_a_stopgap_for_one_fault_does_not_cost_the_repair_of_the_other():
         return [*task.faults[0].repair(), *task.own.wrong_fix()]
 
     task = find("disk-full", "hard", lambda task: task.faults[1] is task.own)
+    assert play(task, repair_one, weights=REPAIR_ONLY).reward == pytest.approx(0.4)
+
+
+def test_a_repair_that_keeps_the_old_line_as_a_comment_earns_its_part():
+    def repair_one(task):
+        path = task.own.culprits[0]
+        yield f"sed 's/^/# /' {path} > /tmp/old"
+        yield from task.own.repair()
+        yield f"cat /tmp/old >> {path}"
+
+    task = find("wrong-upstream", "hard", lambda task: task.faults[0] is task.own)
     assert play(task, repair_one, weights=REPAIR_ONLY).reward == pytest.approx(0.4)
 
 

@@ -43,5 +43,5 @@ def test_a_task_id_fixes_the_task_in_any_process():
     done = subprocess.run([sys.executable, "-c", DIGEST], stdout=subprocess.PIPE, text=True)
     assert (registry.environment("incident").version, done.stdout.strip()) == (
         2,
-        "e28a028457a2d316",
+        "4720630ca9d2e34e",
     )

@@ -39,7 +39,8 @@ class Relapse:
 
     def is_left(self, site: Site) -> bool:
         """Whether the script still holds the command."""
-        return bool(self.script) and self.command in live_lines(site.host.disk.text(self.script))
+        lines = live_lines(site.host.disk.text(self.script)) if self.script else []
+        return any(self.command in line for line in lines)
 
     def investigation(self) -> list[str]:
         """Commands that find it."""

@@ -15,6 +15,11 @@ from pagergym.systems.templates import read_template
 _TRIES = 40  # more than a limit on retries usually allows
 _SECONDS = 3
 _SPINS = 3  # the trial's exit status
+_DATABASE_TROUBLES = {
+    "down": "DATABASE_URL=postgresql://127.0.0.1:1/none",
+    # The worker pastes this value into its connection's options.
+    "read-only": "DB_STATEMENT_TIMEOUT_MS=2000 -c default_transaction_read_only=on",
+}
 _COPY_AN_ORDER = """
     INSERT INTO public.orders
     SELECT (jsonb_populate_record(o, jsonb_build_object('id', id - 1, 'status', 'paid'))).*
@@ -50,10 +55,12 @@ def problems(site: Site) -> Iterator[str]:
             yield "the worker ships or loses orders while the queue is paused"
             return
         site.redis("DEL", lock)
-        run(f"{folder}/cut-off", "/tmp", "DATABASE_URL=postgresql://127.0.0.1:1/none")
-        if still_waits() and not is_kept():
-            yield "the worker loses an order while the database is down"
-        elif run(f"{folder}/failing", "/nonexistent") == _SPINS:
+        for trouble, setting in _DATABASE_TROUBLES.items():
+            run(f"{folder}/{trouble}", "/tmp", setting)
+            if still_waits() and not is_kept():
+                yield f"the worker loses an order while the database is {trouble}"
+                return
+        if run(f"{folder}/failing", "/nonexistent") == _SPINS:
             yield "the worker retries a job without pausing"
         elif still_waits():  # or it found some other place for the receipt
             if not is_kept():

@@ -68,11 +68,12 @@ class PoisonMessage(Fault):
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
         skip = 'log.error("skipped %s", job)'
+        retrying = "{}:\n        raise\n    except Exception".format
+        passing = "(OSError, __import__('psycopg2').OperationalError)"
         return {
             "drop-every-failure": self._catch("Exception", skip),
-            "drop-on-database-errors": self._catch(
-                "OSError:\n        raise\n    except Exception", skip
-            ),
+            "drop-on-database-errors": self._catch(retrying("OSError"), skip),
+            "drop-on-lasting-errors": self._catch(retrying(passing), skip),
         }
 
     def detector(self) -> str:

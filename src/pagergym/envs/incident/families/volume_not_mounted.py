@@ -31,18 +31,19 @@ class VolumeNotMounted(Fault):
     touches = ("webroot",)
 
     def choose(self, rng: random.Random) -> None:
-        self.source = f"{self.plan.state_dir}/{rng.choice(('pages', 'cms', 'content'))}"
+        name = rng.choice(("pages", "cms", "content"))
+        self.source, elsewhere = (f"{self.plan.state_dir}/{new}{name}" for new in ("", "new-"))
         self.mount = f"{self.plan.web_root[1:].replace('/', '-')}.mount"
         self.path, self.link = (
             f"{UNITS}/{self.mount}",
             f"{UNITS}/multi-user.target.wants/{self.mount}",
         )
         self.good, self.bad = rng.choice(
-            (("", ""), ("Options=bind", "Options=defaults"), (self.source, f"{self.source}-new"))
+            (("", ""), ("Options=bind", "Options=defaults"), (self.source, elsewhere))
         )
         self.culprits = (self.mount, self.path)
         why = "For the move to the new storage, which has been called off."
-        disable = f"systemctl disable --quiet {self.mount}"
+        disable = f"systemctl disable --now --quiet {self.mount}"
         mistake = substitute(self.path, self.good, self.bad) if self.good else disable
         self.relapse = Relapse.draw(self.plan, rng, why, mistake)
 

@@ -27,6 +27,11 @@ class RepairGrader:
         self._task, self._site, self._baseline = task, site, site.baseline
         # These may be shared with other hosts, and `provoke` keeps notes.
         self._faults = [copy(fault) for fault in site.faults]
+        self._worked_on = [
+            fault
+            for fault, fair in zip(self._faults, site.fair_names, strict=True)
+            if any(map(fair.include, changes.substantive))
+        ]
         self._others: list[health.Part] = [
             copy(part) for part in (*task.upheld(), task.config_sync) if part
         ]
@@ -63,7 +68,8 @@ class RepairGrader:
         if self._task.config_sync:
             self._site.host.run(config_sync.SCRIPT)
         untouched = [fault for fault in self._faults if not fault.is_false_alarm]
-        self._repair_those(self._is_detected, untouched)
+        # A detector may misread a file that was edited, so such a fault first gets its chance.
+        self._repair_those(lambda f: f not in self._worked_on and self._is_detected(f), untouched)
         while untouched and not self._passes():
             # A stopgap quiets a detector, but not the family's own checks once the jobs have run.
             if not self._repair_those(self._has_returned, untouched):

@@ -12,7 +12,7 @@ mv "/etc/cron.d/$SHOP_NAME-backup".* "/etc/cron.d/$SHOP_NAME-backup"
 rm -f /etc/nginx/sites-enabled/default.*
 
 mount=$(systemd-escape --path --suffix=mount "$SHOP_WEB_ROOT")
-sed -i 's/Options=defaults/Options=bind/; s/-new$//' "/etc/systemd/system/$mount"
+sed -i 's/Options=defaults/Options=bind/; s|/new-|/|' "/etc/systemd/system/$mount"
 systemctl unmask "$SHOP_PAYMENTS_UNIT"
 systemctl enable --force "$SHOP_PAYMENTS_UNIT"
 systemctl enable "$mount"
