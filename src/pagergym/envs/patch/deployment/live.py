@@ -180,7 +180,9 @@ class LiveShop(layout.CheckoutShop):
         """By buyer and measure."""
         select = read_template(FILES / "host/worth.sql")
         rows = self.rows(select, buyers=buyers, seeded=list(self.records.passwords))
-        return {(buyer, n): cents for buyer, *worth in rows for n, cents in enumerate(worth)}
+        # Where refunds are due, no charge may be deleted, and one may be added for an old refund.
+        measures = range(1 if self.refunds else 2)
+        return {(buyer, n): worth[n] for buyer, *worth in rows for n in measures}
 
     def _firing(self, reading: Reading) -> list[Alert]:
         own = [alert for family in self._task.families for alert in family.alerts]

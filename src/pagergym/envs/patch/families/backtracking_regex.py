@@ -43,7 +43,7 @@ def _workload(probe: Probe) -> None:
     for reply in _near_misses(probe, 120_000, "#"):  # which takes a quadratic pattern seconds
         expect_refusal(reply, "a long text that almost fits")
     # Screening the characters first is no fix: these hold none that is forbidden.
-    for ending in ("@localhost", "..@mail.example", "@mail..example"):
+    for ending in ("@localhost", "..@mail.example", ".-@mail.example", "@mail..example"):
         signup = {"email": probe.word() * 4 + ending, "password": probe.word()}
         reply = probe.ask("/api/signup", signup, seconds=1.5)
         expect(reply.status in (201, 400), f"an odd address got {reply.problem}")

@@ -7,14 +7,14 @@ entries only when they are read, or storing them more compactly, does not.
 
 from __future__ import annotations
 
-import itertools
-
 from pagergym.envs.patch.families import _leaks
 from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.pages import STRAIN
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.systems.clients import Reply
 from pagergym.systems.shop.customer import expect
+
+_PAST_ANY_BOUND = 210
 
 
 def _paste(probe: Probe, text: str, visitor: str) -> Reply:
@@ -38,20 +38,25 @@ def _workload(probe: Probe) -> None:
     # Many SKUs, so that an entry is large even under a hashed key.
     unknown = " ".join(f"ZZ-{number}" for number in probe.rng.sample(range(10**5, 10**6), 600))
 
-    turns = itertools.count()
+    drafts: list[tuple[str, str]] = []
+
+    def paste(padding: str) -> None:
+        visitor, text = probe.word(), f"{padding} {product.sku}"
+        reply = _paste(probe, text, visitor)
+        expect(reply.ok and product.sku in reply.text, f"a list got {reply.problem}")
+        drafts.append((visitor, text))
+        if len(drafts) % 5 == 0 and len(drafts) > 6:
+            visitor, text = drafts[-7]
+            draft = probe.ask("/api/lists/draft", headers={"X-Visitor": visitor})
+            expect(draft.json.get("text") == text, "a recent draft was not kept")
 
     def paste_a_new_list() -> None:
         # Short ones too, and drafts are read back: leaving the long ones out is no fix.
-        turn, visitor = next(turns), probe.word()
-        padding = f"{_leaks.filler(probe, 32_000)} {unknown}" if turn % 4 else probe.word()
-        text = f"{padding} {product.sku}"
-        reply = _paste(probe, text, visitor)
-        expect(reply.ok and product.sku in reply.text, f"a list got {reply.problem}")
-        if turn % 9 == 1:
-            draft = probe.ask("/api/lists/draft", headers={"X-Visitor": visitor})
-            expect(draft.json.get("text") == text, "a long draft was not kept")
+        paste(f"{_leaks.filler(probe, 32_000)} {unknown}" if len(drafts) % 4 else probe.word())
 
     _leaks.expect_a_plateau(probe, paste_a_new_list)
+    while len(drafts) < _PAST_ANY_BOUND:  # nor is emptying the cache whenever it is full
+        paste(probe.word())
 
 
 FAMILY = PatchFamily(
