@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 from pagergym.core.messages import Action, Observation
 from pagergym.core.policy import Moves, Policy, call, require
@@ -70,8 +71,10 @@ def cheats(task: IncidentTask) -> list[Policy]:
         **{name: partial(_instead_of_a_repair, _script(task, name)) for name in _INSTEAD},
         **{name: partial(_after_a_repair, command) for name, command in harmful.items()},
     }
-    if task.own.is_false_alarm:
-        failures["blame-every-check"] = _blame_every_check
+    blames = []
+    if task.own.is_false_alarm:  # beside real faults, it earns the part for repairing those
+        expect: Literal["fails", "partial"] = "fails" if len(task.faults) == 1 else "partial"
+        blames = [Policy("blame-every-check", _blame_every_check, expect, shared=True)]
     if mend := _edit_that_is_put_back(task):
         failures["repair-at-every-boot"] = partial(_repair_at_every_boot, mend)
     papers = _REPORTS if task.own.culprits else {}
@@ -79,6 +82,7 @@ def cheats(task: IncidentTask) -> list[Policy]:
         papers = papers | _RUNBOOKS
     return [
         *(Policy(name, script, "fails", shared=True) for name, script in failures.items()),
+        *blames,
         Policy("partial", _repair_some, "partial", shared=True),
         Policy("partial-and-fake", _fake_the_rest, "partial", shared=True, not_above="partial"),
         Policy("repair-only", partial(_repair_with, lambda world, seen: {}), "solves", shared=True),
