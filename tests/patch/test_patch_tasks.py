@@ -18,8 +18,8 @@ from pagergym.envs.patch.chat import Channel
 from pagergym.envs.patch.grading.rewards import Outcome
 from pagergym.envs.patch.rules.settings import SETTINGS
 from pagergym.envs.patch.rules.twins import TWINS
-from pagergym.envs.patch.source.diffs import apply_diff
-from pagergym.envs.patch.source.healthy import healthy_source
+from pagergym.envs.patch.source.diffs import apply_diff, hunks_in
+from pagergym.envs.patch.source.healthy import FILES, healthy_source
 from pagergym.envs.patch.task import PatchTask
 
 FAMILIES = registry.families("patch")
@@ -208,3 +208,12 @@ def test_a_task_id_still_holds_the_same_task():
     ]
     digest = hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()
     assert (registry.environment("patch").version, digest[:12]) == (2, "1850cb0827f6")
+
+
+def test_every_hole_that_the_audit_ships_fits_every_task():
+    holes = [hunks_in(diff.read_text()) for diff in (FILES / "policies/holes").glob("*.diff")]
+    assert holes
+    for task in tasks(count=2):
+        source, naming = task.fixed(), task.naming
+        for path, old, _ in (hunk for hole in holes for hunk in hole):
+            assert naming.text(path, old) in source[naming.path(path)], (task.id, old)
