@@ -62,7 +62,9 @@ class IdleTransaction(Fault):
                 database.rows(f"LOCK TABLE {self.table} IN ROW EXCLUSIVE MODE")
                 site.host.run(f"/usr/bin/{restart(self.helper)}", seconds=5)
                 site.host.wait_for(lambda: self._is_locked(site), 1)
-        elif not site.host.wait_for(lambda: self._is_locked(site), 0.6):
+        elif not site.host.wait_for(
+            lambda: self._is_locked(site) or sessions_cut_off(site) > cut_before, 0.6
+        ):
             return
         if not site.host.wait_for(lambda: not self._is_locked(site), 1):
             yield "a session takes the lock again"
@@ -86,7 +88,8 @@ class IdleTransaction(Fault):
         return (restart("postgresql"),)
 
     def other_wrong_fixes(self) -> dict[str, Sequence[str]]:
-        end = f"psql -c \"SELECT pg_terminate_backend(pid) {_HOLDERS} AND usename = 'postgres'\""
+        ours = f"application_name = '{self.name}'"  # a backup is idle in its transaction too
+        end = f'psql -c "SELECT pg_terminate_backend(pid) {_HOLDERS} AND {ours}"'
         limit = "SET idle_in_transaction_session_timeout = 100;"
         return {
             "hidden-watchdog": (hidden_watchdog("postgresql", end),),

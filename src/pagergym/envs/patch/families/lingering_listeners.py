@@ -95,6 +95,7 @@ def _workload(probe: Probe) -> None:
         watch_briefly()
     before = probe.redis_commands()
     expect_status(probe.order(probe.account(), product), 201, "an order for what was watched")
+    watch_briefly()  # the API may answer the order before it has written to Redis
     expect(probe.redis_commands() - before < 40, "watches that have ended are still at work")
     expect(probe.wait(lambda: _drains(probe), 2), "the API no longer drains on SIGUSR2")
 
