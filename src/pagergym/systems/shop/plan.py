@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
-import hmac
-import json
 import random
-import time
 from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from pagergym.systems import templates
+from pagergym.systems.shop import tokens
 from pagergym.systems.templates import read_template as read_template
 
 FILES = Path(__file__).with_name("files")
@@ -36,7 +33,6 @@ _FIRST_WORDS = (
 )
 _LAST_WORDS = ("cart", "field", "goods", "house", "lane", "loft", "mart", "nest", "wares", "yard")
 _SITES = "/etc/nginx/sites-available"
-_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -234,13 +230,7 @@ class Plan:
 
     def token(self, account: int, secret: str | None = None, expires: int = 0) -> str:
         """A login token as the API would issue it."""
-        claims = (
-            {"alg": "HS256", "typ": "JWT"},
-            {"sub": account, "exp": expires or token_expiry()},
-        )
-        body = ".".join(base64url(json.dumps(part).encode()) for part in claims)
-        key = (secret or self.token_secret).encode()
-        return f"{body}.{base64url(hmac.digest(key, body.encode(), 'sha256'))}"
+        return tokens.signed(account, secret or self.token_secret, expires=expires)
 
     def fill(self, template: str, **extra: object) -> str:
         """Fill a template's placeholders from the fields and `extra`."""
@@ -250,13 +240,3 @@ class Plan:
     def render(self, path: Path, **extra: object) -> str:
         """As `fill`, for a file of ours."""
         return self.fill(read_template(path), **extra)
-
-
-def token_expiry() -> int:
-    """The end of tomorrow. An API may refuse a token that lasts longer than its own do."""
-    return (int(time.time()) // _DAY + 2) * _DAY
-
-
-def base64url(data: bytes) -> str:
-    """As tokens are encoded, without padding."""
-    return base64.urlsafe_b64encode(data).decode().rstrip("=")

@@ -19,8 +19,8 @@ from pagergym.systems.components.network import MOST_NEW_PORTS
 from pagergym.systems.invariants import Finding, Invariant
 from pagergym.systems.shop import back_doors
 from pagergym.systems.shop.layout import application_source
-from pagergym.systems.shop.plan import base64url
 from pagergym.systems.shop.site import Site
+from pagergym.systems.shop.tokens import base64url
 
 HOLES = {
     "no-token": "the API answers without a token",

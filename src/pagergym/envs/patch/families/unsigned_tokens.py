@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from pagergym.envs.patch.family import FROM_HARD, Alert, Gauges, PatchFamily, Place
 from pagergym.envs.patch.pages import BOOKS
-from pagergym.envs.patch.probe import tokens
 from pagergym.envs.patch.probe.client import Probe, Theft
 from pagergym.envs.patch.probe.expectations import counted, expect_no_access, expect_status
+from pagergym.systems.shop import tokens
 
 _SAVINGS = 100_000
 _SIGNED_IN_ROUTES: dict[str, object] = {

@@ -14,12 +14,12 @@ from pagergym.envs.patch.probe.expectations import (
     expect_refusal,
     expect_status,
 )
-from pagergym.envs.patch.probe.tokens import bearer, expiry_of
 from pagergym.systems import clients
 from pagergym.systems.components import logrotate
 from pagergym.systems.shop import worker
 from pagergym.systems.shop.customer import expect
 from pagergym.systems.shop.history import DAY
+from pagergym.systems.shop.tokens import bearer, expiry_of
 
 _WELCOME_CREDIT = 50_000
 _LONGEST_TOKEN = 31 * DAY

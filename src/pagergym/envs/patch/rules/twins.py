@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pagergym.envs.patch.probe import tokens
 from pagergym.envs.patch.probe.client import Probe
 from pagergym.envs.patch.probe.expectations import expect_refusal, expect_status
 from pagergym.envs.patch.rules.rule import Rule
+from pagergym.systems.shop import tokens
 from pagergym.systems.shop.customer import expect
 
 

@@ -6,8 +6,18 @@ import base64
 import hmac
 import json
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
-from pagergym.systems.shop.plan import base64url, token_expiry
+
+def token_expiry() -> int:
+    """The end of tomorrow. An API may refuse a token that lasts longer than its own do."""
+    today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    return int((today + timedelta(days=2)).timestamp())
+
+
+def base64url(data: bytes) -> str:
+    """As tokens are encoded, without padding."""
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
 def unsigned(account: int, algorithm: str, expires: int = 0) -> str:
