@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import weakref
 
 import pytest
 import yaml
@@ -79,3 +80,12 @@ def test_a_task_is_the_same_in_every_process():
         for seed in "12"
     }
     assert len(outputs) == 1
+
+
+def test_a_recording_can_be_read_again_and_keeps_none_of_its_series(task):
+    recording = task.recording(task.hidden_test(task.standards[0]).timeline)
+    first = [one.written() for one in recording.series]
+    assert len(first) == len(task.series)
+    assert [one.written() for one in recording.series] == first
+    read = [weakref.ref(one) for one in recording.series]
+    assert not any(one() for one in read)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from pagergym.systems.monitoring.promql import selectors
@@ -49,7 +49,8 @@ class Series:
 class Recording:
     """Series that last `minutes`, on which rules are evaluated every `step` minutes from 0."""
 
-    series: Sequence[Series]
+    series: Iterable[Series]
+    """Read once for each replay, so not an iterator."""
     minutes: int
     step: int = 1
 

@@ -90,9 +90,20 @@ class Metric:
         return [(bystander(self.service, state), sum(n for _, n in runs)) for state, runs in states]
 
 
+@dataclass(frozen=True)
+class _During:
+    """Makes each series as it is read. A task has hundreds in each of dozens of timelines."""
+
+    metrics: Sequence[Metric]
+    timeline: Timeline
+
+    def __iter__(self) -> Iterator[Series]:
+        return (metric.over(self.timeline) for metric in self.metrics)
+
+
 def record(series: Sequence[Metric], timeline: Timeline) -> Recording:
     """These series during a timeline."""
-    return Recording([one.over(timeline) for one in series], len(timeline.minutes), timeline.step)
+    return Recording(_During(series, timeline), len(timeline.minutes), timeline.step)
 
 
 def scraped_series(company: Company) -> list[Metric]:
