@@ -152,3 +152,8 @@ def test_an_alert_must_tell_a_recurrence_from_a_peak(expression, detail):
 def test_a_slip_in_the_alert_is_refused(rules):
     with pytest.raises(pagergym.core.errors.ToolError, match="alert must"):
         alert.refuse_slips(rules)
+
+
+def test_the_reference_books_again_when_a_last_minute_booking_times_out_unmade():
+    played, _, _ = play("outage/double-click/expert/train/174576", "oracle", weights=REPAIR_ONLY)
+    assert played.grade.solved, played.grade.checks

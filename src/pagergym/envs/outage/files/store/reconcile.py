@@ -39,7 +39,7 @@ def call(method, url, body=None, key=""):
         except urllib.error.HTTPError as error:
             if error.code != 504:
                 raise
-            if not key:  # without one, only the next round can tell whether it took effect
+            if not key:  # without one, a second try could take effect twice
                 return None
 
 
@@ -65,9 +65,15 @@ def price_of(sku, tries=5):
 
 
 def book(order, quantity, address):
+    """A booking that timed out may have been made or not, and the next round may be too late."""
     body = {"reference": order["ref"], "sku": order["sku"], "address": address}
+    listing = f"{warehouse}/parcels?reference={order['ref']}"
     for left in range(quantity, 0, -PARCEL_ITEMS):
-        call("POST", f"{warehouse}/parcels", body | {"quantity": min(left, PARCEL_ITEMS)})
+        before = len(call("GET", listing)["parcels"])
+        body["quantity"] = min(left, PARCEL_ITEMS)
+        while not call("POST", f"{warehouse}/parcels", body):
+            if len(call("GET", listing)["parcels"]) > before:
+                break
 
 
 def address_of(name):
