@@ -31,6 +31,24 @@ def test_help_lists_the_commands_without_importing_them():
 
 
 @pytest.mark.parametrize(
+    ("command", "settings", "shared"),
+    [("eval", {}, True), ("eval", {"MALLOC_ARENA_MAX": "4"}, False), ("train", {}, False)],
+)
+def test_threads_share_one_heap_unless_they_train_or_the_user_chose(command, settings, shared):
+    program = (
+        "import atexit, ctypes; from pagergym.cli.main import main;"
+        "from pagergym.core.threads import start_thread;"
+        "atexit.register(ctypes.CDLL(None).malloc_stats);"
+        "atexit.register(lambda: start_thread(lambda: bytes(9999)).result());"
+        f"main([{command!r}, '--help'])"
+    )
+    ended = subprocess.run(
+        [sys.executable, "-c", program], env=settings, capture_output=True, text=True, check=True
+    )
+    assert (ended.stderr.count("Arena ") == 1) is shared
+
+
+@pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("evl", "Did you mean 'eval'"),

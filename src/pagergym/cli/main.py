@@ -24,6 +24,7 @@ from typer.core import TyperCommand, TyperGroup
 import pagergym
 from pagergym.core.errors import InputError, PagergymError
 from pagergym.core.text import printable
+from pagergym.core.threads import share_one_heap
 
 
 class CommandFolder(TyperGroup):
@@ -60,6 +61,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments == ["--version"]:
         print(f"pagergym {pagergym.__version__}")
         return
+    if arguments[:1] != ["train"]:  # torch's threads run at once, and would queue for one heap
+        share_one_heap()
     program = CommandFolder(
         "pagergym.cli.commands",
         Path(__file__).with_name("commands"),

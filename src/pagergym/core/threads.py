@@ -1,8 +1,10 @@
-"""Await blocking work, and count the cores that threads can use."""
+"""Await blocking work, count the cores that threads can use, and have them share their memory."""
 
 from __future__ import annotations
 
+import ctypes
 import os
+import platform
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -10,12 +12,20 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_M_ARENA_MAX = -8
+
 
 def usable_cores() -> int:
     """How many cores this process may run on."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def share_one_heap() -> None:
+    """glibc gives threads up to eight heaps a core, and each holds on to what it has freed."""
+    if "MALLOC_ARENA_MAX" not in os.environ and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def start_thread(work: Callable[[], T]) -> Future[T]:
